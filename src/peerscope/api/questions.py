@@ -12,6 +12,8 @@ from peerscope.api._keywords import (
     spelt_out,
 )
 from peerscope.api._running import run_study
+from peerscope.decisions.kinds import open_decision
+from peerscope.decisions.settings import Decide, DecisionSettings
 from peerscope.engine.resolve import flag, resolve
 from peerscope.engine.result import Result
 from peerscope.engine.settings import RunOptions
@@ -22,7 +24,7 @@ from peerscope.questions.question import QuestionSet
 from peerscope.runs.folder import TABLES
 from peerscope.studies.distractors.config import QuestionsConfig
 
-_READING = {"limit", "config", "quiet", *QuestionMapping.model_fields}
+_READING = {"limit", "config", "quiet", "decide", "tools", *QuestionMapping.model_fields}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class QuestionsKeywords(ModelKeywords, QuestionKeywords, total=False):
     limit: int | None
     distractors: ModelSpec | None
     wrong_options: int | None
+    decide: Decide | None
+    tools: File | None
 
 
 @spelt_out
@@ -48,7 +52,9 @@ def questions(source: File, **settings: Unpack[QuestionsKeywords]) -> QuestionsR
     for name, value in settings.items():
         if name not in _READING and value is not None:
             raise InputError(f"{flag(name)} applies only with --distractors MODEL.")
-    found = load_questions(config.source, config)
+    kind = config.model_dump(include={"decide", "tools"})
+    decision = open_decision(resolve("questions", DecisionSettings, RunOptions, kind)[0])
+    found = decision.load(config.source, config)
     return QuestionsResult(
         found.source,
         found.questions[: config.limit],
