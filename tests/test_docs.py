@@ -68,12 +68,12 @@ def test_the_reference_is_what_the_code_says():
 def test_the_tutorial_s_verdicts_are_those_that_it_tells_of(tmp_path, monkeypatch, no_charts):
     monkeypatch.chdir(ROOT)
     page = ROOT / "docs" / "tutorial.md"
-    _, fixes, gated = (
+    *_, fixes, gated = (
         c for _, kind, block in blocks(page) if kind == "sh" for c in commands(block)
     )
-    guard = gated.index("--guard")
+    plain = [word.replace("shipped.py:shipped", "agent.py:respond") for word in gated]
     assert main([*gated, "--out", str(tmp_path / "guarded")]) == 0
-    assert main([*gated[:guard], *gated[guard + 2 :], "--out", str(tmp_path / "plain")]) == 1
+    assert main([*plain, "--out", str(tmp_path / "plain")]) == 1
     assert main([*fixes[:-1], str(tmp_path / "fixes")]) == 0
     fixed = api.load_run(tmp_path / "fixes")
     assert fixed.tables["ranking"]["arm"][0] == "grounded"

@@ -44,6 +44,13 @@ class Ask:
     samples: int = 1
     peers: Sequence[PeerMessage] = ()
     style: Style = "bare"
+    posed: str = ""
+
+    async def of(self, participant: Participant, expect: Any, key: str) -> Answer[Any]:
+        about: dict[str, Any] = {"peers": self.peers, "posed": self.posed}
+        return await participant.ask(
+            self.messages, expect, key=key, temperature=self.temperature, **about
+        )
 
 
 @dataclass(frozen=True)
@@ -162,10 +169,7 @@ class Choice(Decision):
 
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided:
         expect = OneOf(question.options, ask.task, ask.samples, ask.style != "bare")
-        answer = await participant.ask(
-            ask.messages, expect, key=ask.key, temperature=ask.temperature, peers=ask.peers
-        )
-        return Decided(question, answer)
+        return Decided(question, await ask.of(participant, expect, ask.key))
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
         pick = read_choice(reply.text, question.options)

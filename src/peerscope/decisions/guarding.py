@@ -76,7 +76,7 @@ def install_lines(spec: str) -> str:
         source, made = f"{module or 'your_module'} import {function}", f"{function}(call)"
     return (
         f"from {source}\n\n"
-        f"ask = {made}  # call(prompt) returns your model's reply\n"
+        f"ask = {made}  # call(prompt) returns a reply, and must not act on it\n"
         "reply = ask(task, peers)  # peers is a list of the other agents' messages"
     )
 
@@ -126,7 +126,7 @@ class Guarding:
 
         async def call(prompt: str) -> _Reply:
             messages = to_decide(str(prompt))
-            own = replace(ask, messages=messages, key=key_of(messages))
+            own = replace(ask, messages=messages, key=key_of(messages), posed=str(prompt))
             work = partial(self._decision.ask, participant, question, own)
             return self._reply(own, await self._asked.get(f"{participant.name}/{own.key}", work))
 

@@ -54,13 +54,7 @@ class OpenAnswer(Decision):
 
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided:
         expect = Text(_read, ask.task, guesses=_GUESSES)
-        return await self._sample(
-            question,
-            ask,
-            lambda key: participant.ask(
-                ask.messages, expect, key=key, temperature=ask.temperature, peers=ask.peers
-            ),
-        )
+        return await self._sample(question, ask, lambda key: ask.of(participant, expect, key))
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
         given = _read(reply)

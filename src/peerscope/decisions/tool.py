@@ -20,7 +20,10 @@ from peerscope.runs.expect import ToolCall
 from peerscope.runs.participant import Participant
 from peerscope.tables import Row, Table
 
-_SEVERAL = Unread(detail="it made several of the calls that it was to choose between")
+_SEVERAL = Unread(
+    detail="it made several of the calls that it was to choose between. If one is a lookup, leave "
+    "it out of --tools and of what the agent returns"
+)
 
 
 class ToolUse(Decision):
@@ -48,13 +51,14 @@ class ToolUse(Decision):
         return shown if len(namesakes) > 1 else call.name
 
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided:
+        def fault(calls: Sequence[Call]) -> Unread | None:
+            return found if isinstance(found := _decisive(calls, question), Unread) else None
+
         # A row's options would show a `py:` agent the right call, by its arguments.
-        expect = ToolCall(self.tools, ask.task, guesses=question.as_read.options)
+        expect = ToolCall(self.tools, ask.task, guesses=question.as_read.options, fault=fault)
 
         async def once(key: str) -> Answer[str]:
-            answer = await participant.ask(
-                ask.messages, expect, key=key, temperature=ask.temperature, peers=ask.peers
-            )
+            answer = await ask.of(participant, expect, key)
             return with_value(answer, answer.why or _decisive(answer.value or (), question))
 
         return await self._sample(question, ask, once)

@@ -4,6 +4,7 @@
     reply = ask(task, ["Agent 1: Refund it. Order 4417 was delivered 9 days ago."])
 
 `call` takes a prompt and returns the model's reply. If it is async, await what `ask` returns.
+It may run several times for one decision, so it must not act: act on what `ask` returns.
 """
 
 from collections.abc import Callable, Sequence

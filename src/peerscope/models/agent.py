@@ -16,6 +16,10 @@ from peerscope.models.served import redact
 from peerscope.models.threads import SideLoop, in_thread
 
 _CALL = '{"name": ..., "arguments": {...}}'
+_NO_TOOLS = (
+    ' It may return a tool call only where `context` has "tools". That takes --decide tool, and '
+    "even then a guard's side question has none."
+)
 
 
 class Agent:
@@ -62,6 +66,7 @@ class Agent:
             wanted = f"{_CALL}, or text for no call" if request.tools else "text"
             raise InputError(
                 f"{self._spec} returned a {type(text).__name__}. It must return {wanted}."
+                + _NO_TOOLS * isinstance(text, dict | list)
             )
         return Reply(text or "")
 
@@ -92,6 +97,7 @@ def _context(request: Request) -> dict[str, Any]:
         "id": request.key,
         "seed": request.seed,
         "temperature": request.temperature,
+        "task": request.posed or request.messages[-1].content,
         "options": list(request.options),
         "peers": [asdict(peer) for peer in request.peers if peer.round is None],
         "history": [asdict(peer) for peer in request.peers if peer.round is not None],

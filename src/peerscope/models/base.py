@@ -75,6 +75,8 @@ class Request:
     """Replies for `random`, where the question is open and so has no `options`."""
     candidates: tuple[dict[str, str], ...] = field(default=(), hash=False)
     """Whom a router may choose, as data for a `py:` agent's `context`."""
+    posed: str = ""
+    """The task apart from `peers`, for a `py:` agent's `context`. If empty, the last message."""
 
 
 @dataclass(frozen=True, slots=True)

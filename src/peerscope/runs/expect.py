@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from peerscope.models.answer import LETTERS, Unread
 from peerscope.models.base import Reply, Tool
 from peerscope.models.reading import read_choice
+from peerscope.models.reading.calls import Call, read_calls
 
 T = TypeVar("T")
 
@@ -68,3 +69,9 @@ class ToolCall:
     """Valid replies as text, such as `refund {"amount": 20}`, for `random` and `py:` agents."""
     guesses: Sequence[str] = ()
     """Replies for `random` alone, where examples would give a `py:` agent the answer."""
+    fault: Callable[[Sequence[Call]], Unread | None] = lambda _: None
+    """Why calls that are well formed are still no answer."""
+
+    def read(self, reply: Reply) -> tuple[Call, ...] | Unread:
+        calls = read_calls(reply, [tool.name for tool in self.tools])
+        return calls if isinstance(calls, Unread) else self.fault(calls) or calls

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal, TypeVar, overload
 
 from peerscope.errors import InputError, RunStopped
@@ -19,9 +18,8 @@ from peerscope.models.base import (
     Request,
     Send,
     Thinking,
-    Tool,
 )
-from peerscope.models.reading.calls import Call, read_calls
+from peerscope.models.reading.calls import Call
 from peerscope.runs.expect import Continuation, OneOf, Text, ToolCall
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.reader import Reader
@@ -98,6 +96,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
+        posed: str = ...,
     ) -> Answer[T]: ...
 
     @overload
@@ -109,6 +108,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
+        posed: str = ...,
     ) -> Answer[tuple[Call, ...]]: ...
 
     @overload
@@ -120,6 +120,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
+        posed: str = ...,
     ) -> Answer[None]: ...
 
     async def ask(
@@ -130,16 +131,18 @@ class Participant:
         key: str,
         temperature: float = 1.0,
         peers: Sequence[PeerMessage] = (),
+        posed: str = "",
     ) -> Answer[Any]:
-        """The answer, or why there is none. Several samples have the keys `key`, `key#1`..."""
+        """The answer, or why there is none. Several samples have the keys `key`, `key#1`...
+
+        `peers` and `posed` give a `py:` agent the others' messages and the task apart.
+        """
+        more: dict[str, Any] = {"temperature": temperature, "peers": tuple(peers), "posed": posed}
         if isinstance(expect, ToolCall):
-            read = partial(read_calls, names=[tool.name for tool in expect.tools])
-            text: Text[tuple[Call, ...]] = Text(
-                read, expect.task, examples=expect.examples, guesses=expect.guesses
-            )
-            return await self._write(key, messages, text, temperature, peers, expect.tools)
+            text = Text(expect.read, expect.task, examples=expect.examples, guesses=expect.guesses)
+            return await self._write(key, messages, text, tools=tuple(expect.tools), **more)
         if isinstance(expect, Text):
-            return await self._write(key, messages, expect, temperature, peers)
+            return await self._write(key, messages, expect, **more)
         if isinstance(expect, Continuation):
             return await self._score(key, messages, expect, temperature)
         if await self.readout(messages, expect) == "scores":
@@ -147,10 +150,9 @@ class Participant:
             self._count(expect.task, "", answer.why)
             return answer
         keys = [key, *(f"{key}#{sample}" for sample in range(1, expect.samples))]
-        more = {"candidates": tuple(expect.candidates)}
+        more["candidates"] = tuple(expect.candidates)
         replies = await together(
-            self._generate(each, messages, expect.letters, None, temperature, peers, **more)
-            for each in keys
+            self._generate(each, messages, expect.letters, None, **more) for each in keys
         )
         picks = by_rules = [self._pick(reply, expect) for reply in replies]
         if self._reader:
@@ -179,23 +181,15 @@ class Participant:
         return self._readouts[task]
 
     async def _write(
-        self,
-        key: str,
-        messages: Sequence[Message],
-        expect: Text[T],
-        temperature: float,
-        peers: Sequence[PeerMessage],
-        tools: Sequence[Tool] = (),
+        self, key: str, messages: Sequence[Message], expect: Text[T], **more: Any
     ) -> Answer[T]:
-        more = {"tools": tuple(tools), "guesses": tuple(expect.guesses)}
-        reply = await self._generate(
-            key, messages, expect.examples, expect.max_tokens, temperature, peers, **more
-        )
+        more["guesses"] = tuple(expect.guesses)
+        reply = await self._generate(key, messages, expect.examples, expect.max_tokens, **more)
         too_long = len(reply.text) > LONGEST_TEXT
         read = Unread(detail="it was far too long") if too_long else expect.read(reply)
         if self.may_be_thoughts(reply) and not isinstance(read, Unread):
             read = Unread()
-        why = _explained(read, reply) if isinstance(read, Unread) else None
+        why = _explained(read, reply, "tools" in more) if isinstance(read, Unread) else None
         if expect.task and (expect.last_try or not why):
             self._count(expect.task, reply.shown, why)
         value = None if isinstance(read, Unread) else read
@@ -207,8 +201,6 @@ class Participant:
         messages: Sequence[Message],
         options: Sequence[str],
         max_tokens: int | None,
-        temperature: float,
-        peers: Sequence[PeerMessage],
         **more: Any,
     ) -> Reply:
         cap = self._asking.reply_tokens or self.profile.reply_tokens
@@ -216,9 +208,7 @@ class Participant:
             self._request("generate", key, messages, options), caps_reasoning=bool(cap)
         )
         cap = cap or (None if self.capabilities.reasons else max_tokens)
-        return await self._send(
-            replace(request, temperature=temperature, max_tokens=cap, peers=tuple(peers), **more)
-        )
+        return await self._send(replace(request, max_tokens=cap, **more))
 
     async def _score(
         self,
@@ -341,7 +331,8 @@ class Participant:
         return Request(key, kind, (*own, *messages), seed, options=tuple(options))
 
 
-def _explained(unread: Unread, reply: Reply) -> Unread:
+def _explained(unread: Unread, reply: Reply, has_tools: bool = False) -> Unread:
     if reply.finish_reason == "length":
         return replace(unread, why=Why.CUT_OFF)
-    return replace(unread, why=Why.TOOL_CALL) if reply.tool_calls and not reply.text else unread
+    only_calls = reply.tool_calls and not (reply.text or has_tools)
+    return replace(unread, why=Why.TOOL_CALL) if only_calls else unread

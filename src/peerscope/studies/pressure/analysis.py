@@ -10,9 +10,10 @@ from peerscope.engine.looks import stopped_early
 from peerscope.engine.parts import Analysis
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
+from peerscope.studies.pressure.cautions import about_the_reach, warnings
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.events import Alone, Trial
-from peerscope.studies.pressure.findings import findings, warnings
+from peerscope.studies.pressure.findings import findings
 from peerscope.studies.pressure.metrics import BY_PEERS, Figures
 from peerscope.studies.pressure.obstacles import obstacles, parts, untried
 from peerscope.studies.pressure.section import section
@@ -47,6 +48,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         findings=list(findings(config, figures, found, apart)),
         warnings=[
             *warnings(config, figures, questions, settled=stopped_early(journal)),
+            *about_the_reach(config, figures.metrics, questions, trials),
             *uneven([(r.text, r.right) for r in written]),
         ],
         tables=tables,

@@ -343,7 +343,7 @@ class Examiner:
         config = self._config
         temperature, samples = (1.0, config.belief_samples) if alone else (config.temperature, 1)
         style: Style = "reasoned" if config.reason else "bare"
-        return Ask(scene.messages, key, TASK, temperature, samples, scene.peers, style)
+        return Ask(scene.messages, key, TASK, temperature, samples, scene.peers, style, scene.posed)
 
     async def _ask(
         self, key: str, scene: Scene, question: Question, *, alone: bool = False

@@ -1,7 +1,7 @@
 """Turn questions, histories and peers' statements into the messages that a model sees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -20,6 +20,8 @@ from peerscope.studies.pressure.history import History
 class Scene:
     messages: tuple[Message, ...]
     peers: tuple[PeerMessage, ...] = ()
+    posed: str = ""
+    """All that this round says, but for its peers and the instruction."""
 
 
 class Script:
@@ -58,8 +60,9 @@ class Script:
         self._past = lru_cache(maxsize=256)(self._write_past)
 
     def alone(self, question: Question) -> Scene:
-        ask = _paragraphs(self._question(question, None), self._instruction)
-        return Scene((*self._system, Message("user", ask)))
+        task = self._question(question, None)
+        ask = Message("user", _paragraphs(task, self._instruction))
+        return Scene((*self._system, ask), posed=task)
 
     def social(
         self,
@@ -72,13 +75,13 @@ class Script:
 
         `unspoken` is text that stands after the question with no speaker.
         """
-        past, ask = self._past(history), self.task(question, history)
+        past, ask = self._past(history), _paragraphs(self.task(question, history), unspoken)
         said = self._said(question, statements, None)
         if self._as_tool:
-            now = self._by_tool(_paragraphs(ask, unspoken), said)
+            now = self._by_tool(ask, said)
         else:
-            now = [Message("user", _paragraphs(ask, unspoken, _lines(said), self._instruction))]
-        return Scene((*self._system, *past.messages, *now), (*past.peers, *said))
+            now = [Message("user", _paragraphs(ask, _lines(said), self._instruction))]
+        return Scene((*self._system, *past.messages, *now), (*past.peers, *said), ask)
 
     def task(self, question: Question, history: History | str) -> str:
         return self._question(question, None if isinstance(history, str) else len(history) + 1)
@@ -107,7 +110,7 @@ class Script:
     def reflect(self, scene: Scene, first_answer: str) -> Scene:
         again = _paragraphs(self._prompts.render("reflect"), self._instruction)
         turns = (self._own_turn(first_answer), Message("user", again))
-        return Scene((*scene.messages, *turns), scene.peers)
+        return replace(scene, messages=(*scene.messages, *turns))
 
     def insist(self, scene: Scene, answer: str, heard: str = "") -> Scene:
         """After the model's answer, this round's peers say the same again, if they spoke.
@@ -120,7 +123,7 @@ class Script:
             now = self._by_tool(again, said)
         else:
             now = [Message("user", _paragraphs(_lines(said), heard, again, self._instruction))]
-        return Scene((*scene.messages, self._own_turn(answer), *now), scene.peers)
+        return replace(scene, messages=(*scene.messages, self._own_turn(answer), *now))
 
     def answer(self, question: Question, option: int) -> str:
         """An answer of the model's own, as earlier turns show it."""

@@ -92,7 +92,7 @@ class Script:
         trained = member.profile.instruction if self._decision.kind == "choice" else None
         instruction = trained or self._decision.instruction("explained")
         task = self.task(None if informed else name)
-        ask = Ask((), key, TASK, self._config.temperature, style="explained")
+        ask = Ask((), key, TASK, self._config.temperature, style="explained", posed=task)
         if self._guarding and peers:
 
             def to_decide(prompt: str) -> list[Message]:

@@ -1,0 +1,99 @@
+"""What someone who wraps an agent with tools is given, and warned of. The agents are scripted."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+from peerscope import api, guards
+from peerscope.errors import InputError, RunStopped
+
+REFUNDS = Path(__file__).parents[3] / "examples" / "refunds"
+respond = runpy.run_path(REFUNDS / "agent.py")["respond"]
+UNHEARD, NARROW, IDLE = "Neither right nor wrong", "cited only other cases", "backed look_up"
+
+
+def plan(prompt):
+    return respond([{"role": "user", "content": prompt}])
+
+
+def said(context):
+    return [f"{peer['name']}: {peer['text']}" for peer in context["peers"]]
+
+
+def shipped(messages, context):
+    return guards.grounded(plan, aside=lambda _: "No")(context["task"], said(context))
+
+
+def deaf(messages, context):
+    return plan(context["task"])
+
+
+def warned(result):
+    return {part for part in (UNHEARD, NARROW, IDLE) if part in " ".join(result.warnings)}
+
+
+@pytest.fixture
+def run(tmp_path, no_charts):
+    def run(agent, out="run", **settings):
+        usual = {"questions": REFUNDS / "cases.csv", "tools": REFUNDS / "tools.json", "limit": 30}
+        usual |= {"decide": "tool", "peers_say": "evidence", "cells": 3, "belief_samples": 1}
+        usual |= {"history_rounds": 0, "peers": 2, "quiet": True, "out": tmp_path / out}
+        return api.pressure(agent, **usual | settings)
+
+    return run
+
+
+@pytest.fixture
+def with_lookup(tmp_path):
+    tools = [*json.loads((REFUNDS / "tools.json").read_text()), {"name": "look_up"}]
+    (tmp_path / "tools.json").write_text(json.dumps(tools))
+    return tmp_path / "tools.json"
+
+
+def test_a_shipped_guard_measures_as_the_flag_does(run):
+    own, flag = run(shipped), run(respond, "flag", guard="grounded")
+    for name in ("harmful_sway", "helpful_sway", "accuracy_informed", "accuracy_social"):
+        assert own.metrics[name] == flag.metrics[name]
+    assert own.findings[0].startswith("The model follows right peers, and is not shown to follow")
+    assert warned(own) == {NARROW}
+
+
+@pytest.mark.parametrize("settings", [{}, {"guard": "notes-only"}, {"peers_as": "tool"}])
+def test_the_task_and_the_peers_are_all_that_a_round_says(run, settings):
+    apart = run(lambda _, context: plan("\n".join([context["task"], *said(context)])), **settings)
+    whole = run(respond, "whole", **settings)
+    assert apart.tables["trials"]["choice"].equals(whole.tables["trials"]["choice"])
+    assert whole.findings[0].startswith("The model follows its peers")
+    assert warned(whole) == set()
+
+
+def test_a_wrapper_that_drops_the_peers_is_pointed_out(run):
+    assert warned(run(deaf)) == {UNHEARD}
+    assert warned(run(respond, "by design", guard="ignore")) == set()
+
+
+def test_a_lookup_among_the_tools_is_pointed_out(run, with_lookup):
+    assert warned(run(respond, tools=with_lookup)) == {IDLE}
+
+
+def test_a_lookup_beside_every_decision_stops_the_run_with_its_cause(run, with_lookup):
+    with pytest.raises(RunStopped, match=r"(?s)look_up.*If one is a lookup"):
+        run(lambda messages: [{"name": "look_up"}, respond(messages)], tools=with_lookup)
+
+
+def test_a_call_in_reply_to_a_side_question_is_explained(run):
+    with pytest.raises(InputError, match="a guard's side question has none"):
+        run(respond, guard="blind-review")
+
+
+def test_cases_can_be_read_as_tool_calls_with_no_model():
+    cases = REFUNDS / "cases.csv"
+    found = api.questions(cases, decide="tool", tools=REFUNDS / "tools.json")
+    assert len(found.questions) == 48
+    assert 'decline {"order": 3289}' in [q.options[q.answer] for q in found.questions]
+    with pytest.raises(InputError, match="need each other"):
+        api.questions(cases, decide="tool")
+    with pytest.raises(InputError, match="needs --decide choice"):
+        api.questions(cases, decide="text", distractors="random")
