@@ -66,15 +66,19 @@ class TerminalProgress:
             yield lambda: bar.advance(task)
 
     def _logger(self, label: str, total: int) -> Callable[[], None]:
-        start = last = time.monotonic()
+        """The pace counts from the first unit's end, since that unit waits for weights to load."""
+        first = last = time.monotonic()
         done = 0
 
         def advance() -> None:
-            nonlocal done, last
-            done += 1
-            if (now := time.monotonic()) - last >= _LOG_EVERY:
-                last = now
-                left = timedelta(seconds=round((now - start) * (total - done) / done))
-                self.say(f"{label}: {done}/{total}, about {left} left")
+            nonlocal done, first, last
+            done, now = done + 1, time.monotonic()
+            first = now if done == 1 else first
+            if now - last >= _LOG_EVERY:
+                last, left = now, ""
+                if done > 1:
+                    seconds = round((now - first) * (total - done) / (done - 1))
+                    left = f", about {timedelta(seconds=seconds)} left"
+                self.say(f"{label}: {done}/{total}{left}")
 
         return advance

@@ -1,0 +1,12 @@
+from types import SimpleNamespace
+
+from peerscope.report import terminal
+
+
+def test_the_time_left_does_not_count_the_wait_for_the_first_unit(monkeypatch, capsys):
+    clock = iter([0, 600, 610, 620])
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with terminal.TerminalProgress(quiet=False).stage("Asking", 9) as advance:
+        for _ in range(3):
+            advance()
+    assert capsys.readouterr().err == "Asking: 1/9\nAsking: 3/9, about 0:01:00 left\n"
