@@ -29,7 +29,8 @@ class Calls:
     def sender(self, participant: str, model: Model, throttle: Throttle) -> Send:
         def call_id(request: Request) -> str:
             who = f"{participant}\0{model.identity}\0".encode()
-            asked = _REQUEST.dump_json(request, exclude_defaults=True)
+            # `posed` restates the messages, and the ids of release 0.1 lack it.
+            asked = _REQUEST.dump_json(request, exclude={"posed"}, exclude_defaults=True)
             return hashlib.sha256(who + asked).hexdigest()[:32]
 
         async def ask_and_store(request: Request) -> Reply:

@@ -174,8 +174,8 @@ class Journal:
         return None
 
     def add_call(self, call_id: str, participant: str, request: Request, reply: Reply) -> None:
-        # `peers` restates what the messages say, and would double the journal.
-        asked = _REQUEST.dump_json(request, exclude={"peers"}, exclude_defaults=True).decode()
+        restated = {"peers", "posed"}  # The messages say the same, so they would double the file.
+        asked = _REQUEST.dump_json(request, exclude=restated, exclude_defaults=True).decode()
         answered = _REPLY.dump_json(reply, exclude_defaults=True).decode()
         values = (call_id, participant, request.key, asked, answered)
         self._run("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *values)
