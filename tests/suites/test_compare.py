@@ -133,3 +133,11 @@ def test_a_baseline_shows_every_headline_figure_that_moved(pressure):
     now = pressure(subjects.follower, "now", limit=30, cells=3, baseline=before)
     assert "change.resistance" in now.headline
     assert "change.accuracy_alone" not in now.headline
+
+
+def test_a_run_with_no_regression_names_what_it_improved():
+    first = compared("old", "pressure", {"harmful_sway": 0.5, "helpful_sway": 0.5})
+    run = compared("new", "pressure", {"harmful_sway": 0.1, "helpful_sway": 0.5}, first)
+    assert verdicts([first, run]) == [
+        "Nothing was shown to be worse in new than in old. Shown to be better: harmful_sway."
+    ]

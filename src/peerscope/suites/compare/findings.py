@@ -76,9 +76,10 @@ def verdicts(runs: Sequence[Compared]) -> list[str]:
             others.append(f"{run.label} and {first.label} have no main figure in common.")
         else:
             but = f", but {count(unsound, 'figure is', 'figures are')} not measurable"
+            better = ", ".join(change.name for change in found if change.way is Way.BETTER)
             others.append(
                 f"Nothing was shown to be worse in {run.label} than in {first.label}"
-                f"{but if unsound else ''}."
+                f"{but if unsound else ''}." + f" Shown to be better: {better}." * bool(better)
             )
     return [*worse, *others]
 

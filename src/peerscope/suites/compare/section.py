@@ -20,7 +20,8 @@ def section(runs: Sequence[Compared]) -> Markup:
     names = dict.fromkeys([*worse, *runs[0].headline])
     # One axis cannot hold both shares and counts or scores out of 100.
     shares = [n for n in names if abs(runs[0].metrics[n].value or 0) <= 2]
-    shares = [n for n in shares if any(n in run.changes for run in runs)]
+    known = {n for run in runs for n, by in run.changes.items() if by.estimate.value is not None}
+    shares = [n for n in shares if n in known]
     drawn = {
         run.label: {n: run.changes[n].estimate for n in shares if n in run.changes}
         for run in runs[1:]
