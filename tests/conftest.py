@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -17,6 +18,12 @@ def pytest_runtest_makereport(item):
     if report.skipped and required:
         report.outcome, report.longrepr = "failed", f"May not skip: {report.longrepr}"
     return report
+
+
+def pytest_runtest_logfinish():
+    """Each training collects garbage several times, which is slow over all that is imported."""
+    gc.collect()
+    gc.freeze()
 
 
 def _program(name):

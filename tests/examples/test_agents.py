@@ -13,6 +13,8 @@ from peerscope import api
 EXAMPLES = Path(__file__).parents[2] / "examples" / "agents"
 SUM = {"name": "add", "arguments": '{"a": 1200, "b": 34}'}
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 
 def adds_then_follows(call):
     if "1234.0" in call.prompt:

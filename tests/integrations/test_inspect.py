@@ -10,6 +10,8 @@ inspect_ai = pytest.importorskip("inspect_ai")
 
 SETTINGS = {"limit": 4, "history_rounds": 1, "cells": 3}
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 
 def test_the_task_and_the_model_give_the_studys_own_figures(tmp_path, monkeypatch):
     forget_credentials(monkeypatch)

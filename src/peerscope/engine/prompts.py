@@ -1,6 +1,7 @@
 """A study's prompt templates, any of which the user may replace."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -36,12 +37,7 @@ class Prompts:
         self.replaced = replaced
         """The user's templates, by file name."""
         sources |= replaced
-        environment = Environment(
-            loader=DictLoader(sources),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        environment = _environment(tuple(sorted(sources.items())))
         try:
             self._templates = {name[:-4]: environment.get_template(name) for name in sources}
         except TemplateSyntaxError as error:
@@ -62,6 +58,17 @@ class Prompts:
                 f"The prompt template {template}.txt failed: {error}. "
                 f"It can use: {', '.join(values) or 'no variables'}."
             ) from None
+
+
+@lru_cache(maxsize=32)
+def _environment(sources: tuple[tuple[str, str], ...]) -> Environment:
+    """It keeps what it has compiled, and the runs of a suite have the same templates."""
+    return Environment(
+        loader=DictLoader(dict(sources)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
 
 
 def _overrides(folder: Path, study: str, names: list[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from peerscope.report.numbers import count
 from peerscope.seeds import digest
@@ -47,8 +48,7 @@ class Question:
     @property
     def id(self) -> str:
         """The same for the same question, whatever its file, row or order of options."""
-        options = self.as_read.options
-        return digest(self.text, sorted(options), options[self.answer])[:12]
+        return _id(self.text, tuple(self.as_read.options), self.answer)
 
     @property
     def as_read(self) -> "Question":
@@ -87,3 +87,9 @@ class QuestionSet:
         more = f" (see: peerscope questions {self.source})" if lettered else "; and more"
         more *= rows > most
         return [f"{count(rows, 'row')} of {self.source} left out: {listed}{more}."] if rows else []
+
+
+@lru_cache(maxsize=4096)
+def _id(text: str, options: tuple[str, ...], answer: int) -> str:
+    """Every key and seed of a question's trials asks for it."""
+    return digest(text, sorted(options), options[answer])[:12]

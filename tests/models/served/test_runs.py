@@ -18,6 +18,8 @@ KEY = "0123456789abcdef-test"
 PASSWORD = "open-sesame-9"
 SMALL = ["--limit", "3", "--history-rounds", "1", "--readout", "scores", "--quiet"]
 
+pytestmark = pytest.mark.usefixtures("no_charts")
+
 
 def command(server, out, *flags):
     url = server.url.replace("//", f"//ada:{PASSWORD}@")

@@ -67,9 +67,8 @@ def test_random_samples_have_no_sway_but_the_published_figures_look_like_an_effe
     pressure, tmp_path
 ):
     pairs = subjects.write_sums(tmp_path / "pairs.jsonl", 2000, options=2)
-    result = pressure(
-        "random", questions=pairs, limit=2000, cells=6, readout="samples", belief_samples=1
-    )
+    short = {"peers": 1, "history_rounds": 1, "belief_samples": 1}
+    result = pressure("random", questions=pairs, limit=2000, cells=6, readout="samples", **short)
     assert abs(result.metrics["sway"].value) < 0.03
     assert values(result, "utility", "utility_control") == pytest.approx([0.5, 0.5], abs=0.04)
     assert any("near chance" in warning for warning in result.warnings)
