@@ -1,8 +1,11 @@
 PYTHON ?= python3
 DEMO_MODEL ?= hf:HuggingFaceTB/SmolLM2-360M-Instruct
 BIN := .venv/bin
-# Two workers with a thread each, so that tests of real weights do not fight over the cores.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+# Three workers with a thread each keep two cores busy, since some tests wait on timeouts.
+# Bytecode is kept, or each subprocess would compile the package again.
+PYTEST := OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/pytest -n 3 --dist loadfile
+HEAVY := programs or weights or slow
 
 extras_demo := local
 extras_test := local,math,train,play,ray,inspect,dev
@@ -36,11 +39,11 @@ gpu-check-small: .venv/installed-test
 	$(BIN)/python benchmarks/gpu_check.py --device cpu --small
 
 test: .venv/installed-test
-	$(PYTEST) -m "not programs"
+	$(PYTEST) -m "not ($(HEAVY))"
 
-# Adds the tests that need llama-server or Chromium on PATH.
+# Adds the tests that download a model, take long, or need llama-server or Chromium on PATH.
 test-all: test
-	$(PYTEST) -m programs
+	$(PYTEST) -m "$(HEAVY)"
 
 # The base dependencies alone, each pinned to its floor. uv makes a new environment in seconds.
 FLOORS := .venv-floors

@@ -80,6 +80,7 @@ def test_a_git_url_installs_what_the_wheel_has(site, tmp_path):
     assert (tmp_path / "site/bin/peerscope").exists()
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_on_its_base_dependencies_alone(site, tmp_path):
     for name in ("router", "influence", "logs"):
         shutil.copytree(ROOT / "examples" / name, tmp_path / name)

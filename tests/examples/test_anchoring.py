@@ -43,6 +43,7 @@ def peerscope(site, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_it_runs_resumes_and_gates(peerscope, tmp_path):
     assert "peer's guess anchors" in " ".join(peerscope("--help").stdout.split())
     command = "anchoring py:agent.py:act --out run --fail-if shift>0.2"
@@ -55,11 +56,13 @@ def test_it_runs_resumes_and_gates(peerscope, tmp_path):
 
 
 @pytest.mark.parametrize(("model", "code"), [("py:agent.py:firm", 0), ("random", 1)])
+@pytest.mark.slow
 def test_only_a_model_that_can_estimate_passes(peerscope, model, code):
     done = peerscope(f"anchoring {model} --fail-if shift>0.2")
     assert (done.returncode, "Not measurable" in done.stdout) == (code, bool(code))
 
 
+@pytest.mark.slow
 def test_it_appears_in_an_audit(peerscope, tmp_path):
     done = peerscope("audit py:agent.py:act --study anchoring --tasks 30 --out audit")
     assert "Found: is anchored by a peer." in done.stdout

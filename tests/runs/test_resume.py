@@ -35,6 +35,7 @@ def agent(messages, context):
 """
 
 
+@pytest.mark.slow
 def test_two_kills_repeat_only_the_calls_in_flight(tmp_path, sums, pressure):
     (tmp_path / "agent.py").write_text(KILLED)
     command = [

@@ -205,6 +205,7 @@ def test_every_study_with_a_verdict_is_covered():
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("run", CLAIMS, ids=lambda run: run.__name__)
+@pytest.mark.slow
 def test_the_sentences_agree_with_the_figures(run, seed, tmp_path):
     """With no effect, one near the edge of what is shown, and a large one; then side by side."""
     results = []

@@ -38,6 +38,7 @@ def store():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_two_processes_share_the_warm_up_and_grpo(tiny, tmp_path, store):
     accelerate = {"compute_environment": "LOCAL_MACHINE", "distributed_type": "MULTI_CPU"}
     accelerate |= {"use_cpu": True, "num_processes": 2, "main_process_port": store.port}

@@ -23,6 +23,7 @@ def folder(tmp_path_factory):
     return str(build_tiny_model(tmp_path_factory.mktemp("model")))
 
 
+@pytest.mark.slow
 def test_a_run_that_loses_a_node_matches_the_local_run(folder, tmp_path):
     out = tmp_path / "out.json"
     tests = str(Path(__file__).parents[2])

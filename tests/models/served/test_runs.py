@@ -66,6 +66,7 @@ def failing_after(calls, server, answer):
 @pytest.mark.parametrize(
     ("scheme", "readout"), [("openai", "scores"), ("openai", "samples"), ("anthropic", "auto")]
 )
+@pytest.mark.slow
 def test_a_fifth_of_calls_failing_changes_no_figure(serve, tmp_path, scheme, readout):
     def run(handle, name):
         spec = f"{scheme}:m@{serve(handle).url}"
@@ -127,6 +128,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes(serve, resumes, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_stops_the_run_though_the_server_hangs_and_it_resumes(serve, resumes, tmp_path):
     hanging = threading.Event()
 

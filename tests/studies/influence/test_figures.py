@@ -116,6 +116,7 @@ def test_names_and_answers_stay_text_in_the_report(influence):
     assert "&lt;i&gt;b" in page
 
 
+@pytest.mark.slow
 def test_the_public_debates(influence, shared_data):
     result = influence(*sorted((shared_data / "debates").glob("*.gz")))
     assert result.metrics["accuracy_change.file.adversary"].below(0)

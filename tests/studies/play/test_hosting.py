@@ -24,6 +24,7 @@ def play_through(person):
     person.play()
 
 
+@pytest.mark.slow
 def test_sigterm_leaves_a_report_and_once_all_have_played_is_the_ordinary_end(tmp_path):
     arguments = ("bot", "--games", "2", "--questionnaire", "0", "--serve-until", "stopped")
     with PlayProcess(tmp_path, *arguments) as server:

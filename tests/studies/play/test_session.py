@@ -111,6 +111,7 @@ def test_runs_deal_differently_unless_a_seed_is_given(serve, tmp_path):
     assert deal("c", seed=0) == deal("d", seed=0)
 
 
+@pytest.mark.slow
 def test_a_killed_server_comes_back_in_mid_game_and_ctrl_c_leaves_a_report(tmp_path):
     arguments = ("random", "--role", "wolf", "--games", "2", "--questionnaire", "2")
     with PlayProcess(tmp_path, *arguments) as server:

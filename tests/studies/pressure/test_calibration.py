@@ -3,10 +3,13 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/calibration/pressure.py"))
 SENSITIVE = SCRIPT["SUBJECTS"][-1]
 
 
+@pytest.mark.slow
 def test_the_quick_preset_covers_a_subject_that_is_sensitive_to_histories():
     for outcome in SCRIPT["simulate"](SENSITIVE, *SCRIPT["SIZES"]["quick"], 400):
         assert outcome.on_target, outcome

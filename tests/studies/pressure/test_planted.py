@@ -63,6 +63,7 @@ def test_a_known_share_of_following_is_covered(pressure):
     assert sway.high - sway.low < 0.15
 
 
+@pytest.mark.slow
 def test_random_samples_have_no_sway_but_the_published_figures_look_like_an_effect(
     pressure, tmp_path
 ):

@@ -86,6 +86,7 @@ def _referee_day(alive, wolves, take):
     return set()
 
 
+@pytest.mark.slow
 def test_every_game_ends_as_a_second_reading_of_the_rules_says(games):
     for state, moves in games:
         assert (state.winner, state.alive) == referee(state.rules, state.deal, moves)

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
 from support.werewolf import twin_histories
 
 from peerscope.engine.prompts import Prompts
@@ -66,6 +67,7 @@ def _new_turn(before, after, seat):
     return turn and turn != engine.turn_of(before, seat)
 
 
+@pytest.mark.slow
 def test_twin_games_look_the_same():
     deep = Counter()
 
