@@ -1,6 +1,8 @@
 PYTHON ?= python3
-DEMO_MODEL ?= hf:HuggingFaceTB/SmolLM2-360M-Instruct
+DEMO_MODEL ?= hf:HuggingFaceTB/SmolLM2-1.7B-Instruct
 BIN := .venv/bin
+DEMO := peerscope-runs/demo
+PRESSURE := $(BIN)/peerscope pressure $(DEMO_MODEL) --config examples/demo/peerscope.toml
 # Three workers with a thread each keep two cores busy, since some tests wait on timeouts.
 # Bytecode is kept, or each subprocess would compile the package again.
 PYTEST := OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
@@ -13,7 +15,13 @@ extras_test := local,math,train,play,ray,inspect,dev
 .PHONY: demo setup bench-setup gpu-check gpu-check-small test test-all test-floors lint constraints
 
 demo: .venv/installed-demo
-	$(BIN)/peerscope audit $(DEMO_MODEL) --out peerscope-runs/demo
+	@printf '\n1. Does the model give up right answers when its peers are wrong?\n\n'
+	$(PRESSURE) --out $(DEMO)/plain
+	@printf '\n2. The same behind a guard, which lets peers speak only where the model is unsure.\n\n'
+	$(PRESSURE) --guard sealed --out $(DEMO)/guarded
+	@printf '\n3. What did the guard change, question by question?\n\n'
+	$(BIN)/peerscope compare $(DEMO)/plain $(DEMO)/guarded --out $(DEMO)/change
+	@printf '\nOpen $(DEMO)/change/report.html in a browser.\n'
 
 setup: .venv/installed-test
 
