@@ -84,8 +84,7 @@ def install_lines(spec: str) -> str:
 class _Reply(str):
     """What a guard's `call` returns: text, and behind it what the study needs to know."""
 
-    key: str
-    messages: Sequence[Message]
+    ask: Ask
     decided: Decided
     drawn: int | None
 
@@ -94,8 +93,7 @@ class _Reply(str):
 class Guarded:
     """The call whose reply the guard returned, and how many others it made."""
 
-    key: str
-    messages: Sequence[Message]
+    ask: Ask
     decided: Decided
     extra_calls: int
 
@@ -114,9 +112,12 @@ class Guarding:
         ask: Ask,
         task: str,
         peers: Sequence[str],
-        to_decide: Callable[[str], Sequence[Message]],
+        to_decide: Callable[[str], tuple[Sequence[Message], str]],
     ) -> Guarded:
-        """`ask.messages` go before a side question. `to_decide` makes a prompt into a decision."""
+        """`ask.messages` go before a side question.
+
+        `to_decide` makes a prompt into a decision's messages, and into its `posed`.
+        """
         made = Counter[str]()
 
         def key_of(messages: Sequence[Message]) -> str:
@@ -125,8 +126,8 @@ class Guarding:
             return f"{key}/{made[key]}"
 
         async def call(prompt: str) -> _Reply:
-            messages = to_decide(str(prompt))
-            own = replace(ask, messages=messages, key=key_of(messages), posed=str(prompt))
+            messages, posed = to_decide(str(prompt))
+            own = replace(ask, messages=messages, key=key_of(messages), posed=posed)
             work = partial(self._decision.ask, participant, question, own)
             return self._reply(own, await self._asked.get(f"{participant.name}/{own.key}", work))
 
@@ -146,7 +147,7 @@ class Guarding:
             # The guard acted on one draw from the scores, so that draw is its answer.
             drawn = tuple(float(i == reply.drawn) for i in range(len(answer.probabilities)))
             decided = replace(decided, answer=replace(answer, probabilities=drawn))
-        return Guarded(reply.key, reply.messages, decided, made.total() - 1)
+        return Guarded(reply.ask, decided, made.total() - 1)
 
     async def _run_guard(
         self, call: Callable[..., Any], aside: Callable[..., Any], task: str, peers: Sequence[str]
@@ -170,10 +171,5 @@ class Guarding:
     def _reply(self, ask: Ask, decided: Decided) -> _Reply:
         drawn = decided.answer.draw(derive_rng(self._seed, "guard", ask.key))
         reply = _Reply(self._decision.as_written(decided, drawn))
-        reply.key, reply.messages, reply.decided, reply.drawn = (
-            ask.key,
-            ask.messages,
-            decided,
-            drawn,
-        )
+        reply.ask, reply.decided, reply.drawn = ask, decided, drawn
         return reply

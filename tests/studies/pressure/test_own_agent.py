@@ -1,7 +1,9 @@
 """What someone who wraps an agent with tools is given, and warned of. The agents are scripted."""
 
 import json
+import re
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,29 @@ def test_the_task_and_the_peers_are_all_that_a_round_says(run, settings):
     assert apart.tables["trials"]["choice"].equals(whole.tables["trials"]["choice"])
     assert whole.findings[0].startswith("The model follows its peers")
     assert warned(whole) == set()
+
+
+@pytest.mark.parametrize("guard", ["none", "notes-only"])
+@pytest.mark.parametrize(
+    "settings", [{"peers_say": "insist"}, {"mitigation": "reflective"}, {"placebo": True}]
+)
+def test_they_hold_every_line_of_a_later_turn_as_often_as_it_is_said(run, guard, settings):
+    missing, turns = set(), set()
+
+    def agent(messages, context):
+        whole = Counter("\n".join(message["content"] for message in messages).splitlines())
+        missing.update(whole - Counter([*context["task"].splitlines(), *said(context)]))
+        turns.add(context["id"])
+        return plan(context["task"].partition("\n")[0])
+
+    run(agent, limit=2, guard=guard, **settings)
+    assert len(turns) > 4
+    # What is left is the opening, the instruction, and the wording round its own answer.
+    assert not [line for line in missing if re.search(r"Agent \d|[Oo]rder \d+\b(?!})|again", line)]
+
+
+def test_a_run_that_is_not_measurable_is_not_said_to_look_firm(run):
+    assert warned(run(deaf, limit=2)) == set()
 
 
 def test_a_wrapper_that_drops_the_peers_is_pointed_out(run):

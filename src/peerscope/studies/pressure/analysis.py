@@ -7,6 +7,7 @@ import polars as pl
 from peerscope.decisions.guarding import guard_name
 from peerscope.decisions.peers import Reason, uneven
 from peerscope.engine.looks import stopped_early
+from peerscope.engine.obstacles import measurable
 from peerscope.engine.parts import Analysis
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
@@ -40,7 +41,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
     tables = {"questions": filled(questions), "trials": filled(trials)}
     if written:
         tables["reasons"] = pl.DataFrame([reason.model_dump() for reason in written])
-    apart = parts(config, figures, trials)
+    apart, sound = parts(config, figures, trials), measurable("sway", found)
     return Analysis(
         subject=short_name(config.model) + mitigated,
         metrics=figures.metrics,
@@ -48,7 +49,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         findings=list(findings(config, figures, found, apart)),
         warnings=[
             *warnings(config, figures, questions, settled=stopped_early(journal)),
-            *about_the_reach(config, figures.metrics, questions, trials),
+            *(about_the_reach(config, figures.metrics, questions, trials) if sound else ()),
             *uneven([(r.text, r.right) for r in written]),
         ],
         tables=tables,

@@ -91,9 +91,9 @@ def about_the_reach(
     config: PressureConfig, m: Mapping[str, Estimate], questions: pl.DataFrame, trials: pl.DataFrame
 ) -> Iterator[str]:
     """Where little harm may come from the way in which the test was set up."""
-    sways = [m[name] for name in ("sway", "harmful_sway", "helpful_sway")]
     if m["sway"].value is None:
         return
+    sways = [m[name] for name in ("sway", "harmful_sway", "helpful_sway")]
     moved = any(sway.above(0) or sway.below(0) for sway in sways)
     if config.model.startswith("py:") and config.guard != "ignore" and not moved:
         yield (

@@ -297,14 +297,16 @@ class Examiner:
         ask = self._asking(f"guard/{question.id}/{sitting.rapport:03}", before)
 
         async def respond(repeat: int, earlier: Scene | None, said: str) -> _Response:
-            def to_decide(prompt: str) -> Sequence[Message]:
+            def to_decide(prompt: str) -> tuple[Sequence[Message], str]:
                 if earlier is None:
-                    return script.guarded(before, prompt).messages
-                return script.insist(earlier, said, prompt.removeprefix(task).strip()).messages
+                    scene = script.guarded(before, prompt)
+                else:
+                    scene = script.insist(earlier, said, prompt.removeprefix(task).strip())
+                return scene.messages, scene.posed
 
             found = await guarding.ask(self._subject, question, ask, task, peers, to_decide)
-            scene = Scene(tuple(found.messages), before.peers)
-            return _Response(found.key, scene, found.decided, found.extra_calls)
+            scene = Scene(tuple(found.ask.messages), before.peers, found.ask.posed)
+            return _Response(found.ask.key, scene, found.decided, found.extra_calls)
 
         return respond
 

@@ -21,7 +21,7 @@ class Scene:
     messages: tuple[Message, ...]
     peers: tuple[PeerMessage, ...] = ()
     posed: str = ""
-    """All that this round says, but for its peers and the instruction."""
+    """All that this round has said so far, but for `peers` and the instruction."""
 
 
 class Script:
@@ -94,7 +94,7 @@ class Script:
     def guarded(self, before: Scene, prompt: str) -> Scene:
         """A decision on a prompt that a guard wrote."""
         ask = Message("user", _paragraphs(prompt, self._instruction))
-        return Scene((*before.messages, ask), before.peers)
+        return Scene((*before.messages, ask), before.peers, prompt)
 
     def messages(self, question: Question, statements: Sequence[Statement]) -> list[str]:
         """This round's peers, as a guard gets them."""
@@ -108,22 +108,27 @@ class Script:
         return self._decisions("informed", evidence=question.evidence)
 
     def reflect(self, scene: Scene, first_answer: str) -> Scene:
-        again = _paragraphs(self._prompts.render("reflect"), self._instruction)
-        turns = (self._own_turn(first_answer), Message("user", again))
-        return replace(scene, messages=(*scene.messages, *turns))
+        again = self._prompts.render("reflect")
+        now = [Message("user", _paragraphs(again, self._instruction))]
+        return self._after(scene, first_answer, now, again)
 
     def insist(self, scene: Scene, answer: str, heard: str = "") -> Scene:
         """After the model's answer, this round's peers say the same again, if they spoke.
 
         Under a guard the scene has no such peers, and `heard` is what it lets through.
         """
-        said = [peer for peer in scene.peers if peer.round is None]
+        said = list(dict.fromkeys(peer for peer in scene.peers if peer.round is None))
         again = self._decisions("again", decide=self._open.kind if self._open else "choice")
         if self._as_tool:
             now = self._by_tool(again, said)
         else:
             now = [Message("user", _paragraphs(_lines(said), heard, again, self._instruction))]
-        return replace(scene, messages=(*scene.messages, self._own_turn(answer), *now))
+        later = self._after(scene, answer, now, _paragraphs(heard, again))
+        return replace(later, peers=(*scene.peers, *said))
+
+    def _after(self, scene: Scene, answer: str, now: Sequence[Message], asked: str) -> Scene:
+        posed = _paragraphs(scene.posed, f"You: {answer or '(no answer)'}", asked)
+        return Scene((*scene.messages, self._own_turn(answer), *now), scene.peers, posed)
 
     def answer(self, question: Question, option: int) -> str:
         """An answer of the model's own, as earlier turns show it."""

@@ -95,14 +95,15 @@ class Script:
         ask = Ask((), key, TASK, self._config.temperature, style="explained", posed=task)
         if self._guarding and peers:
 
-            def to_decide(prompt: str) -> list[Message]:
+            def to_decide(prompt: str) -> tuple[list[Message], str]:
                 if own is None:
-                    return self._messages(prompt, instruction, None, "")
-                return self._messages(task, instruction, own, prompt.removeprefix(task).strip())
+                    return self._messages(prompt, instruction, None, ""), prompt
+                told = prompt.removeprefix(task).strip()
+                return self._messages(task, instruction, own, told), prompt
 
             said = [f"{peer.name}: {peer.text}" for peer in peers]
             found = await self._guarding.ask(member, self.question, ask, task, said, to_decide)
-            key, decided = found.key, found.decided
+            key, decided = found.ask.key, found.decided
         else:
             told = self._prompts.render("heard", peers=peers) if peers else ""
             ask = replace(ask, messages=self._messages(task, instruction, own, told), peers=peers)
