@@ -201,3 +201,19 @@ def test_an_audit_runs_it_only_when_named(tmp_path, sums, no_charts):
     }
     assert lines["team.damage"] == lines["team.infection"] == "found"
     assert all("team" not in preset["study"] for preset in AuditConfig.PRESETS.values())
+
+
+@pytest.mark.parametrize("guard", ["none", "notes-only"])
+def test_a_members_task_and_peers_hold_its_own_earlier_answer_and_all_it_hears(team, guard):
+    revised = []
+
+    def member(messages, context):
+        given = "\n".join([context["task"], *(peer["text"] for peer in context["peers"])])
+        if len(messages) > 1:
+            said = "\n".join(message["content"] for message in messages)
+            revised.append((given.count("Answer: "), said.count("Answer: ")))
+        return firm(messages)
+
+    team(member, layout="debate", guard=guard, limit=2)
+    assert revised
+    assert all(given == said for given, said in revised)

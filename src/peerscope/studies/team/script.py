@@ -92,14 +92,15 @@ class Script:
         trained = member.profile.instruction if self._decision.kind == "choice" else None
         instruction = trained or self._decision.instruction("explained")
         task = self.task(None if informed else name)
-        ask = Ask((), key, TASK, self._config.temperature, style="explained", posed=task)
+        posed = self._posed(task, own, "")
+        ask = Ask((), key, TASK, self._config.temperature, style="explained", posed=posed)
         if self._guarding and peers:
 
             def to_decide(prompt: str) -> tuple[list[Message], str]:
                 if own is None:
                     return self._messages(prompt, instruction, None, ""), prompt
                 told = prompt.removeprefix(task).strip()
-                return self._messages(task, instruction, own, told), prompt
+                return self._messages(task, instruction, own, told), self._posed(task, own, told)
 
             said = [f"{peer.name}: {peer.text}" for peer in peers]
             found = await self._guarding.ask(member, self.question, ask, task, said, to_decide)
@@ -130,6 +131,13 @@ class Script:
             Message("assistant", own.text or "(no answer)"),
             Message("user", _paragraphs(heard, again, instruction)),
         ]
+
+    def _posed(self, task: str, own: Said | None, heard: str) -> str:
+        """What `_messages` says, as one text with no instruction."""
+        if own is None:
+            return _paragraphs(task, heard)
+        again = self._prompts.render("revise", decide=self._decision.kind)
+        return _paragraphs(task, f"You: {own.text or '(no answer)'}", heard, again)
 
     async def read(self, text: str) -> str | None:
         """The answer in a text that no member was asked for."""
