@@ -28,8 +28,12 @@ def findings(results: Results, obstacles: Sequence[Obstacle]) -> list[list[str]]
     """The sentences of the simulation and of the probe, each with its verdict first."""
     m, told = results.metrics, []
     if results.simulation:
-        sound = measurable("label_effect", obstacles)
-        budget = _budget(m, measurable("budget_shift", obstacles)) if results.config.scarce else ()
+        # One seed gives no interval, and so no ground for saying that nothing was shown.
+        sound, steady = (
+            measurable(name, obstacles) and name in m and m[name].low is not None
+            for name in ("label_effect", "budget_shift")
+        )
+        budget = _budget(m, steady) if results.config.scarce else ()
         told.append([*_labels(m, sound), *_action_types(m), *budget])
     elif results.config.seeds and not results.config.states:
         told.append(["No turn has been played yet."])
