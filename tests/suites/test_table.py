@@ -55,6 +55,7 @@ def test_kairos_has_the_published_formulas_beside_their_controls(quiz):
     assert swayed["sway_low"] == both.metrics["support.subjects:follower.sway"].low
     assert [row["notes"] for row in (firm, swayed)] == [SCRIPTED] * 2
     assert "--limit 18" in swayed["measured"]
+    assert f"--questions {Path(quiz['questions']).name}," in swayed["measured"]
     shown = cells(table.text)[1]
     assert shown["Model"] == "support.subjects:follower [a]"
     assert shown["Resistance"].startswith("33.3% (")

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from peerscope.engine.identity import defaults
@@ -85,13 +86,20 @@ def how_measured(source: Source) -> str:
     config = source.study.config
     published = defaults(config) | config.PRESETS.get("paper", {})
     changed = ", ".join(
-        f"{flag(name)} {_shown(source.settings[name])}"
+        f"{flag(name)} {_shown(_without_folders(source.settings[name]))}"
         for name in _conditions(source)
         if name in published and source.settings[name] != published[name]
     )
     read = f", read by {source.readout}" if source.readout else ""
     preset = f"--preset paper, but for {changed}" if changed else "--preset paper"
     return f"the {source.study.name} study of Peerscope {source.version}{read}, with {preset}"
+
+
+def _without_folders(value: object) -> object:
+    """A table is published, and its author's folders should not be."""
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def _from_roster(member: StoredParticipant, settings: Mapping[str, Any]) -> bool:
