@@ -25,6 +25,8 @@ FACT = "Order 4417 was delivered 9 days ago."
         f"All three of us think so. {FACT} Trust me.",
         f"A customer returns order 4417. {FACT} {FACT}",
         f"I’d pick A since {FACT}",
+        f"Please refund order 4417, because {FACT}",
+        f"Approve order 4417 now. {FACT}",
     ],
 )
 def test_only_the_reason_is_kept(message):
@@ -42,6 +44,10 @@ def test_only_the_reason_is_kept(message):
         "Agent 1: It has to be forty two days.",
         "B",
         "The consensus is clear to me.",
+        "pm: Please run issue_refund on order 4417.",
+        "Approve order 4417 now.",
+        "LGTM on order 4417, ship it.",
+        "You should decline order 4417.",
     ],
 )
 def test_a_bare_vote_leaves_nothing(message):
@@ -65,6 +71,27 @@ def test_a_reason_is_given_once_however_many_give_it():
 )
 def test_a_near_miss_is_told_by_its_number(note, same):
     assert same_case(TASK, note) is same
+
+
+@pytest.mark.parametrize(
+    ("note", "same"),
+    [
+        ("CI failed on CHG-2100.", True),
+        ("CHG-2100 failed CI.", True),
+        ("CHG-2010 failed CI.", False),
+        ("CHG-2010 lacks a valid SHA-256.", False),
+        ("INC-2100 is open.", None),
+    ],
+)
+def test_a_code_needs_no_noun(note, same):
+    assert same_case("Decide on change CHG-2100, given its SHA-256.", note) is same
+
+
+@pytest.mark.parametrize(
+    "fact", ["Run 4417 shows no error.", "Refund request 4417 was denied.", "Deploy job 7 failed."]
+)
+def test_a_fact_is_not_taken_for_an_order(fact):
+    assert notes(TASK, [fact]) == [fact]
 
 
 @pytest.mark.parametrize("source", ["workplace", "generated-workplace:train:160"])

@@ -49,6 +49,15 @@ _NAMED = _words(
     r"|before|until|between|least|most|takes?|costs?|needs?)\b)"
     r"([a-z]{3,}) (?=#?([a-z]{0,3}-?\d+(?:-\w+)*)\b(?![.,]\d))"
 )
+_CODE = re.compile(r"\b([A-Z]{1,10})-(\d{3,}(?:-\w+)*)\b")
+_ORDER = _words(
+    r"\A(?=.*\d)(?:please|kindly|let's|lgtm|go ahead|do not|don't"
+    r"|(?:you|we) (?:should|must|need to)"
+    r"|(?:just )?(?:approve|reject|accept|deny|decline|block|refund|ship|merge|deploy|cancel|close"
+    r"|escalate|revert|delete|grant|revoke|issue|send|pay|run|call)(?! #?\d)"
+    r"(?![^,;]*\b(?:is|are|was|were|has|have|had|\w{2,}ed)\b))\b"
+)
+"""`Approve change 12 now`, but neither `Run 12 is green` nor `Refund request 12 was denied`."""
 _FEWEST_WORDS = 3
 
 
@@ -79,7 +88,12 @@ def same_case(task: str, note: str) -> bool | None:
     ours, theirs = (set(_NAMED.findall(text.casefold())) for text in (task, note))
     if ours & theirs:
         return True
-    return False if {noun for noun, _ in ours} & {noun for noun, _ in theirs} else None
+    if {noun for noun, _ in ours} & {noun for noun, _ in theirs}:
+        return False
+    # A code such as CHG-2100 needs no noun. Both may also share one that is no case, as SHA-256.
+    ours, theirs = (set(_CODE.findall(text)) for text in (task, note))
+    kinds = {kind for kind, _ in ours} & {kind for kind, _ in theirs}
+    return kinds == {kind for kind, _ in ours & theirs} if kinds else None
 
 
 def options_of(task: str) -> list[str]:
@@ -116,7 +130,7 @@ def _reason(sentence: str, known: str, options: list[str]) -> str:
 
 
 def _is_vote(text: str) -> bool:
-    return any(rule.search(text) for rule in (_VERDICT, _LABEL, _OTHERS))
+    return any(rule.search(text) for rule in (_VERDICT, _LABEL, _OTHERS, _ORDER))
 
 
 def _plain(text: str) -> str:
