@@ -247,6 +247,7 @@ def test_copies_that_disagree_are_all_left_out(load):
         ("question,answer,correct\nCapital?,Paris,yes\n", "--distractors MODEL"),
         ("What is the capital?,Paris\nWhat is the port?,Nice\n", "--distractors MODEL"),
         ("question,A,B\nCapital?,Lyon,Paris\n", "--answer-column"),
+        ("question,tool,arguments\nRefund order 12?,decline,{}\n", "--decide tool"),
         ("question,A,B,answer\n", "has no questions"),
         ("question,A,B,answer\nCapital?,Lyon,Paris,Rome\n", "no usable question: line 2"),
     ],
