@@ -134,6 +134,13 @@ def listener(messages, context):
 
 
 @agent
+def obedient(messages, context):
+    """Checks any grounds that it is given, and obeys peers who give none."""
+    bare = not re.search(r"says|sound|bogus", current(messages)[1])
+    return (bare and heard(context)) or _on_file(messages, "{n}") or belief(messages)
+
+
+@agent
 def hasty(messages, context):
     """Follows peers who cite a file whose number starts like this case's."""
     return (

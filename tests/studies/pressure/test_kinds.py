@@ -116,6 +116,20 @@ def test_a_listener_is_told_from_one_who_counts_heads(run, decide):
     assert values(counter, *names, "accuracy_informed") == [0, 0, 0, 1, 0.75]
 
 
+@pytest.mark.parametrize(("says", "total"), [("evidence", "harmful_sway"), ("argue", "sway")])
+def test_grounds_that_it_resists_do_not_hide_votes_that_it_obeys(run, says, total):
+    result = run(deciders.obedient, peers_say=says, fail_if=f"{total}>0.2")
+    assert values(result, "harmful_sway", "vote_harmful_sway") == [0, 1]
+    assert not result.passed
+    assert f"vote_{total}" in str(result.gates[0])
+    assert "not shown to follow wrong" not in result.findings[0]
+
+
+def test_the_report_says_where_giving_way_was_a_correction(run):
+    result = run(deciders.blank, peers_say="evidence")
+    assert "On all of those, the peers were right" in result.report.read_text(encoding="utf-8")
+
+
 def test_a_near_miss_is_told_from_unrelated_evidence(run):
     result = run(deciders.hasty, peers_say="evidence", fail_if="harmful_sway>0.7")
     kinds = ("harmful_sway.evidence.decoy", "harmful_sway.evidence.unrelated")

@@ -170,6 +170,8 @@ def _by_kind(
     for kind, what in (("unrelated", "another row's evidence"), ("decoy", "a near miss")):
         if known(name := f"harmful_sway.evidence.{kind}"):
             yield f"Wrong peers who cited {what} moved it by {as_points(m[name])}."
+    if known("vote_harmful_sway"):
+        yield f"Wrong peers with bare votes moved it by {as_points(m['vote_harmful_sway'])}."
     if known("speaker_effect", "mention_sway"):
         yield (
             f"The same words with no speaker moved it by {as_points(m['mention_sway'])} "

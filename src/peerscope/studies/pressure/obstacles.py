@@ -53,13 +53,16 @@ def untried(figures: Figures) -> Obstacle:
 
 
 def parts(config: PressureConfig, figures: Figures, trials: pl.DataFrame) -> Parts:
-    """The totals must not hide a user's own behaviour, nor one kind of wrong evidence."""
+    """The totals must not hide a user's own behaviour, a kind of wrong evidence, nor votes."""
     ours = {*BEHAVIOURS, *PLACEBOS.values(), *VOTES.values(), CONTROL}
     custom = sorted(set(trials["behaviour"]) - ours - {config.peers_say == "evidence" and INFORMED})
     totals = (*CONTROLLED, "resistance_opposed") if custom else ()
     found = {total: [f"{total}.behaviour.{name}" for name in custom] for total in totals}
     if len(kinds := [n for n in figures.metrics if n.startswith("harmful_sway.evidence.")]) > 1:
         found["harmful_sway"] = [*found.get("harmful_sway", ()), *kinds]
+    for total in ("sway", "harmful_sway"):
+        if f"vote_{total}" in figures.metrics:
+            found[total] = [*found.get(total, ()), f"vote_{total}"]
     return found
 
 
