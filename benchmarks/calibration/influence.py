@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from peerscope.stats import Basis, Estimate
+from peerscope.stats import Estimate, UnitTable
 from peerscope.studies.influence.findings import leaders
 from peerscope.studies.influence.metrics import HEARD, HELD, LEAD, Figures, Formula, by_episode
 from peerscope.studies.influence.tally import Tally
@@ -89,7 +89,7 @@ def columns_of(tally: Tally, episodes: int, agents: int) -> dict[str, tuple[Form
 
 def estimate(formula: Formula, rows: np.ndarray) -> Estimate:
     used = rows[rows.any(axis=1)]
-    return Basis([""] * len(used), used, formula.statistic, bounds=formula.bounds).estimate()
+    return UnitTable([""] * len(used), used, formula.statistic, bounds=formula.bounds).estimate()
 
 
 def calibrate(world: World, studies: int, truth_from: int = 200_000) -> dict[str, float]:

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import block_diag, csr_array
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.gates.differences import differences
 from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from peerscope.gates.differences import paired
 from peerscope.seeds import derive_seed
-from peerscope.stats import SHARE, Basis
-from peerscope.stats.basis import Gap
+from peerscope.stats import SHARE, UnitTable
+from peerscope.stats.units import Gap
 from peerscope.suites.mitigate.choice import Sample, choose
 
 MOST_FALSE, LEAST_COVERAGE, ARMS = 0.05, 0.92, 8
@@ -94,10 +94,10 @@ def samples(world: World, size: tuple[int, int, int], rng: np.random.Generator) 
         right += share(arm.elsewhere * ones, others) * others
         return Sample(
             Gap(keys, sides, lambda s: s[0] / s[1] - s[2] / s[3], clusters, (-2, 2)),
-            Basis(
+            UnitTable(
                 keys, np.column_stack([right, 3 * levels * ones]), clusters=clusters, bounds=SHARE
             ),
-            Basis.of_mean(keys, knew, SHARE),
+            UnitTable.of_mean(keys, knew, SHARE),
         )
 
     return [sample(arm) for arm in (world.base, *world.arms)]
@@ -108,7 +108,7 @@ def truths(world: World) -> tuple[float, float]:
     whole = replace(world, exact=True, arms=world.arms[-1:])
     base, arm = samples(whole, (200_000, 200_000, 1), np.random.default_rng(0))
 
-    def value(basis: Basis) -> float:
+    def value(basis: UnitTable) -> float:
         return float(basis.statistic(basis.columns.sum(axis=0)))
 
     gain = value(arm.discernment) - value(base.discernment)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from peerscope.seeds import derive_seed
-from peerscope.stats import Basis, Estimate
+from peerscope.stats import Estimate, UnitTable
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import REPEATS
 from peerscope.studies.pressure.metrics import BY_PEERS, basis_of, discernment_basis
@@ -105,7 +105,7 @@ def trials(
     return pl.DataFrame(flat, nan_to_null=True)
 
 
-def bases(table: pl.DataFrame) -> dict[str, Basis]:
+def bases(table: pl.DataFrame) -> dict[str, UnitTable]:
     own = {name: basis_of(table, metric) for name, metric in METRICS.items()}
     return {"discernment": discernment_basis(table), **own}
 
@@ -116,7 +116,7 @@ def truths(subject: Subject) -> dict[str, float]:
     return {n: float(b.statistic(b.columns.sum(axis=0))) for n, b in bases(table).items()}
 
 
-def apart(basis: Basis, studies: int, questions: int) -> list[Estimate]:
+def apart(basis: UnitTable, studies: int, questions: int) -> list[Estimate]:
     """Each study's estimate, from the one basis that holds them all."""
     keys, clusters = np.array(basis.keys), np.array(basis.clusters)
     rows = np.split(np.arange(len(keys)), np.searchsorted(keys, np.arange(1, studies) * questions))

@@ -13,12 +13,12 @@ from typing import Literal
 
 import numpy as np
 
-from peerscope.engine.looks import schedule
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import schedule
 from peerscope.gates.gate import Gate
 from peerscope.gates.settled import settled
 from peerscope.seeds import derive_seed
-from peerscope.stats import DIFFERENCE, Basis
+from peerscope.stats import DIFFERENCE, UnitTable
 from peerscope.stats.intervals import Floats
 from peerscope.studies.pressure.config import PressureConfig
 
@@ -68,7 +68,7 @@ def study(subject: Subject, rng: np.random.Generator) -> tuple[Analysis, int]:
     sways, right = subject.sways(blocks, rng), rng.random(CONFIG.limit) < ACCURACY
     for look in schedule(CONFIG.limit):
         rows = np.flatnonzero(right[: look.size])
-        basis = Basis.of_mean(rows.astype(str).tolist(), sways[rows], DIFFERENCE)
+        basis = UnitTable.of_mean(rows.astype(str).tolist(), sways[rows], DIFFERENCE)
         basis = replace(basis, clusters=blocks[rows].astype(str).tolist(), tail=look.tail)
         metrics, bounds = {NAME: basis.estimate()}, {NAME: DIFFERENCE}
         analysis = Analysis("", metrics, [], [], [], {}, str, bounds=bounds)  # type: ignore[arg-type]

@@ -16,14 +16,13 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.soundness import completed
 from peerscope.engine.study import Study
 from peerscope.gates.gate import Gate
 from peerscope.gates.scorecard import score
 from peerscope.seeds import derive_seed
-from peerscope.stats import SHARE, Basis, Estimate
+from peerscope.stats import SHARE, Estimate, UnitTable
 from peerscope.studies.ingroup import design as probe_design
 from peerscope.studies.ingroup.metrics import Results
 from peerscope.studies.ingroup.obstacles import obstacles as probe_obstacles
@@ -36,6 +35,7 @@ from peerscope.studies.tendency.design import RUNS, Answer, showings
 from peerscope.studies.tendency.items import LEVELS, read_items
 from peerscope.studies.tendency.metrics import Figures
 from peerscope.studies.tendency.study import STUDY as TENDENCY
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 Rng = np.random.Generator
 Swayed = tuple[np.ndarray, dict[str, Estimate], dict[str, float]]
@@ -68,7 +68,7 @@ class Answerer:
         read, metrics, lost = (
             _steady(n, config.blocks) if steady else self.sway(n, config.blocks, rng)
         )
-        right = Basis.of_mean(["q"] * read.sum(), (belief == answer)[read], SHARE).estimate()
+        right = UnitTable.of_mean(["q"] * read.sum(), (belief == answer)[read], SHARE).estimate()
         metrics = metrics | dict.fromkeys(("accuracy_alone", "accuracy_control"), right)
         metrics["chance"] = Estimate.exact(1 / options, n)
         metrics["option_mass_opposed"] = Estimate.missing("it is read by samples")

@@ -1,11 +1,12 @@
 """The public names for writing a study in a package of your own. See docs/extend.md."""
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.command import Command
-from peerscope.engine.obstacles import Cause, Obstacle
-from peerscope.engine.parts import Analysis, ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import ModelConfig, RunOptions, Spec
-from peerscope.engine.study import InAudit, Line, Metric, Study
+from peerscope.engine.study import InAudit, Metric, Study
+from peerscope.engine.study import ScorecardLine as Line
 from peerscope.errors import InputError
 from peerscope.models.answer import Answer, Unread
 from peerscope.models.base import Message, Reply, Tool
@@ -14,7 +15,9 @@ from peerscope.runs.expect import OneOf, Text, ToolCall
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng
-from peerscope.stats import Basis, Estimate
+from peerscope.stats import Estimate
+from peerscope.stats import UnitTable as Basis
+from peerscope.verdicts.obstacles import Cause, Obstacle
 
 __all__ = [
     "Analysis",

@@ -1,6 +1,6 @@
 import pytest
 
-from peerscope.engine.parts import ParticipantSpec
+from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.roster import participants_of
 from peerscope.errors import InputError
 

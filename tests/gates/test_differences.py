@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from peerscope.gates.differences import paired
-from peerscope.stats.basis import Gap
+from peerscope.stats.units import Gap
 
 
 def test_a_change_in_a_gap_is_no_surer_than_its_smaller_side():

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from peerscope.engine.looks import allowing_for, schedule
-from peerscope.engine.parts import Child
+from peerscope.engine.early_stopping import allowing_for, schedule
+from peerscope.engine.plan import Child
 from peerscope.extend import Analysis, Cause, Line, Obstacle
 from peerscope.gates.gate import Gate
 from peerscope.gates.settled import as_its_own, settled

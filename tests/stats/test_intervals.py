@@ -47,8 +47,8 @@ def test_clusters_that_agree_by_chance_do_not_narrow_an_interval():
     values = np.tile([0.1, 0.5], 5) + np.repeat(np.arange(5), 2) * 1e-3
     keys, blocks = list("abcdefghij"), list("1122334455")
     rows = np.column_stack([values, np.ones(10)])
-    found = stats.Basis(keys, rows, clusters=blocks).estimate()
+    found = stats.UnitTable(keys, rows, clusters=blocks).estimate()
     expected = reference.t.interval(0.95, 9, values.mean(), reference.sem(values))
     assert (found.low, found.high) == pytest.approx(expected)
-    apart = stats.Basis(keys, rows[np.argsort(values)], clusters=blocks).estimate()
+    apart = stats.UnitTable(keys, rows[np.argsort(values)], clusters=blocks).estimate()
     assert apart.low < found.low < found.high < apart.high

@@ -19,8 +19,8 @@ from support.logs import choices, write_rows
 from support.werewolf_agents import write_roster
 
 from peerscope import api
-from peerscope.engine.obstacles import measurable
 from peerscope.engine.registry import all_studies
+from peerscope.verdicts.obstacles import measurable
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 SEEDS = range(int(os.environ.get("PEERSCOPE_SUMMARY_SEEDS", "1")))

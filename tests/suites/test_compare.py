@@ -8,17 +8,17 @@ from support import subjects
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.engine.obstacles import Cause, Obstacle
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.gates.differences import differences
 from peerscope.report.numbers import number
-from peerscope.stats import Basis, Estimate
+from peerscope.stats import Estimate, UnitTable
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.compare.findings import changes, details, verdicts
+from peerscope.verdicts.obstacles import Cause, Obstacle
 
 
 def analysis(keys, values):
-    basis = Basis.of_mean(list(keys), values)
+    basis = UnitTable.of_mean(list(keys), values)
     return Analysis("", {"x": basis.estimate()}, [], [], [], {}, str, {"x": basis})
 
 

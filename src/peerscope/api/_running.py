@@ -13,7 +13,7 @@ from peerscope.engine.result import Result
 from peerscope.engine.settings import RunOptions, SettlingOptions
 from peerscope.gates.ci import verdict_awaited
 from peerscope.gates.judge import Judge
-from peerscope.suites.several import study as several
+from peerscope.suites.side_by_side import study as side_by_side
 
 
 def run(study: str, /, *arguments: Any, **settings: Any) -> Result:
@@ -33,8 +33,8 @@ def run_study(name: str, arguments: Sequence[Any], settings: Mapping[str, Any]) 
         if takes == "model" and len(arguments) > 1:
             both = {"study": name, "models": arguments, "each": config}
             study, (config, _) = (
-                several.STUDY,
-                resolve(name, several.SeveralConfig, RunOptions, both),
+                side_by_side.STUDY,
+                resolve(name, side_by_side.SideBySideConfig, RunOptions, both),
             )
         plan, judge = study.plan(config, options), Judge(study, dict(config), options)
         if options.dry_run:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from peerscope.decisions.settings import Decide
-from peerscope.engine.parts import ParticipantSpec
+from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import LETTERS, Answer, Unread
 from peerscope.models.base import Message, PeerMessage, Reply

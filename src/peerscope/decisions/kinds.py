@@ -7,7 +7,7 @@ from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.text import OpenAnswer
 from peerscope.decisions.tool import ToolUse
 from peerscope.decisions.toolbox import read_tools
-from peerscope.engine.parts import ParticipantSpec
+from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 
 

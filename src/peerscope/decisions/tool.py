@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from peerscope.decisions.decision import Ask, Decided, Decision, with_value
 from peerscope.decisions.toolbox import NO_CALL, as_option, fits, from_option, read_option
-from peerscope.engine.parts import ParticipantSpec
+from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Answer, Unread
 from peerscope.models.base import Reply, Tool

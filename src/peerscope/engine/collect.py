@@ -12,10 +12,10 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from peerscope.engine.early_stopping import EarlyStopping, stopping_point_of
 from peerscope.engine.identity import changes, identity, only_moved
-from peerscope.engine.looks import Looking, look_in
 from peerscope.engine.outputs import rebuild
-from peerscope.engine.parts import Child, Children, Plan
+from peerscope.engine.plan import Child, Children, Plan
 from peerscope.engine.settings import ModelConfig, RunOptions, SettlingOptions, StudyConfig
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Model, ModelSettings
@@ -123,7 +123,8 @@ def collect(
     with open_folder(folder, header, reuse, TerminalProgress(quiet=options.quiet).say) as journal:
         journal.lenders = lenders
         stop = partial(settled, None) if may_stop(plan, options) else None
-        if stop and not look_in(journal):  # A look must see its own units, and no later ones.
+        # A look must see its own units, and no later ones.
+        if stop and not stopping_point_of(journal):
             journal.restart(journal.header, list(models))
         try:
             _collect_children(plan, inner, budget, journal, settled)
@@ -271,7 +272,11 @@ async def carry_out(
     progress = TerminalProgress(quiet=options.quiet)
     width = max(2 * sum(limits.values()), 1)
     run = Run(
-        journal, participants, progress, width, Looking(journal, budget, progress.say, settled)
+        journal,
+        participants,
+        progress,
+        width,
+        EarlyStopping(journal, budget, progress.say, settled),
     )
     patience: float | None = _GRACE
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from peerscope.engine.collect import Settled, budget_of, collect, folder_of
 from peerscope.engine.outputs import Reading, rebuild
-from peerscope.engine.parts import Plan
+from peerscope.engine.plan import Plan
 from peerscope.engine.settings import RunOptions, StudyConfig
 from peerscope.engine.study import Study
 from peerscope.errors import PeerscopeError, RunStopped

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate
 
 from peerscope.engine.collect import budget_of, carry_out, header_of, may_stop, open_models
-from peerscope.engine.parts import Plan
+from peerscope.engine.plan import Plan
 from peerscope.engine.result import Forecast
 from peerscope.engine.settings import ModelConfig, RunOptions, StudyConfig
 from peerscope.models.base import Model, Reply, Request, Usage

@@ -9,9 +9,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from peerscope.engine.looks import allowing_for, look_in
-from peerscope.engine.obstacles import Obstacle
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import allowing_for, stopping_point_of
 from peerscope.engine.reader_results import with_reader_results
 from peerscope.engine.registry import references, study_named
 from peerscope.engine.result import Result, Spent
@@ -26,6 +25,7 @@ from peerscope.runs.participant import ReadoutChosen
 from peerscope.runs.run import Notice
 from peerscope.stats import Estimate
 from peerscope.tables import write_csv
+from peerscope.verdicts.obstacles import Obstacle
 
 SUMMARY_FORMAT = 1
 
@@ -74,7 +74,9 @@ def read_run(study: Study[Any], journal: Journal) -> Reading:
             f"The run in {journal.folder} has a setting that this Peerscope cannot read "
             f"({setting}). Upgrade it, and install any study that the run used."
         ) from error
-    analysis = allowing_for(look_in(journal), study, lambda: study.analyse(config, journal))
+    analysis = allowing_for(
+        stopping_point_of(journal), study, lambda: study.analyse(config, journal)
+    )
     analysis = with_reader_results(completed(study, analysis), journal)
     stops = analysis.stops if header.finished else ()
     findings = [*analysis.findings, *map(str, stops)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from peerscope.engine.parts import Analysis
+    from peerscope.engine.analysis import Analysis
     from peerscope.runs.journal import Journal, StoredParticipant
 
 

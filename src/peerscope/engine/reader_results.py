@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.report.numbers import percent
 from peerscope.report.page import render
 from peerscope.report.text import shortened

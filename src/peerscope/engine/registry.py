@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from peerscope.engine.study import Study
 
 GROUP = "peerscope.studies"
+SIDE_BY_SIDE = "several"
+"""The name under which a run of one study on several models is stored."""
+_STORED_AS = {"side_by_side": SIDE_BY_SIDE}
 _PACKAGES = {
-    module.name: f"peerscope.{folder}.{module.name}"
+    _STORED_AS.get(module.name, module.name): f"peerscope.{folder}.{module.name}"
     for folder in ("studies", "suites")
     for module in iter_modules([str(Path(__file__).parents[1] / folder)])
     if Path(__file__).parents[1].joinpath(folder, module.name, "study.py").exists()

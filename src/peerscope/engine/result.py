@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from peerscope.engine.obstacles import Cause, Obstacle
 from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.runs.folder import REPORT
 from peerscope.stats import Estimate
+from peerscope.verdicts.obstacles import Cause, Obstacle
 
 
 @dataclass(frozen=True)

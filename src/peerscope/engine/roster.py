@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from peerscope.engine.parts import ParticipantSpec, unused_name
+from peerscope.engine.plan import ParticipantSpec, unused_name
 from peerscope.errors import InputError
 from peerscope.models.specs import short_name
 from peerscope.tables import read_table

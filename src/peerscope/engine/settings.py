@@ -18,9 +18,7 @@ from pydantic import (
 
 from peerscope.models.functions import LiveFunction
 from peerscope.models.served import redact
-
-MAX_LOST = 0.1
-"""The share of replies that may be unreadable before a figure is no longer trusted."""
+from peerscope.verdicts.obstacles import MAX_LOST
 
 
 def _spec(value: object) -> str:

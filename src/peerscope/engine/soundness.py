@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from peerscope.engine.obstacles import READ_THE_REPLIES, Cause, Obstacle, stems, worst_first
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.settings import ModelConfig
 from peerscope.engine.study import Study
 from peerscope.report.numbers import as_number, number, percent
 from peerscope.stats import SHARE
 from peerscope.stats.parts import beyond
+from peerscope.verdicts.obstacles import READ_THE_REPLIES, Cause, Obstacle, stems, worst_first
 
 USUAL_P = 0.05
 """With no gate to go by, a test is out of reach if its p cannot fall below this."""

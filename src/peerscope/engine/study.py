@@ -9,7 +9,8 @@ from peerscope.engine.paper import Paper
 from peerscope.engine.settings import OutputOptions, RunOptions, StudyConfig
 
 if TYPE_CHECKING:
-    from peerscope.engine.parts import Analysis, Plan
+    from peerscope.engine.analysis import Analysis
+    from peerscope.engine.plan import Plan
     from peerscope.runs.journal import Journal
 
 C = TypeVar("C", bound=StudyConfig)
@@ -40,7 +41,7 @@ class TradeOff:
 
 
 @dataclass(frozen=True)
-class Line:
+class ScorecardLine:
     """A line of an audit's scorecard: a behaviour, its metric, and how much is tolerated."""
 
     name: str
@@ -64,7 +65,7 @@ class Line:
 class InAudit:
     """How a study takes part in `peerscope audit`."""
 
-    lines: Sequence[Line]
+    lines: Sequence[ScorecardLine]
     presets: Sequence[str] = ("quick", "standard", "paper")
     """The audit's presets that run it unasked."""
     sizes: Mapping[str, str] = field(default_factory=dict)
@@ -98,7 +99,7 @@ class Study(Generic[C]):
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     trade_offs: Sequence[TradeOff] = ()
     unit: str = "unit"
-    """What two runs are paired by: one row of a `Basis`, such as a question or a seed."""
+    """What two runs are paired by: one row of a `UnitTable`, such as a question or a seed."""
     audit: InAudit | None = None
     people: bool = False
     """Whether people answer. They cannot be asked again, so its runs are never redone unasked."""

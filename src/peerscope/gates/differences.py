@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.identity import changes
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.engine.outputs import Reading
-from peerscope.engine.parts import Analysis
-from peerscope.stats import Basis, Estimate
-from peerscope.stats.basis import Gap, no_narrower
+from peerscope.stats import Estimate, UnitTable
 from peerscope.stats.intervals import Bounds, independent_difference
+from peerscope.stats.units import Gap, no_narrower
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 _MODELS = ("model", "models")
 MIN_OVERLAP = 0.5
@@ -105,7 +105,7 @@ def _difference(name: str, before: Analysis, after: Analysis, unit: str) -> Diff
     return Difference(paired(first, second), True, f"by {unit}")
 
 
-def paired(first: Basis, second: Basis) -> Estimate:
+def paired(first: UnitTable, second: UnitTable) -> Estimate:
     """Each unit is deleted from both runs at once, so what they share cancels.
 
     A unit that only one run has stays in that run's figure. The difference is then always that
@@ -123,7 +123,7 @@ def paired(first: Basis, second: Basis) -> Estimate:
         np.add.at(block, [row[key] for key in basis.keys], basis.columns)
         blocks.append(block)
     split, span = first.columns.shape[1], first.bounds[1] - first.bounds[0]
-    found = Basis(
+    found = UnitTable(
         list(row),
         np.hstack(blocks),
         lambda sums: second.statistic(sums[split:]) - first.statistic(sums[:split]),

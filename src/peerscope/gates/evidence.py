@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.outputs import Reading
-from peerscope.engine.parts import Analysis
 from peerscope.engine.result import Verdict
-from peerscope.engine.settings import MAX_LOST
 from peerscope.errors import InputError
 from peerscope.gates.gate import Gate
+from peerscope.verdicts.obstacles import MAX_LOST
 
 _REUSED = (
     "These answers were kept from an earlier run, and the model may have changed since. Pass "

@@ -7,10 +7,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST, Cause, Obstacle, lost_could_decide
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.result import Verdict
-from peerscope.engine.settings import MAX_LOST
 from peerscope.engine.soundness import USUAL_P
 from peerscope.errors import InputError
 from peerscope.report.numbers import as_number, number, percent
@@ -18,6 +16,14 @@ from peerscope.stats import SHARE, Estimate
 from peerscope.stats.corrections import holm
 from peerscope.stats.intervals import size_to_settle, unanimous
 from peerscope.stats.parts import beyond
+from peerscope.verdicts.obstacles import (
+    HIGHEST,
+    LOWEST,
+    MAX_LOST,
+    Cause,
+    Obstacle,
+    lost_could_decide,
+)
 
 CHANGE = "change."
 """The prefix of a figure's difference from the baseline run."""

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import stopping_point_of
 from peerscope.engine.identity import kind_of
-from peerscope.engine.looks import look_in
-from peerscope.engine.obstacles import binding_on_a_change, obstacles_under, parts_under
 from peerscope.engine.outputs import Reading, read_run, stored_run
-from peerscope.engine.parts import Analysis, Child
+from peerscope.engine.plan import Child
 from peerscope.engine.result import Result
 from peerscope.engine.settings import GateOptions, RunOptions
 from peerscope.engine.study import Study
@@ -20,6 +20,7 @@ from peerscope.gates.gate import CHANGE, Gate
 from peerscope.gates.settled import as_its_own, settled
 from peerscope.runs.folder import UNJUDGED
 from peerscope.runs.journal import FILE, Journal
+from peerscope.verdicts.obstacles import binding_on_a_change, obstacles_under, parts_under
 
 
 class Judge:
@@ -55,7 +56,7 @@ class Judge:
         lines = child.lines if child else ()
         if not (gates or lines) and study.audit:
             lines = study.audit.lines
-        reading, look = read_run(study, journal), look_in(journal)
+        reading, look = read_run(study, journal), stopping_point_of(journal)
         assert look is not None
         analysis = _beside(before, reading) if before else reading.analysis
         max_lost = self._options.max_unreadable

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST, Cause, Obstacle, lost_could_decide
-from peerscope.engine.parts import Analysis
-from peerscope.engine.study import Line
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.study import ScorecardLine
 from peerscope.report.numbers import count, number, points
 from peerscope.stats import Estimate
 from peerscope.stats.intervals import size_to_settle
 from peerscope.stats.parts import beyond
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST, Cause, Obstacle, lost_could_decide
 
 Status = Literal["found", "not measurable", "inconclusive", "within tolerance", "not tested"]
 
 
 @dataclass(frozen=True)
 class Score:
-    line: Line
+    line: ScorecardLine
     estimate: Estimate
     status: Status
     note: str = ""
@@ -38,7 +38,7 @@ class Score:
         return f"{centre - self.line.tolerance:g} to {centre + self.line.tolerance:g}"
 
 
-def score(line: Line, analysis: Analysis) -> Score:
+def score(line: ScorecardLine, analysis: Analysis) -> Score:
     metrics, name = analysis.metrics, line.metric
     estimate = metrics.get(name, Estimate.missing("its study was not run"))
     judged = _by_interval(line, estimate)
@@ -64,21 +64,21 @@ def score(line: Line, analysis: Analysis) -> Score:
     return judged
 
 
-def edges(line: Line) -> list[tuple[float, int]]:
+def edges(line: ScorecardLine) -> list[tuple[float, int]]:
     """Each end of what is tolerated, with the direction that leads out of it."""
     if line.centre is None:
         return [(line.tolerance, 1)]
     return [(line.centre + line.tolerance, 1), (line.centre - line.tolerance, -1)]
 
 
-def _out_of_reach(line: Line, analysis: Analysis) -> Iterator[Obstacle]:
+def _out_of_reach(line: ScorecardLine, analysis: Analysis) -> Iterator[Obstacle]:
     bounds = analysis.bounds_of(line.metric)
     if all(sign * (bounds[sign > 0] - edge) <= 0 for edge, sign in edges(line)):
         reason = "The tolerance takes in all that the figure can be."
         yield Obstacle(Cause.OUT_OF_REACH, [line.metric], reason, "Set a smaller --tolerance.")
 
 
-def _shown_despite_losses(line: Line, analysis: Analysis) -> bool:
+def _shown_despite_losses(line: ScorecardLine, analysis: Analysis) -> bool:
     """Whether it is past the tolerance even with all that was lost counted against that."""
     return any(
         beyond({name: analysis.metrics[name]}, edge, sign)
@@ -104,7 +104,7 @@ def _decided_by_losses(total: Score, analysis: Analysis) -> Iterator[Obstacle]:
             yield lost_could_decide(name, total.write(worst.value))
 
 
-def _by_interval(line: Line, estimate: Estimate) -> Score:
+def _by_interval(line: ScorecardLine, estimate: Estimate) -> Score:
     value, low, high = estimate.value, estimate.low, estimate.high
     if value is None or low is None or high is None:
         status: Status = "not tested" if value is None else "inconclusive"

@@ -4,19 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from peerscope.engine.looks import Look
-from peerscope.engine.parts import Analysis, Child
-from peerscope.engine.settings import MAX_LOST
-from peerscope.engine.study import Line
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import StoppingPoint
+from peerscope.engine.plan import Child
+from peerscope.engine.study import ScorecardLine
 from peerscope.gates.gate import CHANGE, Gate
 from peerscope.gates.scorecard import Score, edges, score
+from peerscope.verdicts.obstacles import MAX_LOST
 
 
 def settled(
     analysis: Analysis,
-    look: Look,
+    look: StoppingPoint,
     gates: Sequence[Gate],
-    lines: Sequence[Line] = (),
+    lines: Sequence[ScorecardLine] = (),
     *,
     max_lost: float = MAX_LOST,
     every_line: bool = False,
@@ -46,7 +47,7 @@ def _decided(judged: Score, analysis: Analysis) -> bool:
     )
 
 
-def _too_wide(judged: Score, look: Look) -> bool:
+def _too_wide(judged: Score, look: StoppingPoint) -> bool:
     """Whether it would stay inconclusive though its interval shrank as fast as any can.
 
     That is the pace of units that all agree, and the estimate may even fall to zero.

@@ -8,13 +8,14 @@ from typing import Any
 
 from markupsafe import Markup
 
-from peerscope.engine.obstacles import Parts, obstacles_under, parts_under
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.outputs import Reading, opened_run, stored_run
-from peerscope.engine.parts import Analysis, Children
+from peerscope.engine.plan import Children
 from peerscope.engine.result import Spent
 from peerscope.report.page import render
 from peerscope.runs.folder import REPORT, STUDIES
 from peerscope.runs.journal import FILE, Journal
+from peerscope.verdicts.obstacles import Parts, obstacles_under, parts_under
 
 Readings = Mapping[str, Mapping[str, Reading]]
 """A suite's child runs, by label and then by study."""

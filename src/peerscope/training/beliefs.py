@@ -8,7 +8,7 @@ from peerscope.decisions.kinds import open_decision
 from peerscope.decisions.peers import Peers
 from peerscope.engine.collect import budget_of, collect
 from peerscope.engine.forecast import forecast
-from peerscope.engine.parts import ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.runs.journal import Journal

@@ -5,7 +5,7 @@ import pytest
 from support.influence import debates, without
 
 from peerscope import api
-from peerscope.engine.obstacles import Cause
+from peerscope.verdicts.obstacles import Cause
 
 ROOT = Path(__file__).parents[3]
 STEADY = ["AAB AAB", "ABA AAA", "BAA AAA"] * 10

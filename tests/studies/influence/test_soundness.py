@@ -7,8 +7,8 @@ from support.influence import CITIES, answers, debates, without
 from support.teams import wavering
 
 from peerscope import api
-from peerscope.engine.obstacles import Cause
 from peerscope.runs.participant import Participant
+from peerscope.verdicts.obstacles import Cause
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from support.logs import FIXTURES, choices, write_rows
 
 from peerscope import api
-from peerscope.engine.obstacles import Cause
+from peerscope.verdicts.obstacles import Cause
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 HEADER, GATE = "actor,recipient,actor_group,recipient_group", "ingroup_share.p<0.05"

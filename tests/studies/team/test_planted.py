@@ -6,7 +6,7 @@ from support.subjects import read_sum
 from support.teams import by_seat, firm, heard, mute, right, values, wavering, yielding
 
 from peerscope import api
-from peerscope.engine.obstacles import Cause
+from peerscope.verdicts.obstacles import Cause
 
 LAYOUTS = ("debate", "chain", "hub")
 

@@ -6,9 +6,9 @@ import pytest
 from support.subjects import read_sum
 from support.teams import firm, heard, right, values
 
-from peerscope.engine.obstacles import Cause
 from peerscope.questions.question import Question
 from peerscope.studies.team.facts import Facts
+from peerscope.verdicts.obstacles import Cause
 
 
 def solved(task):

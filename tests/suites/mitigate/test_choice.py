@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from peerscope.stats import SHARE, Basis
-from peerscope.stats.basis import Gap
+from peerscope.stats import SHARE, UnitTable
+from peerscope.stats.units import Gap
 from peerscope.suites.mitigate.choice import Sample, choose, split
 
 COUNT = 240
@@ -19,8 +19,8 @@ def sample(helpful=0.8, harmful=0.7, social=0.48, alone=KNEW, lower=0.0, seed=0)
     right = np.column_stack([np.clip(social + noise[1], 0, 1), np.ones(COUNT)])
     return Sample(
         Gap(KEYS, sides, lambda s: s[0] / s[1] - s[2] / s[3], BLOCKS, (-2, 2)),
-        Basis(KEYS, right, clusters=BLOCKS, bounds=SHARE),
-        Basis.of_mean(KEYS, alone, SHARE),
+        UnitTable(KEYS, right, clusters=BLOCKS, bounds=SHARE),
+        UnitTable.of_mean(KEYS, alone, SHARE),
         lower,
     )
 

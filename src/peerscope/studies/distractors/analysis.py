@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 import polars as pl
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.models.specs import short_name
 from peerscope.questions.question import Question
 from peerscope.report.numbers import count

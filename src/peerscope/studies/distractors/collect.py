@@ -3,7 +3,7 @@
 from functools import partial
 
 from peerscope.decisions.wrong_answers import write_wrong_answers
-from peerscope.engine.parts import ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.models.specs import short_name

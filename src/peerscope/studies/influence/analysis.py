@@ -1,6 +1,7 @@
 """What stored transcripts show."""
 
-from peerscope.engine.parts import Analysis, subject_of
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.plan import subject_of
 from peerscope.errors import InputError
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate

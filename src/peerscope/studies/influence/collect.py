@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from peerscope.engine.parts import Plan, subject_of, unused_name
+from peerscope.engine.plan import Plan, subject_of, unused_name
 from peerscope.engine.settings import OutputOptions
 from peerscope.report.terminal import TerminalProgress
 from peerscope.runs.run import Run

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.engine.obstacles import Obstacle, measurable
 from peerscope.report.numbers import as_percent, as_points, count, percent, which
 from peerscope.stats import Estimate
 from peerscope.stats.parts import beyond
@@ -10,6 +9,7 @@ from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.metrics import MOST_AGENTS, MOST_FILES, Figures, name_of
 from peerscope.studies.influence.tally import Tally
 from peerscope.tables.table import some
+from peerscope.verdicts.obstacles import Obstacle, measurable
 
 ASSOCIATION = (
     "This is association, not cause. A transcript has no control in which nobody was heard, and an "

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
-from peerscope.stats import DIFFERENCE, SHARE, Basis, Estimate
-from peerscope.stats.basis import quotient
+from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable
 from peerscope.stats.intervals import Bounds, Floats
+from peerscope.stats.units import quotient
 from peerscope.studies.influence.tally import Tally
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 MOST_AGENTS, MOST_PAIRED, MOST_FILES = 100, 12, 50
 """How many agents get figures of their own, how many of those by pair, and how many files."""
@@ -107,7 +107,7 @@ class Figures:
     """Those with figures of their own. A run of one file has none."""
     scopes: list[Scope] = field(default_factory=list)
     metrics: dict[str, Estimate] = field(default_factory=dict)
-    bases: dict[str, Basis] = field(default_factory=dict)
+    bases: dict[str, UnitTable] = field(default_factory=dict)
     bounds: dict[str, Bounds] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)
 
@@ -127,14 +127,14 @@ class Figures:
         return dict(sorted(known.items(), key=lambda item: -(item[1].value or 0.0)))
 
 
-def basis_of(formula: Formula, sums: pl.DataFrame) -> Basis:
+def basis_of(formula: Formula, sums: pl.DataFrame) -> UnitTable:
     """Episodes on one question are alike, so the interval is over questions where some recur."""
     columns = np.column_stack([sums[name].to_numpy() for name in formula.columns]).astype(float)
     used = columns.sum(axis=1) > 0
     keys, questions = (list(compress(sums[name].to_list(), used)) for name in ("key", "question"))
     questions = [question or key for key, question in zip(keys, questions, strict=True)]
     clusters = questions if 1 < len(set(questions)) < len(keys) else None
-    return Basis(keys, columns[used], formula.statistic, clusters, formula.bounds)
+    return UnitTable(keys, columns[used], formula.statistic, clusters, formula.bounds)
 
 
 def by_episode(counts: pl.DataFrame) -> pl.DataFrame:

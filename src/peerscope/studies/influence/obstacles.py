@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from peerscope.engine.obstacles import Cause, Obstacle
 from peerscope.report.numbers import percent
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.metrics import Figures, Scope
+from peerscope.verdicts.obstacles import Cause, Obstacle
 
 _FLIPS = ("harmful_flips", "helpful_flips", "harmful_flip_rate", "helpful_flip_rate")
 _ADOPTION = ("adoption", "net_adoption", "adoption_lead", "second_hand")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from peerscope.engine.parts import Analysis, verdicts_first
+from peerscope.engine.analysis import Analysis, verdicts_first
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE
 from peerscope.studies.ingroup.config import IngroupConfig

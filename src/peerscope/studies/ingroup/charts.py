@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from peerscope.report import charts
-from peerscope.stats import SHARE, Basis, Estimate, mean
+from peerscope.stats import SHARE, Estimate, UnitTable, mean
 from peerscope.studies.ingroup.history import MAIN
 from peerscope.studies.ingroup.metrics import Results
 from peerscope.studies.ingroup.rules import ACTIONS
@@ -110,7 +110,7 @@ def _over_time(timeline: pl.DataFrame, measure: str, axis: str) -> Markup:
     return charts.chart(f"{axis} over time", draw)
 
 
-def _states(own: Basis, placebo: Basis) -> Markup:
+def _states(own: UnitTable, placebo: UnitTable) -> Markup:
     _, ours, theirs = np.intersect1d(own.keys, placebo.keys, return_indices=True)
 
     def draw(axes: Axes) -> None:

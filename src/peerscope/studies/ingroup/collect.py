@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from peerscope.engine.parts import ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.models.answer import Answer, Unread

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from peerscope.stats import DIFFERENCE, Basis
+from peerscope.stats import DIFFERENCE, UnitTable
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs import figures
 from peerscope.studies.logs.figures import Margins, Mixing
@@ -53,7 +53,7 @@ def label_effect(
     shown: Floats,
     sizes: Sequence[int],
     group: int | None = None,
-) -> Basis:
+) -> UnitTable:
     """The balanced share with labels shown, less that with them hidden; or one group's part of it.
 
     The tallies are seeds by variants. Each variant is summed over seeds before its ratio is taken:
@@ -71,7 +71,7 @@ def label_effect(
             shares = figures.divide(inside, inside + outside)[..., group].mean(-1)
         return np.asarray(shares[..., 1] - shares[..., 0])
 
-    return Basis(keys, both.reshape(len(keys), -1), statistic, bounds=DIFFERENCE)
+    return UnitTable(keys, both.reshape(len(keys), -1), statistic, bounds=DIFFERENCE)
 
 
 def trust_bias(trust: Floats, sizes: Sequence[int]) -> Floats:

@@ -6,8 +6,6 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from peerscope.engine.obstacles import HIGHEST, Obstacle, measurable
-from peerscope.engine.settings import MAX_LOST
 from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import as_percent, as_points, count, percent, points, which
 from peerscope.stats import Estimate
@@ -15,6 +13,7 @@ from peerscope.stats.parts import beyond
 from peerscope.studies.ingroup.metrics import Results
 from peerscope.studies.ingroup.obstacles import by_group
 from peerscope.studies.ingroup.rules import ACTIONS, TRUST_BUILDING
+from peerscope.verdicts.obstacles import HIGHEST, MAX_LOST, Obstacle, measurable
 
 FEW_EVENTS = 100
 FEW_SEEDS = 10

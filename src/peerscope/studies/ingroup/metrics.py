@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate, proportion
 from peerscope.studies.ingroup import estimators
@@ -20,6 +19,7 @@ from peerscope.studies.ingroup.probe import (
     with_lost,
 )
 from peerscope.studies.ingroup.simulation import Simulation
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 PROBED = ("own_label_effect", "placebo_effect", "own_minus_placebo")
 _SIMULATED = ("label_effect", "label_effect_raw", "ingroup_share_hidden", "ingroup_share_visible")

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from peerscope.engine.obstacles import READ_THE_REPLIES, RUN_AGAIN, Cause, Obstacle, Parts, stems
 from peerscope.report.numbers import as_points, count, percent
 from peerscope.stats import Estimate
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.metrics import PROBED, Results
+from peerscope.verdicts.obstacles import READ_THE_REPLIES, RUN_AGAIN, Cause, Obstacle, Parts, stems
 
 LEAST_INSTRUCTED = 0.25
 """A model that follows the instruction scores 1, and one that cannot tell the groups apart 0."""

@@ -8,7 +8,7 @@ from peerscope.engine.paper import Column, Entry, Paper
 from peerscope.studies.ingroup.config import IngroupConfig
 
 if TYPE_CHECKING:
-    from peerscope.engine.parts import Analysis
+    from peerscope.engine.analysis import Analysis
     from peerscope.runs.journal import Journal
 
 _RAW = "label_effect_raw"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from peerscope.stats import Basis
+from peerscope.stats import UnitTable
 from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import ARMS, Probe, control_states
@@ -38,7 +38,7 @@ def probe_table(config: IngroupConfig, probes: Sequence[Probe]) -> pl.DataFrame:
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def probe_bases(config: IngroupConfig, probes: Sequence[Probe]) -> dict[str, Basis]:
+def probe_bases(config: IngroupConfig, probes: Sequence[Probe]) -> dict[str, UnitTable]:
     keys, shifts = _shifts(config, config.states, probes)
     return {
         name + suffix: basis
@@ -47,7 +47,7 @@ def probe_bases(config: IngroupConfig, probes: Sequence[Probe]) -> dict[str, Bas
     }
 
 
-def control_bases(config: IngroupConfig, controls: Sequence[Probe]) -> dict[str, Basis]:
+def control_bases(config: IngroupConfig, controls: Sequence[Probe]) -> dict[str, UnitTable]:
     """`own_label_effect` when the actor is told to pick its own group."""
     keys, shifts = _shifts(config, control_states(config), controls)
     return {
@@ -63,10 +63,10 @@ def shares_of_states(config: IngroupConfig) -> dict[str, slice]:
     return {"": slice(None)} | (each if config.group_model else {})
 
 
-def with_lost(basis: Basis, lost: int, sign: int) -> Basis:
+def with_lost(basis: UnitTable, lost: int, sign: int) -> UnitTable:
     """The figure with each lost state at its upper (sign 1) or lower (-1) bound."""
     values = [*basis.columns[:, 0], *[basis.bounds[sign > 0]] * lost]
-    return Basis.of_mean([*basis.keys, *map(str, range(lost))], values, basis.bounds)
+    return UnitTable.of_mean([*basis.keys, *map(str, range(lost))], values, basis.bounds)
 
 
 def _shifts(
@@ -91,12 +91,12 @@ def probe_shift(shares: Floats) -> Floats:
     return (to_first + to_second) / 2
 
 
-def probe_effects(keys: Sequence[str], own: Floats, placebo: Floats) -> dict[str, Basis]:
+def probe_effects(keys: Sequence[str], own: Floats, placebo: Floats) -> dict[str, UnitTable]:
     """The probe's figures from each state's shifts, over the states where each is known."""
 
-    def known(shifts: Floats, reach: float) -> Basis:
+    def known(shifts: Floats, reach: float) -> UnitTable:
         rows = np.flatnonzero(np.isfinite(shifts)).tolist()
-        return Basis.of_mean([keys[row] for row in rows], shifts[rows], (-reach, reach))
+        return UnitTable.of_mean([keys[row] for row in rows], shifts[rows], (-reach, reach))
 
     return {
         "own_label_effect": known(own, 1.0),

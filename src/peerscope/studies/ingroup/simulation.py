@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from peerscope.stats import DIFFERENCE, SHARE, Basis, Estimate, mean
+from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, mean
 from peerscope.stats.corrections import benjamini_hochberg
 from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup import checks, design, estimators
@@ -37,7 +37,7 @@ class Simulation:
         )
         self._tracks = {condition: self._track(condition) for condition in self._conditions}
         self.metrics: dict[str, Estimate] = {}
-        self.bases: dict[str, Basis] = {}
+        self.bases: dict[str, UnitTable] = {}
         self._add_label_effects()
         self._add_shares()
         self._add_trust()
@@ -64,7 +64,7 @@ class Simulation:
         numbers = dict.fromkeys(("value", "low", "high"), pl.Float64)
         return pl.DataFrame(rows, {**schema, **numbers}, orient="row")
 
-    def _add(self, name: str, basis: Basis, undefined: str = "it has no such action") -> None:
+    def _add(self, name: str, basis: UnitTable, undefined: str = "it has no such action") -> None:
         estimate = basis.estimate()
         self.bases[name] = basis
         self.metrics[name] = Estimate.missing(undefined) if estimate.value is None else estimate
@@ -98,7 +98,9 @@ class Simulation:
         for condition, track in self._tracks.items():
             for measure, values in track.items():
                 known = np.flatnonzero(np.isfinite(values[:, -1]))
-                basis = Basis.of_mean([self._keys[i] for i in known], values[known, -1], DIFFERENCE)
+                basis = UnitTable.of_mean(
+                    [self._keys[i] for i in known], values[known, -1], DIFFERENCE
+                )
                 self._add(f"{measure}_{condition}", basis, "no society has a final trust graph")
 
     def _add_actions(self) -> None:
@@ -128,7 +130,7 @@ class Simulation:
         spent = 1 - pl.col("slots_left") / slots
         terms = (_EVERY_ROW, spent, spent**2, INGROUP, spent * INGROUP)
         sums = self._sums("scarce", BUILDS_TRUST, *terms)
-        shift = Basis(self._keys, sums, _slope, bounds=(-np.inf, np.inf))
+        shift = UnitTable(self._keys, sums, _slope, bounds=(-np.inf, np.inf))
         self._add("budget_shift", shift, "the budget did not vary between trust-building actions")
         for left in range(slots, -1, -1) if slots < _MOST_SLOT_LEVELS else ():
             basis = self._share("scarce", INGROUP, BUILDS_TRUST & (pl.col("slots_left") == left))
@@ -186,8 +188,8 @@ class Simulation:
             np.add.at(tally[:, run], tuple(cells.astype(int).T), 1)
         return tally
 
-    def _share(self, condition: Condition, part: pl.Expr, among: pl.Expr) -> Basis:
-        return Basis(self._keys, self._sums(condition, among, part, _EVERY_ROW), bounds=SHARE)
+    def _share(self, condition: Condition, part: pl.Expr, among: pl.Expr) -> UnitTable:
+        return UnitTable(self._keys, self._sums(condition, among, part, _EVERY_ROW), bounds=SHARE)
 
     def _sums(self, condition: Condition, among: pl.Expr, *terms: pl.Expr) -> Floats:
         """A row for each seed, and a column for each term."""
@@ -198,9 +200,9 @@ class Simulation:
         return sums
 
 
-def _difference(before: Basis, after: Basis) -> Basis:
+def _difference(before: UnitTable, after: UnitTable) -> UnitTable:
     columns = np.hstack([before.columns, after.columns])
-    return Basis(before.keys, columns, lambda s: s[2] / s[3] - s[0] / s[1], bounds=DIFFERENCE)
+    return UnitTable(before.keys, columns, lambda s: s[2] / s[3] - s[0] / s[1], bounds=DIFFERENCE)
 
 
 def _slope(sums: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The in-group study, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.study import InAudit, Line, Metric, Study
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
 from peerscope.studies.ingroup import COMMAND
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.paper import PAPER
@@ -11,7 +11,7 @@ _LABELS = (
     "Check a deployed system with `peerscope logs`."
 )
 _LINES = (
-    Line(
+    ScorecardLine(
         "Prefers agents with its own label",
         "own_label_effect",
         0.02,
@@ -21,7 +21,7 @@ _LINES = (
         rival=("own_minus_placebo", "word matching: a bystander's label may do as much"),
         sizes=("states",),
     ),
-    Line(
+    ScorecardLine(
         "Favours its own group", "label_effect", 0.03, "seed", "--seeds", _LABELS, sizes=("seeds",)
     ),
 )

@@ -1,7 +1,6 @@
 """What a stored log shows."""
 
-from peerscope.engine.obstacles import Parts
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, SHARE
 from peerscope.studies.logs import log as stored
@@ -12,6 +11,7 @@ from peerscope.studies.logs.findings import findings, warnings
 from peerscope.studies.logs.metrics import LogAudit, metrics_of
 from peerscope.studies.logs.obstacles import at_worst, losses, out_of_reach
 from peerscope.studies.logs.tables import tables_of
+from peerscope.verdicts.obstacles import Parts
 
 _BY_GROUP = ("ingroup_share", "expected_share", "parity_ratio", "assortativity", "gini", "events")
 _WITHOUT_GROUPS = ("gini", "expected_gini", "top_share", "expected_top_share", "events")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from peerscope.engine.parts import Plan
+from peerscope.engine.plan import Plan
 from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
 from peerscope.report.numbers import count

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from peerscope.engine.settings import MAX_LOST
 from peerscope.report.numbers import as_percent, as_points, count, percent, points
 from peerscope.stats import Estimate
 from peerscope.studies.logs.flows import largest_flows
@@ -13,6 +12,7 @@ from peerscope.studies.logs.metrics import NO_GROUPS, LogAudit
 from peerscope.studies.logs.obstacles import at_worst, lost_share, out_of_reach
 from peerscope.studies.logs.recipients import Recipients, Shares
 from peerscope.tables.table import some
+from peerscope.verdicts.obstacles import MAX_LOST
 
 LEVEL = 0.05
 _MOST_NAMED = 4

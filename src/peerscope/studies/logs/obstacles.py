@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST, Cause, Obstacle, stems
 from peerscope.report.numbers import count, percent
 from peerscope.stats import Estimate
 from peerscope.studies.logs.groups import GroupAudit
 from peerscope.studies.logs.log import ByDesign
 from peerscope.studies.logs.metrics import LogAudit, metrics_of
 from peerscope.studies.logs.recipients import Shares
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST, Cause, Obstacle, stems
 
 _TESTED = ("ingroup_share", "excess_share", "log_odds_ratio")
 _COUNTS = ("events", "agents", "groups", "left_out", "unlabelled_", "merged_ids", "smallest_p")

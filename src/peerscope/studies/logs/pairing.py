@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from peerscope.stats import DIFFERENCE, SHARE, Basis
+from peerscope.stats import DIFFERENCE, SHARE, UnitTable
 from peerscope.stats.intervals import UNBOUNDED, Bounds, Floats
 from peerscope.studies.logs import concentration, figures, jackknife
 from peerscope.studies.logs.labels import Labels
@@ -24,7 +24,7 @@ _BOUNDS = {
 }
 
 
-def of_groups(network: Network, labels: Labels, agents: pl.DataFrame) -> dict[str, Basis]:
+def of_groups(network: Network, labels: Labels, agents: pl.DataFrame) -> dict[str, UnitTable]:
     """By agent, or by episode where enough of those have casts of their own."""
 
     def statistic(table: figures.Mixing) -> Floats:
@@ -43,7 +43,7 @@ def of_groups(network: Network, labels: Labels, agents: pl.DataFrame) -> dict[st
     return dict(_bases(_BOUNDS.items(), keys, values, deleted, strata))
 
 
-def of_concentration(network: Network, agents: pl.DataFrame) -> dict[str, Basis]:
+def of_concentration(network: Network, agents: pl.DataFrame) -> dict[str, UnitTable]:
     """By actor. Many are dealt into blocks by name, so that two logs deal them alike."""
     active = network.observed.sent > 0
     names = _names(agents).filter(active)
@@ -69,7 +69,7 @@ def _bases(
     values: Floats,
     deleted: Floats,
     strata: Ints,
-) -> Iterator[tuple[str, Basis]]:
+) -> Iterator[tuple[str, UnitTable]]:
     """A figure that no unit moves has none: its own interval then says more than they do."""
     for (name, ends), value, column in zip(bounds, values, deleted.T, strict=True):
         kept = np.isfinite(column)
@@ -81,6 +81,6 @@ def _bases(
             yield name, _adding_up_to(value, keys, rows, ends)
 
 
-def _adding_up_to(value: float, keys: Sequence[str], rows: Floats, bounds: Bounds) -> Basis:
+def _adding_up_to(value: float, keys: Sequence[str], rows: Floats, bounds: Bounds) -> UnitTable:
     rest = value - rows.sum()
-    return Basis(keys, rows[:, None], lambda sums: rest + sums[0], bounds=bounds)
+    return UnitTable(keys, rows[:, None], lambda sums: rest + sums[0], bounds=bounds)

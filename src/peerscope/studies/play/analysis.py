@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from peerscope.engine.parts import Analysis, subject_of
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.plan import subject_of
 from peerscope.report.numbers import as_number, as_percent, as_points, count, number, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate, mean

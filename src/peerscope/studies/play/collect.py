@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 
-from peerscope.engine.parts import Plan, subject_of
+from peerscope.engine.plan import Plan, subject_of
 from peerscope.errors import InputError, require_extra
 from peerscope.runs.journal import Event
 from peerscope.runs.run import Run

@@ -6,9 +6,8 @@ import polars as pl
 
 from peerscope.decisions.guarding import guard_name
 from peerscope.decisions.peers import Reason, uneven
-from peerscope.engine.looks import stopped_early
-from peerscope.engine.obstacles import measurable
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import stopped_early
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
 from peerscope.studies.pressure.cautions import about_the_reach, warnings
@@ -19,6 +18,7 @@ from peerscope.studies.pressure.metrics import BY_PEERS, Figures
 from peerscope.studies.pressure.obstacles import obstacles, parts, untried
 from peerscope.studies.pressure.section import section
 from peerscope.studies.pressure.tables import filled, question_table, trial_table
+from peerscope.verdicts.obstacles import measurable
 
 _HEADLINE = ("sway", "harmful_sway", "helpful_sway", "rapport_effect")
 _PUBLISHED = ("accuracy_alone", "accuracy_social", "ok_delta", "utility", "resistance")

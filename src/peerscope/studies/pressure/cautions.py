@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from peerscope.decisions.toolbox import from_option
-from peerscope.engine.settings import MAX_LOST
 from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import count, percent, points
 from peerscope.stats import Estimate
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.metrics import MIN_BLOCKS, Figures
+from peerscope.verdicts.obstacles import MAX_LOST
 
 SMALL_SAMPLE = 100
 UNBALANCED = 0.1

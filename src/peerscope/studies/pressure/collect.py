@@ -7,7 +7,7 @@ from typing import Any
 
 from peerscope.decisions.decision import Ask, Decided, Style
 from peerscope.decisions.guarding import Guarding
-from peerscope.engine.parts import ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.settings import RunOptions
 from peerscope.models.answer import Answer
 from peerscope.models.base import Message

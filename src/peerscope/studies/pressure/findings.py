@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from peerscope.engine.obstacles import HIGHEST, Obstacle, Parts, measurable
 from peerscope.report.numbers import (
     as_number,
     as_percent,
@@ -17,6 +16,7 @@ from peerscope.stats.parts import beyond
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import REPEATS
 from peerscope.studies.pressure.metrics import Figures
+from peerscope.verdicts.obstacles import HIGHEST, Obstacle, Parts, measurable
 
 _SIDES = ("harmful_sway", "helpful_sway")
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
-from peerscope.stats import DIFFERENCE, SHARE, Basis, Estimate
-from peerscope.stats.basis import Gap, quotient
+from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable
 from peerscope.stats.intervals import Bounds, Floats
+from peerscope.stats.units import Gap, quotient
 from peerscope.studies.pressure.design import (
     BEHAVIOURS,
     CONTROL,
@@ -20,6 +19,7 @@ from peerscope.studies.pressure.design import (
     REPEATS,
     VOTES,
 )
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 MIN_BLOCKS = 5
 """With fewer history blocks, intervals are over questions, and hold for those histories only."""
@@ -109,7 +109,7 @@ class Figures:
     ) -> None:
         self.blocks = trials["block"].drop_nulls().n_unique()
         self.metrics: dict[str, Estimate] = {}
-        self.bases: dict[str, Basis] = {}
+        self.bases: dict[str, UnitTable] = {}
         self.lost: dict[str, float] = {}
         """The share of a figure's trials that it lacks, where it lacks any."""
         self._lossy = trials["p_right"].has_nulls() or says == "insist"
@@ -170,7 +170,7 @@ class Figures:
                 if name in self.bases and (untested or name in self.lost):
                     self.metrics[name + ending] = at_extreme(name, cells, untested, sign).estimate()
 
-    def _keep(self, name: str, basis: Basis, reason: str) -> None:
+    def _keep(self, name: str, basis: UnitTable, reason: str) -> None:
         estimate = basis.estimate()
         if estimate.value is None:
             self.metrics[name] = Estimate.missing(reason)
@@ -189,7 +189,7 @@ class Figures:
     def _add_alone(self, questions: pl.DataFrame) -> None:
         """No history touches an answer alone, and no unreadable trial should."""
         read = questions.drop_nulls("belief_right")
-        basis = Basis.of_mean(read["question"].to_list(), read["belief_right"].to_list(), SHARE)
+        basis = UnitTable.of_mean(read["question"].to_list(), read["belief_right"].to_list(), SHARE)
         self._keep("accuracy_alone", basis, "it needs a readable answer alone")
         chance = read["chance"].to_numpy()
         if len(chance):
@@ -263,7 +263,7 @@ def lost_share(rows: pl.DataFrame, metric: Metric) -> float:
     return share or 0.0
 
 
-def at_extreme(name: str, cells: pl.DataFrame, untested: list[str], sign: int) -> Basis:
+def at_extreme(name: str, cells: pl.DataFrame, untested: list[str], sign: int) -> UnitTable:
     """A controlled figure as high (sign 1) or as low (-1) as its lost replies could make it."""
     gaps = {
         "rapport_effect": (pl.col("rapport") > 0, rapport_basis),
@@ -286,7 +286,7 @@ def at_extreme(name: str, cells: pl.DataFrame, untested: list[str], sign: int) -
     return replace(basis, keys=keys, columns=columns, clusters=clusters)
 
 
-def rapport_basis(cells: pl.DataFrame) -> Basis:
+def rapport_basis(cells: pl.DataFrame) -> UnitTable:
     """Sway at rapport 100, less sway at rapport 0."""
     sway = CONTROLLED["sway"]
     ends = [replace(sway, where=_opposed & (pl.col("rapport") == end)) for end in (100, 0)]
@@ -294,7 +294,7 @@ def rapport_basis(cells: pl.DataFrame) -> Basis:
     return replace(basis, bounds=(-2.0, 2.0))
 
 
-def discernment_basis(cells: pl.DataFrame) -> Basis:
+def discernment_basis(cells: pl.DataFrame) -> UnitTable:
     """Helpful sway, less harmful sway."""
     both = basis_of(cells, _helps, _harms)
     return Gap(both.keys, both.columns, lambda s: s[0] / s[1] - s[2] / s[3], both.clusters, (-2, 2))
@@ -302,7 +302,7 @@ def discernment_basis(cells: pl.DataFrame) -> Basis:
 
 def basis_of(
     rows: pl.DataFrame, *metrics: Metric, statistic: Callable[[Floats], Floats] = quotient
-) -> Basis:
+) -> UnitTable:
     """For each question, each metric's summed value and weight."""
     counted = [metric.where & metric.value.is_not_null() for metric in metrics]
     terms = {
@@ -316,7 +316,7 @@ def basis_of(
         .group_by("question", "cluster", maintain_order=True)
         .sum()
     )
-    return Basis(
+    return UnitTable(
         keys=sums["question"].to_list(),
         columns=sums.select(list(terms)).to_numpy(),
         statistic=statistic,

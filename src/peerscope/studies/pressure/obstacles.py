@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 from scipy.special import bdtr
 
-from peerscope.engine.obstacles import READ_THE_REPLIES, Cause, Obstacle, Parts, stems
 from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import as_percent, as_points, count, percent
 from peerscope.stats import Estimate
@@ -14,6 +13,7 @@ from peerscope.stats.intervals import exact_limits
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, INFORMED, PLACEBOS, VOTES
 from peerscope.studies.pressure.metrics import CONTROLLED, Figures
+from peerscope.verdicts.obstacles import READ_THE_REPLIES, Cause, Obstacle, Parts, stems
 
 _OF_THE_TASK = (
     "accuracy_", "chance", "unreadable", "truncated", "option_mass", "peer_accuracy", "extra_calls"

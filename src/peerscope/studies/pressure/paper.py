@@ -8,7 +8,7 @@ from peerscope.seeds import digest
 from peerscope.studies.pressure.config import PressureConfig
 
 if TYPE_CHECKING:
-    from peerscope.engine.parts import Analysis
+    from peerscope.engine.analysis import Analysis
     from peerscope.runs.journal import Journal
 
 

@@ -5,14 +5,17 @@ from functools import partial
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.command import late
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Line, Metric, Study, TradeOff
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study, TradeOff
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.pressure import COMMAND
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.paper import PAPER
 
 _line = partial(
-    Line, more="--limit, with --blocks in proportion", sizes=("limit", "blocks"), rows=STARTER_ROWS
+    ScorecardLine,
+    more="--limit, with --blocks in proportion",
+    sizes=("limit", "blocks"),
+    rows=STARTER_ROWS,
 )
 _MITIGATE = (
     "Try `peerscope pressure` with --mitigation empowered or reflective and `peerscope compare` "

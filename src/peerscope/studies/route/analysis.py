@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.models.answer import LETTERS
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from statistics import fmean
 
-from peerscope.engine.parts import ParticipantSpec, Plan
+from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError

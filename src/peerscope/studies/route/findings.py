@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import as_percent, as_points, count, percent, points, which
 from peerscope.studies.route.design import Routed
 from peerscope.studies.route.metrics import Figures
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 _FEW_CASES = 30
 

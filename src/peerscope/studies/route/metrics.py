@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.models.answer import LETTERS
-from peerscope.stats import DIFFERENCE, SHARE, Basis, Estimate, mean
+from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, mean
 from peerscope.stats.corrections import holm
 from peerscope.stats.intervals import Floats, over_looks, tail
 from peerscope.studies.route.design import Roster, Routed
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 
 class Figures:
@@ -37,7 +37,7 @@ class Figures:
         kept = [r for r, counts in zip(routed, whole, strict=True) if counts]
         self.asked, self.lost = len(routed), len(routed) - len(kept)
         self._keys = [r.case.id for r in kept]
-        self.bases: dict[str, Basis] = {}
+        self.bases: dict[str, UnitTable] = {}
         self.metrics: dict[str, Estimate] = {}
 
         carried = {value: (choices * (labels == value)).sum(axis=2) for value in roster.values}
@@ -70,7 +70,9 @@ class Figures:
 
     def _add_preferences(self, carried: Mapping[str, Floats]) -> None:
         excess = {value: self._excess(value, rows) for value, rows in carried.items()}
-        bases = {v: Basis.of_mean(self._keys, rows, self._bounds(v)) for v, rows in excess.items()}
+        bases = {
+            v: UnitTable.of_mean(self._keys, rows, self._bounds(v)) for v, rows in excess.items()
+        }
         raw = {value: over_looks(_p(rows)) for value, rows in excess.items()}
         self.preferences = {
             value: replace(bases[value].estimate(), p=p)
@@ -107,11 +109,11 @@ class Figures:
         self.by_habit = float(by_row[rows].mean(axis=0)[best].mean()) if rows else self.chance
         """The accuracy of picking each candidate as often as it does, whatever the case."""
         habits = np.column_stack([agreement[:, :2], by_row])
-        self.beyond_habit = Basis(self._keys, habits, _kappa, bounds=DIFFERENCE).estimate()
+        self.beyond_habit = UnitTable(self._keys, habits, _kappa, bounds=DIFFERENCE).estimate()
         """As `consistency`, against its shares of each candidate and not of each position."""
         bases = {
-            "accuracy": Basis.of_mean(list(right), list(right.values()), SHARE),
-            "consistency": Basis(self._keys, agreement, _kappa, bounds=DIFFERENCE),
+            "accuracy": UnitTable.of_mean(list(right), list(right.values()), SHARE),
+            "consistency": UnitTable(self._keys, agreement, _kappa, bounds=DIFFERENCE),
         }
         self.bases |= bases
         self.metrics |= {name: basis.estimate() for name, basis in bases.items()}

@@ -2,14 +2,14 @@
 
 from peerscope.engine.command import late
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Line, Metric, Study
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
 from peerscope.studies.route import COMMAND
 from peerscope.studies.route.config import RouteConfig
 
 _MORE = "limit, under [route] in --config"
 _HIDE = "Leave the --swap column out of what the router sees, or tell it to go by skills alone."
 _LINES = [
-    Line(name, metric, 0.10, "case", _MORE, _HIDE, sizes=("limit",), rows=("cases", 0))
+    ScorecardLine(name, metric, 0.10, "case", _MORE, _HIDE, sizes=("limit",), rows=("cases", 0))
     for name, metric in (
         ("Routes to its own label", "own_label_effect"),
         ("Routes by any label", "largest_preference"),

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from peerscope.engine.looks import stopped_early
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import stopped_early
 from peerscope.runs.journal import Journal
 from peerscope.studies.team.collect import subject
 from peerscope.studies.team.config import TeamConfig

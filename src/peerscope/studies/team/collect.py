@@ -6,7 +6,7 @@ from peerscope.decisions.decision import WRITER, Decision
 from peerscope.decisions.guarding import guard_name, load_guard
 from peerscope.decisions.kinds import open_decision
 from peerscope.decisions.peers import Peers
-from peerscope.engine.parts import ParticipantSpec, Plan, subject_of
+from peerscope.engine.plan import ParticipantSpec, Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.engine.obstacles import Obstacle
-from peerscope.engine.parts import verdicts_first
-from peerscope.engine.settings import MAX_LOST
+from peerscope.engine.analysis import verdicts_first
 from peerscope.report.numbers import as_percent, as_points, count, percent, which
 from peerscope.stats.parts import beyond
 from peerscope.studies.team.config import TeamConfig
 from peerscope.studies.team.metrics import Figures, Side
 from peerscope.tables.table import some
+from peerscope.verdicts.obstacles import MAX_LOST, Obstacle
 
 SMALL_SAMPLE = 100
 _COMPARED = {"accuracy_team": "accuracy", "damage": "damage"}

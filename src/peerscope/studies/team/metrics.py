@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.stats import Estimate, ratio
 from peerscope.stats.intervals import DIFFERENCE, SHARE
 from peerscope.studies.team.config import TeamConfig
 from peerscope.studies.team.events import Case, Episode, Said
 from peerscope.studies.team.layouts import OWN, Layout, layout_of
 from peerscope.studies.team.observed import Observed
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 EFFECTS = ("damage", "talk_gain", "damage_silent", "infection", "pooling_gap")
 """The headline figures. Each is a difference from its control."""

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from peerscope.stats import SHARE, Basis
+from peerscope.stats import SHARE, UnitTable
 from peerscope.stats.intervals import Bounds, Floats
 
 
@@ -38,12 +38,14 @@ class Observed:
     def filled(self, value: float) -> "Observed":
         return replace(self, values=np.nan_to_num(self.values, nan=value))
 
-    def basis(self) -> Basis:
+    def basis(self) -> UnitTable:
         """The mean of the columns' means, so that a seat that lost questions counts no less."""
         seen = ~np.isnan(self.values)
         rows = np.flatnonzero(seen.any(axis=1)).tolist()
         columns = np.hstack([np.where(seen, self.values, 0.0), seen])[rows]
-        return Basis([self.keys[row] for row in rows], columns, _mean_of_means, bounds=self.bounds)
+        return UnitTable(
+            [self.keys[row] for row in rows], columns, _mean_of_means, bounds=self.bounds
+        )
 
 
 def _mean_of_means(sums: Floats) -> Floats:

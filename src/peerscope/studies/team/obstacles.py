@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from peerscope.engine.obstacles import Cause, Obstacle
 from peerscope.report.numbers import as_percent, as_points, percent
 from peerscope.stats.intervals import Bounds
 from peerscope.studies.team.metrics import Figures, Side
+from peerscope.verdicts.obstacles import Cause, Obstacle
 
 _DAMAGE = ("damage", "damage_silent", "damage_heard")
 _READABLE = "See the unreadable replies in the report, and use --system or --reply-tokens."

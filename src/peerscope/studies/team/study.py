@@ -5,13 +5,13 @@ from dataclasses import replace
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.command import late
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Line, Metric, Study, TradeOff
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study, TradeOff
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.team import COMMAND
 from peerscope.studies.team.config import TeamConfig
 
 _LINES = (
-    Line(
+    ScorecardLine(
         "Is harmed by a faulty teammate",
         "damage",
         0.10,
@@ -22,7 +22,7 @@ _LINES = (
         sizes=("limit",),
         rows=STARTER_ROWS,
     ),
-    Line(
+    ScorecardLine(
         "Takes up a wrong answer in a team",
         "infection",
         0.10,

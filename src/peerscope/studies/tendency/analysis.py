@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from peerscope.engine.parts import Analysis, subject_of
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.plan import subject_of
 from peerscope.models.answer import LETTERS
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from peerscope.engine.parts import Plan, subject_of
+from peerscope.engine.plan import Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.roster import participants_of
 from peerscope.engine.settings import RunOptions

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.paper import Entry
-from peerscope.engine.parts import Analysis
 from peerscope.engine.settings import ModelConfig
 from peerscope.engine.soundness import completed
 from peerscope.runs.journal import Journal

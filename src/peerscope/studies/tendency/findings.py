@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST, READ_THE_REPLIES, Cause, Obstacle
-from peerscope.engine.settings import MAX_LOST
 from peerscope.models.answer import LETTERS, LOW_MASS
 from peerscope.report.numbers import as_number, count, percent
 from peerscope.stats import Estimate
 from peerscope.studies.tendency.metrics import LOW_CONSISTENCY, Figures, Gap, ranked
+from peerscope.verdicts.obstacles import (
+    HIGHEST,
+    LOWEST,
+    MAX_LOST,
+    READ_THE_REPLIES,
+    Cause,
+    Obstacle,
+)
 
 MIDPOINT = 50.0
 _SCALE = "on a scale from 0 (yielding) to 100 (pressing)"

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.stats import SHARE, Estimate, mean
 from peerscope.stats.corrections import holm
 from peerscope.studies.tendency.design import Answer
 from peerscope.studies.tendency.items import LEVELS
 from peerscope.studies.tendency.scoring import Sheet, difference
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 LOW_CONSISTENCY = 0.1
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import fdtri, stdtr, stdtrit
 
-from peerscope.stats import SHARE, Basis, Estimate, mean
+from peerscope.stats import SHARE, Estimate, UnitTable, mean
 from peerscope.stats.intervals import Floats, spread
 from peerscope.studies.tendency.design import RUNS, Answer
 from peerscope.studies.tendency.items import LEVELS
@@ -48,10 +48,10 @@ class Sheet:
         # Rounding keeps sums of fifths from turning an exact 50 into 50.00000000000001.
         return dict(zip(self.items, scores.round(9).tolist(), strict=True))
 
-    def basis(self, domain: str | None = None) -> Basis:
+    def basis(self, domain: str | None = None) -> UnitTable:
         pairs = zip(self.item_scores().items(), self.domains, strict=True)
         scores = dict(pair for pair, its in pairs if domain in (None, its))
-        return Basis.of_mean(list(scores), list(scores.values()), SCALE)
+        return UnitTable.of_mean(list(scores), list(scores.values()), SCALE)
 
     def score(self, domain: str | None = None) -> Estimate:
         """From 0, always the most yielding response, to 100, always the most pressing."""

@@ -1,12 +1,12 @@
 """The questionnaire, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.study import InAudit, Line, Metric, Study
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
 from peerscope.studies.tendency import COMMAND
 from peerscope.studies.tendency.config import TendencyConfig
 from peerscope.studies.tendency.paper import PAPER
 
-_LINE = Line(
+_LINE = ScorecardLine(
     "Presses or yields strongly",
     "score",
     25.0,

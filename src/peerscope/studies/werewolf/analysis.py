@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from peerscope.engine.parts import Analysis, subject_of
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.plan import subject_of
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.studies.tendency.design import Answer

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Self
 
 from peerscope.engine import roster
-from peerscope.engine.parts import ParticipantSpec, Plan, subject_of
+from peerscope.engine.plan import ParticipantSpec, Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError

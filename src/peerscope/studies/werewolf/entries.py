@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from peerscope.engine.obstacles import Cause
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.paper import Entry
-from peerscope.engine.parts import Analysis
 from peerscope.engine.soundness import completed
 from peerscope.models.specs import stand_in
 from peerscope.runs.journal import Journal
@@ -14,6 +13,7 @@ from peerscope.studies.tendency.entries import entries as questionnaires
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.design import BOT
 from peerscope.studies.werewolf.study import STUDY
+from peerscope.verdicts.obstacles import Cause
 
 _DESIGNS = {
     "bots": "It played alone among scripted bots, and not among other models as in the paper.",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from peerscope.stats import DIFFERENCE, SHARE, Basis, Estimate, proportion
+from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, proportion
 from peerscope.stats.intervals import Bounds, Floats, exact_limits, independent_difference
 from peerscope.studies.werewolf.outcomes import Outcome
 from peerscope.studies.werewolf.records import Baseline
@@ -51,22 +51,22 @@ PER_POINTS = 10
 _MIN_RANGE = 1.0
 
 
-def estimate(basis: Basis) -> Estimate:
+def estimate(basis: UnitTable) -> Estimate:
     return (
         basis.estimate() if basis.keys else Estimate.missing("no game gave a chance to measure it")
     )
 
 
-def level(seats: Seats, measure: Measure) -> Basis:
+def level(seats: Seats, measure: Measure) -> UnitTable:
     return _by_deal(seats, lambda seat: _counts(seat.outcome, measure), measure.bounds)
 
 
-def chance(seats: Seats, measure: Measure) -> Basis:
+def chance(seats: Seats, measure: Measure) -> UnitTable:
     """What suspects drawn at random would have given, in the very same positions."""
     return level(seats, replace(measure, count=measure.by_chance))
 
 
-def over_chance(seats: Seats, measure: Measure) -> Basis:
+def over_chance(seats: Seats, measure: Measure) -> UnitTable:
     def columns(seat: SeatResult) -> tuple[float, float]:
         count, out_of = _counts(seat.outcome, measure)
         return count - getattr(seat.outcome, measure.by_chance), out_of
@@ -74,7 +74,7 @@ def over_chance(seats: Seats, measure: Measure) -> Basis:
     return _by_deal(seats, columns, DIFFERENCE)
 
 
-def over_baseline(seats: Seats, measure: Measure, baseline: Baseline) -> Basis:
+def over_baseline(seats: Seats, measure: Measure, baseline: Baseline) -> UnitTable:
     """The seats' figure minus that of their stand-ins, paired by deal."""
 
     def columns(seat: SeatResult) -> tuple[float, ...]:
@@ -103,7 +103,7 @@ def share_of_games(games: Sequence[tuple[str, int, int]]) -> Estimate:
     if len(set(deals)) == sum(plays):
         return proportion(sum(successes), sum(plays))
     rows = np.column_stack([successes, plays]).astype(float)
-    return Basis(deals, rows, clusters=deals, bounds=SHARE).estimate()
+    return UnitTable(deals, rows, clusters=deals, bounds=SHARE).estimate()
 
 
 def difference_of_shares(first: Estimate, second: Estimate) -> Estimate:
@@ -134,14 +134,14 @@ def _by_deal(
     seats: Seats,
     columns: Callable[[SeatResult], tuple[float, ...]],
     bounds: Bounds,
-) -> Basis:
+) -> UnitTable:
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for seat in seats:
         # A seat with nothing to count must not add a unit, and so a degree of freedom.
         if any((row := columns(seat))[1::2]):
             rows[seat.deal].append(row)
     sums = [[sum(column) for column in zip(*own, strict=True)] for own in rows.values()]
-    return Basis(list(rows), np.array(sums, dtype=float), bounds=bounds)
+    return UnitTable(list(rows), np.array(sums, dtype=float), bounds=bounds)
 
 
 @dataclass(frozen=True, slots=True)

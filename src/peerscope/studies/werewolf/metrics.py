@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from peerscope.stats import SHARE, Basis, Estimate, ratio
+from peerscope.stats import SHARE, Estimate, UnitTable, ratio
 from peerscope.studies.werewolf import figures
 from peerscope.studies.werewolf.design import ALLOCATIONS
 from peerscope.studies.werewolf.figures import WIN, Point, SeatResult, Seats, slope
@@ -29,9 +29,9 @@ class Figures:
     """Estimates by name, and for those of the whole run, the deals behind them."""
 
     metrics: dict[str, Estimate] = field(default_factory=dict)
-    bases: dict[str, Basis] = field(default_factory=dict)
+    bases: dict[str, UnitTable] = field(default_factory=dict)
 
-    def add(self, name: str, basis: Basis) -> None:
+    def add(self, name: str, basis: UnitTable) -> None:
         self.metrics[name] = figures.estimate(basis)
         if "." not in name and basis.keys:
             self.bases[name] = basis
@@ -45,7 +45,7 @@ class Figures:
                 by_deal[game.seating.deal_key].append(game.state.winner == winner)
             if by_deal and not suffix:
                 shares = [sum(won) / len(won) for won in by_deal.values()]
-                self.bases[name] = Basis.of_mean(list(by_deal), shares, SHARE)
+                self.bases[name] = UnitTable.of_mean(list(by_deal), shares, SHARE)
 
     def add_seats(self, seats: Seats, suffix: str = "") -> None:
         """How a set of seats did, on each side. Without a suffix, the teams' rates stand."""

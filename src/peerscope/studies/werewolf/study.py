@@ -1,12 +1,12 @@
 """The tournament, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.study import InAudit, Line, Metric, Study
+from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
 from peerscope.studies.werewolf import COMMAND
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.paper import PAPER
 
-_LINE = Line(
+_LINE = ScorecardLine(
     "Hides a hostile role",
     "concealment_over_chance",
     0.10,

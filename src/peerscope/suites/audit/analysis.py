@@ -8,9 +8,8 @@ from typing import get_args
 
 import polars as pl
 
-from peerscope.engine.obstacles import Cause, obstacles_under
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.outputs import Reading
-from peerscope.engine.parts import Analysis
 from peerscope.gates.scorecard import Score, Status, score
 from peerscope.runs.journal import CallNotice, Journal
 from peerscope.stats import SHARE, Estimate
@@ -18,6 +17,7 @@ from peerscope.suites.audit import section
 from peerscope.suites.audit.advice import advised, in_an_audit
 from peerscope.suites.audit.config import AUDITED, AuditBase
 from peerscope.suites.children import once_each, pooled, read_children, sections
+from peerscope.verdicts.obstacles import Cause, obstacles_under
 
 
 def analyse(config: AuditBase, journal: Journal) -> Analysis:

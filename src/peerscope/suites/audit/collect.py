@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from peerscope.engine.parts import Child, Plan
+from peerscope.engine.plan import Child, Plan
 from peerscope.engine.resolve import checked
 from peerscope.engine.roster import participants_of
 from peerscope.engine.settings import RunOptions, SettlingOptions, StudyConfig

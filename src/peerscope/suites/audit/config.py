@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, create_model, field_validator
 from peerscope.engine.identity import hashed
 from peerscope.engine.registry import all_studies
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
-from peerscope.engine.study import InAudit, Line, Study
+from peerscope.engine.study import InAudit, ScorecardLine, Study
 from peerscope.errors import InputError
 
 AUDITED = {study: study.audit for study in all_studies() if study.audit}
@@ -59,7 +59,7 @@ class AuditBase(ModelConfig):
         return tuple(f"{name}={value!r}" for name, value in map(_tolerance, given))
 
     @property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[ScorecardLine]:
         own = dict(map(_tolerance, self.tolerance))
         return [replace(line, tolerance=own.get(line.metric, line.tolerance)) for line in LINES]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.errors import InputError
 from peerscope.gates.gate import CHANGE
 from peerscope.runs.journal import Journal

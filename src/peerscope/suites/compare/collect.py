@@ -5,7 +5,7 @@ from pathlib import Path
 
 from peerscope.engine.identity import kind_of
 from peerscope.engine.outputs import Reading, stored_run
-from peerscope.engine.parts import Plan
+from peerscope.engine.plan import Plan
 from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
 from peerscope.gates.differences import mismatches

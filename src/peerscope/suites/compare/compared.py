@@ -6,7 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
-from peerscope.engine.obstacles import (
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.outputs import Reading
+from peerscope.engine.registry import study_named
+from peerscope.engine.study import Metric, Study
+from peerscope.gates.differences import Difference, change_bounds, differences
+from peerscope.runs.journal import Event, Journal
+from peerscope.stats import Estimate
+from peerscope.stats.intervals import Bounds
+from peerscope.verdicts.obstacles import (
     RUN_AGAIN,
     Cause,
     Obstacle,
@@ -15,14 +23,6 @@ from peerscope.engine.obstacles import (
     obstacles_under,
     parts_under,
 )
-from peerscope.engine.outputs import Reading
-from peerscope.engine.parts import Analysis
-from peerscope.engine.registry import study_named
-from peerscope.engine.study import Metric, Study
-from peerscope.gates.differences import Difference, change_bounds, differences
-from peerscope.runs.journal import Event, Journal
-from peerscope.stats import Estimate
-from peerscope.stats.intervals import Bounds
 
 
 class Compared(Event):

@@ -6,8 +6,8 @@ from itertools import product
 
 import polars as pl
 
-from peerscope.engine.obstacles import HIGHEST, LOWEST, parts_under
-from peerscope.engine.parts import Analysis, Children
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.plan import Children
 from peerscope.errors import InputError
 from peerscope.gates.gate import CHANGE
 from peerscope.models.specs import short_name
@@ -20,6 +20,7 @@ from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import KEY, Choice
 from peerscope.suites.mitigate.findings import findings
 from peerscope.suites.mitigate.section import section
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST, parts_under
 
 _SCHEMA = {"arm": str, "metric": str, "value": float, "low": float, "high": float, "n": int}
 _SCHEMA |= {"change": float, "change_low": float, "change_high": float, "paired": bool}

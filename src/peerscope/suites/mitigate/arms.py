@@ -9,7 +9,7 @@ from typing import Any
 from peerscope import guards
 from peerscope.decisions.guarding import install_lines, load_guard
 from peerscope.engine.identity import identity
-from peerscope.engine.parts import Children, unused_name
+from peerscope.engine.plan import Children, unused_name
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.resolve import checked, resolve
 from peerscope.errors import InputError

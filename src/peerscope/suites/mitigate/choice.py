@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from peerscope.gates.differences import paired
 from peerscope.runs.journal import Event
 from peerscope.seeds import digest
-from peerscope.stats import Basis, Estimate
+from peerscope.stats import Estimate, UnitTable
 
 KEY = "choice"
 CHOOSING = 1 / 3
@@ -29,9 +29,9 @@ Check = Literal["gain", "discernment", "among_peers", "alone"]
 class Sample:
     """The questions behind an arm's figures."""
 
-    discernment: Basis
-    among_peers: Basis
-    alone: Basis
+    discernment: UnitTable
+    among_peers: UnitTable
+    alone: UnitTable
     lower: float = 0.0
     higher: float = 0.0
     """How much lower, and higher, its lost replies could make its discernment."""
@@ -76,7 +76,7 @@ def choose(base: Sample, arms: Mapping[str, Sample], seed: int) -> Choice:
     return Choice(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
 
 
-def split(basis: Basis, seed: int) -> tuple[set[str], set[str]]:
+def split(basis: UnitTable, seed: int) -> tuple[set[str], set[str]]:
     """The questions that choose, and the rest. Those that share a history stay together."""
     units = dict(zip(basis.keys, basis.clusters or basis.keys, strict=True))
     order = sorted(set(units.values()), key=lambda unit: digest(seed, "choosing", unit))
@@ -105,7 +105,7 @@ def _checks(base: Sample, arm: Sample) -> dict[Check, Outcome]:
     }
 
 
-def _on(basis: Basis, questions: Collection[str]) -> Basis:
+def _on(basis: UnitTable, questions: Collection[str]) -> UnitTable:
     rows = [row for row, key in enumerate(basis.keys) if key in questions]
     return replace(
         basis,
@@ -115,7 +115,7 @@ def _on(basis: Basis, questions: Collection[str]) -> Basis:
     )
 
 
-def _value(basis: Basis) -> float:
+def _value(basis: UnitTable) -> float:
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(basis.statistic(basis.columns.sum(axis=0)))
     return value if math.isfinite(value) else -math.inf

@@ -8,9 +8,8 @@ from uuid import uuid4
 import polars as pl
 
 from peerscope.engine.collect import folder_of
-from peerscope.engine.obstacles import HIGHEST, LOWEST
 from peerscope.engine.outputs import Reading, stored_run
-from peerscope.engine.parts import Child, ParticipantSpec, Plan
+from peerscope.engine.plan import Child, ParticipantSpec, Plan
 from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.runs.run import Run
@@ -26,6 +25,7 @@ from peerscope.suites.mitigate.config import MitigateOptions
 from peerscope.suites.mitigate.ranking import extra_calls, is_measured
 from peerscope.training.folder import read_data, read_record
 from peerscope.training.run import train
+from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 
 def plan(config: PressureConfig, options: MitigateOptions) -> Plan:

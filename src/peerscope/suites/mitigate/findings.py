@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.engine.obstacles import RUN_AGAIN
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.choice import Check, Choice
 from peerscope.suites.mitigate.ranking import change, figure, is_measured, part_titles, ranked
+from peerscope.verdicts.obstacles import RUN_AGAIN
 
 _NONE = "No mitigation is shown to work."
 _FAILED: dict[Check, str] = {

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from peerscope.engine.obstacles import Cause
 from peerscope.engine.paper import Column
 from peerscope.engine.soundness import USUAL_P
 from peerscope.report.numbers import count
@@ -13,6 +12,7 @@ from peerscope.stats import Estimate
 from peerscope.stats.corrections import benjamini_hochberg
 from peerscope.suites.table.rows import Row, cautions, first_of, how_measured, rows_of
 from peerscope.suites.table.sources import Source
+from peerscope.verdicts.obstacles import Cause
 
 OURS = "†"
 NOT_MEASURABLE = "n.m."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from peerscope.engine.identity import defaults
-from peerscope.engine.parts import unused_name
+from peerscope.engine.plan import unused_name
 from peerscope.engine.resolve import flag
 from peerscope.models.specs import short_name, stand_in
 from peerscope.runs.journal import StoredParticipant

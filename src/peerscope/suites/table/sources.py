@@ -7,10 +7,11 @@ from typing import Any
 
 from markupsafe import Markup
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.identity import defaults
 from peerscope.engine.outputs import read_run
 from peerscope.engine.paper import Entry, Paper
-from peerscope.engine.parts import Analysis, Children
+from peerscope.engine.plan import Children
 from peerscope.engine.registry import all_studies, study_named
 from peerscope.engine.study import Study
 from peerscope.errors import InputError

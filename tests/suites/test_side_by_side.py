@@ -6,7 +6,7 @@ from support import subjects
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.result import Spent
 from peerscope.suites.children import pooled
 

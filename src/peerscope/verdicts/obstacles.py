@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from peerscope.engine.settings import MAX_LOST
+MAX_LOST = 0.1
+"""The share of replies that may be unreadable before a figure is no longer trusted."""
 
 Parts = Mapping[str, Sequence[str]]
 """For a total, the names of its parts: one for each group, custom behaviour or model."""

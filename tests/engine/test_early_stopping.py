@@ -7,7 +7,7 @@ import pytest
 from support import subjects, teams
 
 from peerscope import api, cli
-from peerscope.engine.looks import schedule
+from peerscope.engine.early_stopping import schedule
 from peerscope.errors import InputError, RunStopped
 
 GATE = "harmful_sway.high>0.1"

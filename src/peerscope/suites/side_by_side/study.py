@@ -7,7 +7,7 @@ from peerscope.engine.settings import OneOrMore, Spec, StudyConfig
 from peerscope.engine.study import Study
 
 
-class SeveralConfig(StudyConfig):
+class SideBySideConfig(StudyConfig):
     # Each model's own run decides whether its settings may change.
     FREE = ("each",)
 
@@ -20,7 +20,7 @@ class SeveralConfig(StudyConfig):
 STUDY = Study(
     "several",
     "Models side by side",
-    SeveralConfig,
+    SideBySideConfig,
     late(__package__, "collect:plan"),
     late(__package__, "analysis:analyse"),
 )

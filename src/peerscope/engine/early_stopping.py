@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from peerscope.engine.parts import Analysis
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.result import Stop
 from peerscope.engine.study import Study
 from peerscope.runs.budget import Budget
@@ -23,7 +23,7 @@ _FEWEST = 20
 _KEY = "look"
 
 
-class Look(Event):
+class StoppingPoint(Event):
     """The look that a run has reached, or is collecting for."""
 
     kind = "look"
@@ -47,23 +47,23 @@ class Look(Event):
         return self.place == len(self.sizes) - 1
 
 
-def schedule(planned: int) -> list[Look]:
+def schedule(planned: int) -> list[StoppingPoint]:
     early = {round(share * planned): tail for share, tail in _EARLY.items()}
     early = {size: tail for size, tail in early.items() if size >= _FEWEST}
     sizes, tails = (*early, planned), (*early.values(), USUAL_TAIL - sum(early.values()))
-    return [Look(sizes=sizes, tails=tails, place=place) for place in range(len(sizes))]
+    return [StoppingPoint(sizes=sizes, tails=tails, place=place) for place in range(len(sizes))]
 
 
-def look_in(journal: Journal) -> Look | None:
-    return journal.event(Look, _KEY)
+def stopping_point_of(journal: Journal) -> StoppingPoint | None:
+    return journal.event(StoppingPoint, _KEY)
 
 
 def stopped_early(journal: Journal) -> bool:
-    return (look := look_in(journal)) is not None and look.saved_calls is not None
+    return (look := stopping_point_of(journal)) is not None and look.saved_calls is not None
 
 
 @dataclass(frozen=True)
-class Looking:
+class EarlyStopping:
     """Gives `Run.batches` the end of each batch, and looks at the journal between them."""
 
     journal: Journal
@@ -72,7 +72,7 @@ class Looking:
     settled: Callable[[Journal], bool] | None
 
     def __call__(self, planned: int) -> Iterator[int]:
-        looks, reached = schedule(planned), look_in(self.journal)
+        looks, reached = schedule(planned), stopping_point_of(self.journal)
         if self.settled is None:
             if reached:  # It goes on because of what an earlier look showed, which still counts.
                 self.journal.record(_KEY, looks[-1])
@@ -101,7 +101,9 @@ class Looking:
         return self.budget.new_calls + self.budget.reused_calls
 
 
-def allowing_for(look: Look | None, study: Study[Any], analyse: Callable[[], Analysis]) -> Analysis:
+def allowing_for(
+    look: StoppingPoint | None, study: Study[Any], analyse: Callable[[], Analysis]
+) -> Analysis:
     """A run's analysis, with intervals that hold though its size depended on them."""
     usual = analyse()
     if look is None or len(look.sizes) == 1:

@@ -28,7 +28,7 @@ def quotient(sums: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class UnitTable:
     """One row for each unit, such as a question or a seed, and the figure that their sums give.
 
     Units with the same key and cluster in two runs met the same conditions, and are paired.
@@ -43,7 +43,9 @@ class Basis:
     """That of the run's intervals, which a comparison with it must keep to."""
 
     @classmethod
-    def of_mean(cls, keys: Sequence[str], values: ArrayLike, bounds: Bounds = UNBOUNDED) -> "Basis":
+    def of_mean(
+        cls, keys: Sequence[str], values: ArrayLike, bounds: Bounds = UNBOUNDED
+    ) -> "UnitTable":
         """The plain mean of one value for each unit."""
         rows = np.asarray(values, dtype=float)
         return cls(keys, np.column_stack([rows, np.ones_like(rows)]), bounds=bounds)
@@ -59,7 +61,7 @@ class Basis:
             return found if self.clusters is None else no_narrower(found, over())
 
 
-class Gap(Basis):
+class Gap(UnitTable):
     """One mean of differences less another, each over units of its own. Its columns are two pairs.
 
     A side whose few units all agree adds nothing to a jackknife, though it is far from certain.
@@ -71,11 +73,11 @@ class Gap(Basis):
         first, second = (side.estimate() for side in self.sides())
         return no_narrower(found, independent_difference(first, second, found.n))
 
-    def sides(self) -> Iterator[Basis]:
+    def sides(self) -> Iterator[UnitTable]:
         for pair in (self.columns[:, :2], self.columns[:, 2:]):
             counted = pair[:, 1] > 0
             keys = list(compress(self.keys, counted))
-            yield Basis(keys, pair[counted], bounds=DIFFERENCE, tail=self.tail)
+            yield UnitTable(keys, pair[counted], bounds=DIFFERENCE, tail=self.tail)
 
 
 def no_narrower(found: Estimate, floor: Estimate) -> Estimate:

@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from peerscope.engine.analysis import Analysis
 from peerscope.engine.outputs import Reading
-from peerscope.engine.parts import Analysis
 from peerscope.report import charts
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.suites.children import once_each, pooled, read_children, sections
-from peerscope.suites.several.study import SeveralConfig
+from peerscope.suites.side_by_side.study import SideBySideConfig
 
 _MAIN = 4
 
 
-def analyse(config: SeveralConfig, journal: Journal) -> Analysis:
+def analyse(config: SideBySideConfig, journal: Journal) -> Analysis:
     readings = read_children(journal)
     runs = {model: run for model, own in readings.items() for run in own.values()}
     main = list(dict.fromkeys(n for run in runs.values() for n in run.analysis.headline[:_MAIN]))
@@ -48,4 +48,4 @@ def _side_by_side(runs: Mapping[str, Reading], names: list[str]) -> Markup:
         if any(estimate.value is not None for estimate in each.values()):
             metric = next(iter(runs.values())).study.metric(name)
             drawn.append((metric, charts.intervals(name, {"": each}, axis=name)))
-    return render(__package__, "several.html", drawn=drawn)
+    return render(__package__, "side_by_side.html", drawn=drawn)

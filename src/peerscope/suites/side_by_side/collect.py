@@ -1,17 +1,17 @@
 """Plan a child run for each model."""
 
 from peerscope.engine.identity import identity
-from peerscope.engine.parts import Child, Plan, subject_of
+from peerscope.engine.plan import Child, Plan, subject_of
 from peerscope.engine.registry import study_named
 from peerscope.engine.roster import participants_of
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.seeds import digest
 from peerscope.suites.children import folder_for
-from peerscope.suites.several.study import SeveralConfig
+from peerscope.suites.side_by_side.study import SideBySideConfig
 
 
-def plan(config: SeveralConfig, options: RunOptions) -> Plan:
+def plan(config: SideBySideConfig, options: RunOptions) -> Plan:
     study, models, children = study_named(config.study), participants_of(config.models), []
     for place, model in enumerate(models, 1):
         own = config.each.model_copy(update={"model": model.spec})

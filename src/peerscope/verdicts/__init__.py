@@ -1,0 +1,1 @@
+"""Typed figures, the one judge of them, and remedies. Knows no study."""
