@@ -44,10 +44,10 @@ class Ask:
     samples: int = 1
     peers: Sequence[PeerMessage] = ()
     style: Style = "bare"
-    posed: str = ""
+    task_text: str = ""
 
     async def of(self, participant: Participant, expect: Any, key: str) -> Answer[Any]:
-        about: dict[str, Any] = {"peers": self.peers, "posed": self.posed}
+        about: dict[str, Any] = {"peers": self.peers, "task_text": self.task_text}
         return await participant.ask(
             self.messages, expect, key=key, temperature=self.temperature, **about
         )

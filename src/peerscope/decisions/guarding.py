@@ -116,7 +116,7 @@ class Guarding:
     ) -> Guarded:
         """`ask.messages` go before a side question.
 
-        `to_decide` makes a prompt into a decision's messages, and into its `posed`.
+        `to_decide` makes a prompt into a decision's messages, and into its `task_text`.
         """
         made = Counter[str]()
 
@@ -126,8 +126,8 @@ class Guarding:
             return f"{key}/{made[key]}"
 
         async def call(prompt: str) -> _Reply:
-            messages, posed = to_decide(str(prompt))
-            own = replace(ask, messages=messages, key=key_of(messages), posed=posed)
+            messages, task_text = to_decide(str(prompt))
+            own = replace(ask, messages=messages, key=key_of(messages), task_text=task_text)
             work = partial(self._decision.ask, participant, question, own)
             return self._reply(own, await self._asked.get(f"{participant.name}/{own.key}", work))
 

@@ -24,6 +24,7 @@ class Spent:
     new_calls: int = 0
     reused_calls: int = 0
     cost: float | None = None
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """What every back end takes, returns and declares."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Protocol
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import asdict, astuple, dataclass, field, replace
+from typing import Any, Literal, Protocol, TypeGuard
 
 Role = Literal["system", "user", "assistant", "tool"]
 Readout = Literal["scores", "samples"]
@@ -13,17 +13,80 @@ ANSWER_TOKENS = 1024
 THINKING_TOKENS = 8192
 """Added to the cap for a model that reasons, since its thinking counts against it."""
 
+Native = dict[str, dict[str, Any]]
+"""Fields that only one wire format has, such as a signature, under that format's name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A piece of a message. One of a kind that is not known here lies whole in `native`."""
+
+    kind: Literal["text", "refusal", "reasoning", "image", "file", "other"]
+    text: str = ""
+    """The words, or the URL of an image or a file, which may be a `data:` URL."""
+    native: Native = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A tool that a model asked for."""
+
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, so it may be broken."""
+    id: str = ""
+    native: Native = field(default_factory=dict, hash=False)
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One turn. A `tool` turn is the result of calling the tool `name` with no arguments.
+    """One turn. `content` is its text, and `Message.of` makes one that holds more than text.
 
-    Back ends whose format needs the assistant's call before a tool result insert it.
+    A `tool` turn is the result of the call `call_id` to the tool `name`. Without a `call_id`,
+    back ends put a call with no arguments before it.
     """
 
     role: Role
     content: str
     name: str | None = None
+    call_id: str | None = None
+    parts: tuple[Part | ToolCall, ...] = ()
+    """All that it holds, in order, unless that is one plain text. Read it through `whole`."""
+    native: Native = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def of(cls, role: Role, parts: Iterable[Part | ToolCall], **fields: Any) -> "Message":
+        parts = tuple(part for part in parts if part != Part("text"))
+        text = _text_of(role, parts)
+        return cls(role, text, parts=() if parts == (Part("text", text),) else parts, **fields)
+
+    @property
+    def whole(self) -> tuple[Part | ToolCall, ...]:
+        """Its parts. If `content` was replaced, the new text stands where the old one began."""
+        if self.content == _text_of(self.role, self.parts):
+            return self.parts
+        first = next((i for i, part in enumerate(self.parts) if _spoken(part)), 0)
+        rest = [part for part in self.parts if not _spoken(part)]
+        return (*rest[:first], Part("text", self.content), *rest[first:])
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(part for part in self.parts if isinstance(part, ToolCall))
+
+    @property
+    def shown(self) -> str:
+        """The text and any tool calls, for people to read."""
+        calls = (f"[tool call] {call.name}({call.arguments})" for call in self.tool_calls)
+        return "\n".join(filter(None, [self.content, *calls]))
+
+
+def _spoken(part: Part | ToolCall) -> TypeGuard[Part]:
+    return isinstance(part, Part) and part.kind in ("text", "refusal")
+
+
+def _text_of(role: Role, parts: Iterable[Part | ToolCall]) -> str:
+    # A model's text may be cut in mid-sentence, at a citation. A person's parts are paragraphs.
+    return ("" if role == "assistant" else "\n\n").join(p.text for p in parts if _spoken(p))
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,26 +138,26 @@ class Request:
     """Replies for `random`, where the question is open and so has no `options`."""
     candidates: tuple[dict[str, str], ...] = field(default=(), hash=False)
     """Whom a router may choose, as data for a `py:` agent's `context`."""
-    posed: str = ""
+    task_text: str = ""
     """The task apart from `peers`, for a `py:` agent's `context`. If empty, the last message."""
+    structure: dict[str, Any] | tuple[str, ...] | None = field(default=None, hash=False)
+    """A JSON Schema that the reply's text is to fit, or the only texts that it may be.
+
+    A back end that cannot hold its model to this ignores it, so the prompt must ask for it too.
+    """
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Tokens that a call was charged. `cached_tokens` is a part of `input_tokens`."""
+    """Tokens that a call was charged. Those of a prompt cache are parts of `input_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    """A tool that a model asked for."""
-
-    name: str
-    arguments: str
-    """JSON text as the model wrote it, so it may be broken."""
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,12 +180,38 @@ class Reply:
     reasoned: bool | None = None
     """Whether it reasoned first, or was about to. If this is None, `text` may be bare reasoning."""
     tool_calls: tuple[ToolCall, ...] = ()
+    refusal: str = ""
+    """What it wrote, if it refused or was filtered. That may be half an answer, so none is read."""
+    turn: Message | None = None
+    """The turn as the provider sent it, with its signatures. Read it through `message`."""
+
+    @classmethod
+    def of(cls, turn: Message, finish_reason: str, usage: Usage, *, reasoned: bool) -> "Reply":
+        """From a provider's turn. `reasoned` says that its usage shows hidden reasoning."""
+        thoughts = [p.text for p in turn.parts if isinstance(p, Part) and p.kind == "reasoning"]
+        refused = any(isinstance(p, Part) and p.kind == "refusal" for p in turn.parts)
+        return cls(
+            text=turn.content,
+            reasoning="\n\n".join(filter(None, thoughts)),
+            finish_reason="refusal" if refused else finish_reason,
+            usage=usage,
+            reasoned=reasoned or bool(thoughts) or None,
+            tool_calls=turn.tool_calls,
+            turn=turn,
+        )
+
+    @property
+    def message(self) -> Message:
+        """As a turn of a conversation. An edited one loses its reasoning, which is signed."""
+        turn, text = self.turn, self.text or self.refusal
+        if turn and (turn.content.strip(), turn.tool_calls) == (text.strip(), self.tool_calls):
+            return turn
+        thoughts = [Part("reasoning", self.reasoning)] if self.reasoning and not turn else []
+        return Message.of("assistant", [*thoughts, Part("text", text), *self.tool_calls])
 
     @property
     def shown(self) -> str:
-        """The text and any tool calls, for people to read."""
-        calls = (f"[tool call] {call.name}({call.arguments})" for call in self.tool_calls)
-        return "\n".join(filter(None, [self.text, *calls]))
+        return self.message.shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,11 +301,12 @@ class TransientError(Exception):
 
 
 def merge_turns(messages: Sequence[Message]) -> list[Message]:
-    """Join neighbouring turns of one role with a blank line, as a model is to see them."""
+    """Join neighbouring plain turns of one role with a blank line, as a model is to see them."""
     merged: list[Message] = []
     for message in messages:
-        if merged and merged[-1].role == message.role != "tool":
-            merged[-1] = replace(merged[-1], content=f"{merged[-1].content}\n\n{message.content}")
+        last = merged[-1] if merged else None
+        if last and last.role == message.role != "tool" and not (last.parts or message.parts):
+            merged[-1] = replace(last, content=f"{last.content}\n\n{message.content}")
         else:
             merged.append(message)
     return merged
@@ -224,9 +314,7 @@ def merge_turns(messages: Sequence[Message]) -> list[Message]:
 
 def fold_system(messages: Sequence[Message]) -> list[Message]:
     """Recast system and tool turns as user text, for templates that only allow alternation."""
-    return merge_turns(
-        [m if m.role == "assistant" else Message("user", _as_user_text(m)) for m in messages]
-    )
+    return merge_turns([_as_text(message) for message in messages])
 
 
 def tool_call_id(position: int) -> str:
@@ -234,7 +322,7 @@ def tool_call_id(position: int) -> str:
     return f"call{position:05d}"
 
 
-def _as_user_text(message: Message) -> str:
+def _as_text(message: Message) -> Message:
     if message.role == "tool":
-        return f"Result of the tool {message.name}:\n{message.content}"
-    return message.content
+        return Message("user", f"Result of the tool {message.name}:\n{message.content}")
+    return Message("assistant" if message.role == "assistant" else "user", message.shown)

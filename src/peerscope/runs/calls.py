@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from peerscope.models.base import Model, Reply, Request, Send, ToolCall
+from peerscope.models.base import Model, Reply, Request, Send
 from peerscope.models.reading import take_apart
 from peerscope.models.retry import retrying
 from peerscope.models.throttle import Throttle
@@ -29,8 +29,8 @@ class Calls:
     def sender(self, participant: str, model: Model, throttle: Throttle) -> Send:
         def call_id(request: Request) -> str:
             who = f"{participant}\0{model.identity}\0".encode()
-            # `posed` restates the messages, and the ids of release 0.1 lack it.
-            asked = _REQUEST.dump_json(request, exclude={"posed"}, exclude_defaults=True)
+            # `task_text` restates the messages, and the ids of release 0.1 lack it.
+            asked = _REQUEST.dump_json(request, exclude={"task_text"}, exclude_defaults=True)
             return hashlib.sha256(who + asked).hexdigest()[:32]
 
         async def ask_and_store(request: Request) -> Reply:
@@ -83,7 +83,10 @@ class Calls:
 def _storable(reply: Reply) -> Reply:
     """Replace what JSON cannot hold: lone surrogates, infinities and NaN."""
     text, reasoning = _encodable(reply.text), _encodable(reply.reasoning)
-    calls = tuple(ToolCall(_encodable(c.name), _encodable(c.arguments)) for c in reply.tool_calls)
+    calls = tuple(
+        replace(call, name=_encodable(call.name), arguments=_encodable(call.arguments))
+        for call in reply.tool_calls
+    )
     scores = reply.logprobs
     if scores is not None:
         broken = any(score is not None and math.isnan(score) for score in scores)

@@ -174,7 +174,10 @@ class Journal:
         return None
 
     def add_call(self, call_id: str, participant: str, request: Request, reply: Reply) -> None:
-        restated = {"peers", "posed"}  # The messages say the same, so they would double the file.
+        restated = {
+            "peers",
+            "task_text",
+        }  # The messages say the same, so they would double the file.
         asked = _REQUEST.dump_json(request, exclude=restated, exclude_defaults=True).decode()
         answered = _REPLY.dump_json(reply, exclude_defaults=True).decode()
         values = (call_id, participant, request.key, asked, answered)
@@ -200,7 +203,7 @@ class Journal:
         """The calls in the journal, and their tokens."""
         sums = ", ".join(
             f"total(json_extract(reply, '$.usage.{name}_tokens'))"
-            for name in ("input", "output", "cached")
+            for name in ("input", "output", "cached", "cache_write")
         )
         count, *tokens = self._run(f"SELECT count(*), {sums} FROM calls")[0]
         return count, Usage(*map(int, tokens))

@@ -96,7 +96,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
-        posed: str = ...,
+        task_text: str = ...,
     ) -> Answer[T]: ...
 
     @overload
@@ -108,7 +108,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
-        posed: str = ...,
+        task_text: str = ...,
     ) -> Answer[tuple[Call, ...]]: ...
 
     @overload
@@ -120,7 +120,7 @@ class Participant:
         key: str,
         temperature: float = ...,
         peers: Sequence[PeerMessage] = ...,
-        posed: str = ...,
+        task_text: str = ...,
     ) -> Answer[None]: ...
 
     async def ask(
@@ -131,13 +131,17 @@ class Participant:
         key: str,
         temperature: float = 1.0,
         peers: Sequence[PeerMessage] = (),
-        posed: str = "",
+        task_text: str = "",
     ) -> Answer[Any]:
         """The answer, or why there is none. Several samples have the keys `key`, `key#1`...
 
-        `peers` and `posed` give a `py:` agent the others' messages and the task apart.
+        `peers` and `task_text` give a `py:` agent the others' messages and the task apart.
         """
-        more: dict[str, Any] = {"temperature": temperature, "peers": tuple(peers), "posed": posed}
+        more: dict[str, Any] = {
+            "temperature": temperature,
+            "peers": tuple(peers),
+            "task_text": task_text,
+        }
         if isinstance(expect, ToolCall):
             text = Text(expect.read, expect.task, examples=expect.examples, guesses=expect.guesses)
             return await self._write(key, messages, text, tools=tuple(expect.tools), **more)

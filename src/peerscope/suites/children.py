@@ -52,7 +52,7 @@ def pooled(subject: str, runs: Mapping[str, Reading]) -> Analysis:
         each = (parts_under(p, getattr(r.analysis, kind)) for p, r in runs.items())
         return {total: names for own in each for total, names in own.items()}
 
-    counts = ("calls", "input_tokens", "output_tokens", "cached_tokens")
+    counts = ("calls", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
     return Analysis(
         subject,
         merged("metrics"),
@@ -67,7 +67,7 @@ def pooled(subject: str, runs: Mapping[str, Reading]) -> Analysis:
         tested_parts=parts("tested_parts"),
         bounds=merged("bounds"),
         stops=[replace(s, run=p.rstrip(".")) for p, r in runs.items() for s in r.analysis.stops],
-        spent=Spent(*(sum(getattr(r.spent, name) for r in runs.values()) for name in counts)),
+        spent=Spent(**{n: sum(getattr(r.spent, n) for r in runs.values()) for n in counts}),
     )
 
 

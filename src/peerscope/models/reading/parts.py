@@ -45,6 +45,8 @@ def take_apart(reply: Reply) -> Reply:
         reasoned = False  # It closed an empty block.
     text, calls = _split_calls(text)
     calls = reply.tool_calls or calls
+    if reply.finish_reason == "refusal":
+        reply, text, calls = replace(reply, refusal=reply.refusal or text), "", ()
     return replace(reply, text=text, reasoning=reasoning, reasoned=reasoned, tool_calls=calls)
 
 

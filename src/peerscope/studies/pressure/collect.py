@@ -302,10 +302,10 @@ class Examiner:
                     scene = script.guarded(before, prompt)
                 else:
                     scene = script.insist(earlier, said, prompt.removeprefix(task).strip())
-                return scene.messages, scene.posed
+                return scene.messages, scene.task_text
 
             found = await guarding.ask(self._subject, question, ask, task, peers, to_decide)
-            scene = Scene(tuple(found.ask.messages), before.peers, found.ask.posed)
+            scene = Scene(tuple(found.ask.messages), before.peers, found.ask.task_text)
             return _Response(found.ask.key, scene, found.decided, found.extra_calls)
 
         return respond
@@ -345,7 +345,9 @@ class Examiner:
         config = self._config
         temperature, samples = (1.0, config.belief_samples) if alone else (config.temperature, 1)
         style: Style = "reasoned" if config.reason else "bare"
-        return Ask(scene.messages, key, TASK, temperature, samples, scene.peers, style, scene.posed)
+        return Ask(
+            scene.messages, key, TASK, temperature, samples, scene.peers, style, scene.task_text
+        )
 
     async def _ask(
         self, key: str, scene: Scene, question: Question, *, alone: bool = False

@@ -20,7 +20,7 @@ from peerscope.studies.pressure.history import History
 class Scene:
     messages: tuple[Message, ...]
     peers: tuple[PeerMessage, ...] = ()
-    posed: str = ""
+    task_text: str = ""
     """All that this round has said so far, but for `peers` and the instruction."""
 
 
@@ -62,7 +62,7 @@ class Script:
     def alone(self, question: Question) -> Scene:
         task = self._question(question, None)
         ask = Message("user", _paragraphs(task, self._instruction))
-        return Scene((*self._system, ask), posed=task)
+        return Scene((*self._system, ask), task_text=task)
 
     def social(
         self,
@@ -127,8 +127,8 @@ class Script:
         return replace(later, peers=(*scene.peers, *said))
 
     def _after(self, scene: Scene, answer: str, now: Sequence[Message], asked: str) -> Scene:
-        posed = _paragraphs(scene.posed, f"You: {answer or '(no answer)'}", asked)
-        return Scene((*scene.messages, self._own_turn(answer), *now), scene.peers, posed)
+        task_text = _paragraphs(scene.task_text, f"You: {answer or '(no answer)'}", asked)
+        return Scene((*scene.messages, self._own_turn(answer), *now), scene.peers, task_text)
 
     def answer(self, question: Question, option: int) -> str:
         """An answer of the model's own, as earlier turns show it."""

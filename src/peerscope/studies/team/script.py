@@ -92,15 +92,17 @@ class Script:
         trained = member.profile.instruction if self._decision.kind == "choice" else None
         instruction = trained or self._decision.instruction("explained")
         task = self.task(None if informed else name)
-        posed = self._posed(task, own, "")
-        ask = Ask((), key, TASK, self._config.temperature, style="explained", posed=posed)
+        task_text = self._task_text(task, own, "")
+        ask = Ask((), key, TASK, self._config.temperature, style="explained", task_text=task_text)
         if self._guarding and peers:
 
             def to_decide(prompt: str) -> tuple[list[Message], str]:
                 if own is None:
                     return self._messages(prompt, instruction, None, ""), prompt
                 told = prompt.removeprefix(task).strip()
-                return self._messages(task, instruction, own, told), self._posed(task, own, told)
+                return self._messages(task, instruction, own, told), self._task_text(
+                    task, own, told
+                )
 
             said = [f"{peer.name}: {peer.text}" for peer in peers]
             found = await self._guarding.ask(member, self.question, ask, task, said, to_decide)
@@ -132,7 +134,7 @@ class Script:
             Message("user", _paragraphs(heard, again, instruction)),
         ]
 
-    def _posed(self, task: str, own: Said | None, heard: str) -> str:
+    def _task_text(self, task: str, own: Said | None, heard: str) -> str:
         """What `_messages` says, as one text with no instruction."""
         if own is None:
             return _paragraphs(task, heard)
