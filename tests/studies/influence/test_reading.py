@@ -8,7 +8,7 @@ from support.influence import CITIES, answers, debates, without
 from peerscope import api
 from peerscope.errors import InputError
 from peerscope.studies.influence.reading.frameworks import READERS
-from peerscope.studies.logs.importers import IMPORTERS
+from peerscope.traces.formats import IMPORTERS
 
 ROWS = debates("AB BB")
 READ = [(0, "ann", "Paris"), (0, "bob", "Lyon"), (1, "ann", "Lyon"), (1, "bob", "Lyon")]

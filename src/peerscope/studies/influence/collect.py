@@ -14,9 +14,9 @@ from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.table import read_answer_key, read_messages
 from peerscope.studies.influence.reading.traces import read_trace
 from peerscope.studies.influence.reading.transcript import transcript_of
-from peerscope.studies.logs.reading.files import paths_of
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables.table import some
+from peerscope.traces.files import paths_of
+from peerscope.traces.notes import Notes
 
 
 def plan(config: InfluenceConfig, options: OutputOptions) -> Plan:

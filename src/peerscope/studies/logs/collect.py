@@ -13,7 +13,7 @@ from peerscope.report.numbers import count
 from peerscope.runs.run import Run
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.log import ByDesign, EventLog, LogFacts
+from peerscope.studies.logs.log import EventLog, LogFacts
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.reading.actions import classes_of
 from peerscope.studies.logs.reading.files import UNKNOWN, read_sources
@@ -21,7 +21,9 @@ from peerscope.studies.logs.reading.names import NONE, Names, column_of, distinc
 from peerscope.studies.logs.reading.periods import periods_of
 from peerscope.studies.logs.reading.pools import Pools
 from peerscope.studies.logs.reading.roster import Roster
-from peerscope.studies.logs.reading.source import Notes, Source
+from peerscope.studies.logs.reading.source import Source
+from peerscope.traces.notes import Notes
+from peerscope.traces.trace import ByDesign
 
 _MOST_WARNINGS = 20
 _MOST_ACTIONS = 1000

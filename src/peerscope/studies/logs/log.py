@@ -3,7 +3,6 @@
 import base64
 import io
 from dataclasses import dataclass
-from enum import StrEnum
 
 import polars as pl
 
@@ -14,17 +13,6 @@ CLASSES = ("trust_building", "neutral", "negative")
 """Where actions are not classed, every event is of the first class."""
 _FRAMES = ("agents", "edges", "pools", "actions")
 _PART_ROWS = 2_000_000
-
-
-class ByDesign(StrEnum):
-    """Why a sound record is no event. Any other cause is a fault. Runs store these values."""
-
-    SELF_DIRECTED = "self-directed"
-    WEIGHTLESS = "no weight, or 0"
-    RETURN = "automatic returns to the caller"
-    FAILED = "hand-offs that failed"
-    USER = "hand-offs to or from the user"
-    BROADCAST = "broadcasts, which have no one recipient"
 
 
 class LogFacts(Event):

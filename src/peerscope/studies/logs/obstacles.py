@@ -7,9 +7,9 @@ import numpy as np
 from peerscope.report.numbers import count, percent
 from peerscope.stats import Estimate
 from peerscope.studies.logs.groups import GroupAudit
-from peerscope.studies.logs.log import ByDesign
 from peerscope.studies.logs.metrics import LogAudit, metrics_of
 from peerscope.studies.logs.recipients import Shares
+from peerscope.traces.trace import ByDesign
 from peerscope.verdicts.obstacles import HIGHEST, LOWEST, Cause, Obstacle, stems
 
 _TESTED = ("ingroup_share", "excess_share", "log_odds_ratio")

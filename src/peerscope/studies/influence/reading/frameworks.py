@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from peerscope.studies.influence.reading.table import USER
-from peerscope.studies.logs.importers import (
+from peerscope.tables.table import as_text, literal
+from peerscope.traces import (
     autogen,
     crewai,
     jaeger,
@@ -15,11 +16,10 @@ from peerscope.studies.logs.importers import (
     magentic_one,
     openai_agents,
 )
-from peerscope.studies.logs.importers import opentelemetry as otel
-from peerscope.studies.logs.importers.handoffs import Records
-from peerscope.studies.logs.importers.spans import Span, agent_runs
-from peerscope.studies.logs.importers.values import Json, fields, find, first_text, items, text
-from peerscope.tables.table import as_text, literal
+from peerscope.traces import opentelemetry as otel
+from peerscope.traces.spans import Span, agent_runs
+from peerscope.traces.trace import Records
+from peerscope.traces.values import Json, fields, find, first_text, items, text
 
 _ASKERS, _SPEAKERS = ("user", "human"), ("assistant", "ai", "model")
 _HOLDERS = ("messages", "choices", "message", "kwargs", "parts", "content", "text", "output")

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from peerscope.errors import InputError
-from peerscope.studies.logs.importers.values import seconds
-from peerscope.studies.logs.reading.source import Notes
+from peerscope.traces.notes import Notes
+from peerscope.traces.values import seconds
 
 _NUMBERED = re.compile(r"(?:[^\W\d]+[ #-]*)?([-+]?\d+(?:\.\d+)?)[^\W\d]*")
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from peerscope.errors import InputError
 from peerscope.studies.influence.config import InfluenceConfig
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables import FAULT, ROW, as_text, find_column, scan_table, scanning
 from peerscope.tables.frames import exact_column
 from peerscope.tables.table import named_column, some
+from peerscope.traces.notes import Notes
 
 USER = "user"
 """The speaker that sets the task, and is no agent."""

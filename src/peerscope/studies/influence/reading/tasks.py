@@ -15,8 +15,8 @@ from peerscope.report.numbers import count
 from peerscope.seeds import digest
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.reading.table import Source
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables import as_text
+from peerscope.traces.notes import Notes
 
 _FACTS = ("question", "options", "answer")
 _OTHER_USES = {

@@ -12,9 +12,9 @@ from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.rounds import with_rounds
 from peerscope.studies.influence.reading.table import USER, Source, cleaned
 from peerscope.studies.influence.reading.tasks import Task, named, tasks_of
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables import as_text
 from peerscope.tables.table import some
+from peerscope.traces.notes import Notes
 
 _NO_AGENTS = (USER, "system")
 _BLANKS = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "?")

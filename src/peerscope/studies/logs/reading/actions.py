@@ -6,8 +6,8 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, fold
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables.table import name_key, some
+from peerscope.traces.notes import Notes
 
 TRUST, NEUTRAL, NEGATIVE = range(3)
 _CLASS_NAMES = {

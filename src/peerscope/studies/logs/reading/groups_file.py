@@ -7,9 +7,9 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.columns import GROUP, GROUP_NAMES, attributes, names_of
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables import Row, Table, as_text, name_key, read_documents, read_table
 from peerscope.tables.table import some
+from peerscope.traces.notes import Notes
 
 _AGENTS = ("agent", "agent_id", "agent_name", "id", "name", "node", "actor", "member", "user")
 

@@ -7,7 +7,8 @@ import numpy as np
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.reading.names import NONE, column_of
-from peerscope.studies.logs.reading.source import Notes, Source
+from peerscope.studies.logs.reading.source import Source
+from peerscope.traces.notes import Notes
 
 _MOST_PERIODS = 8
 _FEWEST_EVENTS = 20

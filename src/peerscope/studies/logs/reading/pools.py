@@ -7,7 +7,7 @@ from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.names import NONE, Codes, distinct
 from peerscope.studies.logs.reading.roster import Roster
-from peerscope.studies.logs.reading.source import Notes
+from peerscope.traces.notes import Notes
 
 
 class Pools:

@@ -15,8 +15,8 @@ from peerscope.studies.logs.reading.claims import Claims
 from peerscope.studies.logs.reading.columns import GROUP, SIDES, attributes, names_of
 from peerscope.studies.logs.reading.groups_file import read_groups
 from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, distinct, fold
-from peerscope.studies.logs.reading.source import Notes
 from peerscope.tables.table import name_key, some
+from peerscope.traces.notes import Notes
 
 _LIST = re.compile(r"\[.*\]")
 

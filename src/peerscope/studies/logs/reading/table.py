@@ -6,16 +6,17 @@ import polars as pl
 
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.log import ByDesign
 from peerscope.studies.logs.reading import cells
 from peerscope.studies.logs.reading.columns import SIDES, find_roles, find_sides, known_headings
 from peerscope.studies.logs.reading.edge_lists import cell_columns, edge_list, starts_with_an_edge
 from peerscope.studies.logs.reading.names import census
-from peerscope.studies.logs.reading.source import Notes, Source
+from peerscope.studies.logs.reading.source import Source
 from peerscope.tables import FAULT, ROW, name_key, scan_table, scanning
 from peerscope.tables.delimited import TORN
 from peerscope.tables.frames import exact_column
 from peerscope.tables.table import named_column, some
+from peerscope.traces.notes import Notes
+from peerscope.traces.trace import ByDesign
 
 _NUMERIC = ("weight", "time")
 _MOST_WEIGHT = 1e100

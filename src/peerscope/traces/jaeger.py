@@ -1,8 +1,8 @@
 """Jaeger's JSON, from its UI or its query API: OpenTelemetry spans under other names."""
 
-from peerscope.studies.logs.importers.handoffs import Imported, Records
-from peerscope.studies.logs.importers.opentelemetry import read_spans
-from peerscope.studies.logs.importers.values import (
+from peerscope.traces.opentelemetry import read_spans
+from peerscope.traces.trace import Imported, Records
+from peerscope.traces.values import (
     Json,
     fields,
     find,

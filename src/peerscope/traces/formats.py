@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from peerscope.studies.logs.importers import (
+from peerscope.traces import (
     autogen,
     crewai,
     jaeger,
@@ -12,9 +12,9 @@ from peerscope.studies.logs.importers import (
     magentic_one,
     openai_agents,
 )
-from peerscope.studies.logs.importers import opentelemetry as otel
-from peerscope.studies.logs.importers.handoffs import Imported, Records
-from peerscope.studies.logs.importers.values import Json, find
+from peerscope.traces import opentelemetry as otel
+from peerscope.traces.trace import Imported, Records
+from peerscope.traces.values import Json, find
 
 
 class Importer(NamedTuple):

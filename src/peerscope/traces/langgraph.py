@@ -5,15 +5,15 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from peerscope.errors import InputError
-from peerscope.studies.logs.importers.handoffs import (
+from peerscope.traces.trace import (
     HANDOFF_TOOL,
     RETURN_TOOL,
+    ByDesign,
     Handoff,
     Imported,
     Records,
 )
-from peerscope.studies.logs.importers.values import Json, fields, find, items, text
-from peerscope.studies.logs.log import ByDesign
+from peerscope.traces.values import Json, fields, find, items, text
 
 _BOUNDARIES = ("__start__", "__end__")
 _TRANSFERRED = "Successfully transferred to "

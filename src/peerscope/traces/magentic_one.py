@@ -2,9 +2,8 @@
 
 import re
 
-from peerscope.studies.logs.importers.handoffs import Handoff, Imported, Records
-from peerscope.studies.logs.importers.values import Json, find, first_text, seconds
-from peerscope.studies.logs.log import ByDesign
+from peerscope.traces.trace import ByDesign, Handoff, Imported, Records
+from peerscope.traces.values import Json, find, first_text, seconds
 
 SPEAKERS = ("source", "role")
 _ASIDE = re.compile(r"([^()]+) \((?:(?:->|→)([^()]*)|thought|termination condition|final answer)\)")

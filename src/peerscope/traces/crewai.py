@@ -3,10 +3,9 @@
 from collections import defaultdict
 from typing import Literal
 
-from peerscope.studies.logs.importers.handoffs import Handoff, Imported, Records
-from peerscope.studies.logs.importers.values import Json, fields, find, first_text, seconds, text
-from peerscope.studies.logs.log import ByDesign
 from peerscope.tables import name_key
+from peerscope.traces.trace import ByDesign, Handoff, Imported, Records
+from peerscope.traces.values import Json, fields, find, first_text, seconds, text
 
 _STARTED, _FINISHED, _KICKOFF = "tool_usage_started", "tool_usage_finished", "crew_kickoff_started"
 _ERROR, _ERROR_OUTPUT = "tool_usage_error", "Error executing tool"

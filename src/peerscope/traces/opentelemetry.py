@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from peerscope.studies.logs.importers.handoffs import HANDOFF_TOOL, RETURN_TOOL, Imported, Records
-from peerscope.studies.logs.importers.spans import Role, Span, import_spans
-from peerscope.studies.logs.importers.values import (
+from peerscope.traces.spans import Role, Span, import_spans
+from peerscope.traces.trace import HANDOFF_TOOL, RETURN_TOOL, Imported, Records
+from peerscope.traces.values import (
     Json,
     fields,
     find,

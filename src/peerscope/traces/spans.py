@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from peerscope.studies.logs.importers.handoffs import Handoff, Imported
-from peerscope.studies.logs.log import ByDesign
 from peerscope.tables.table import name_key, some
+from peerscope.traces.trace import ByDesign, Handoff, Imported
 
 Role = Literal["agent", "tool", "model", "other"]
 _TOOLS_SEARCHED = 50

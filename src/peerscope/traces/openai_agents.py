@@ -1,8 +1,8 @@
 """The OpenAI Agents SDK's spans, as `span.export()` gives them."""
 
-from peerscope.studies.logs.importers.handoffs import INCOMPLETE, Imported, Records
-from peerscope.studies.logs.importers.spans import Role, Span, import_spans
-from peerscope.studies.logs.importers.values import Json, find, items, seconds, text
+from peerscope.traces.spans import Role, Span, import_spans
+from peerscope.traces.trace import INCOMPLETE, Imported, Records
+from peerscope.traces.values import Json, find, items, seconds, text
 
 _ROLES: dict[str, Role] = {"agent": "agent", "function": "tool"}
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any
 
 from peerscope.tables.table import name_key
@@ -12,6 +13,17 @@ INCOMPLETE = "hand-offs that do not name both agents"
 
 Records = Sequence[tuple[str, Any]]
 """Each top-level JSON value, after the file that holds it."""
+
+
+class ByDesign(StrEnum):
+    """Why a sound record is no event. Any other cause is a fault. Runs store these values."""
+
+    SELF_DIRECTED = "self-directed"
+    WEIGHTLESS = "no weight, or 0"
+    RETURN = "automatic returns to the caller"
+    FAILED = "hand-offs that failed"
+    USER = "hand-offs to or from the user"
+    BROADCAST = "broadcasts, which have no one recipient"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,8 @@
 """Langfuse's observations, from its API or an export, in camel case or snake case."""
 
-from peerscope.studies.logs.importers.handoffs import Imported, Records
-from peerscope.studies.logs.importers.opentelemetry import OPENINFERENCE_KIND, read_spans
-from peerscope.studies.logs.importers.values import Json, fields, find, first_text, text
+from peerscope.traces.opentelemetry import OPENINFERENCE_KIND, read_spans
+from peerscope.traces.trace import Imported, Records
+from peerscope.traces.values import Json, fields, find, first_text, text
 
 PARENT_IDS = ("parentObservationId", "parent_observation_id")
 _KINDS = {"AGENT": "agent", "TOOL": "tool", "GENERATION": "llm"}

@@ -8,8 +8,8 @@ import pytest
 from support.logs import FIXTURES, Audited, write
 
 from peerscope.errors import InputError
-from peerscope.studies.logs.importers import IMPORTERS, detect
 from peerscope.tables import read_documents
+from peerscope.traces.formats import IMPORTERS, detect
 
 ROUNDS = int(os.environ.get("PEERSCOPE_FUZZ_ROUNDS", "60"))
 JUNK = [None, True, 0, -1, 1e308, 10**400, "", " ", "nan", "{", "{1: 2}", "{[]: 1}", "\0", [], {}]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from peerscope.studies.logs.importers.handoffs import Handoff, Imported, Records
-from peerscope.studies.logs.importers.values import Json, find, items, seconds, text
-from peerscope.studies.logs.log import ByDesign
+from peerscope.traces.trace import ByDesign, Handoff, Imported, Records
+from peerscope.traces.values import Json, find, items, seconds, text
 
 _USER = "user"
 _THREAD = "message_thread"

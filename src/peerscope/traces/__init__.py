@@ -1,0 +1,1 @@
+"""What agents did and said, read from the logs and traces that agent frameworks write."""
