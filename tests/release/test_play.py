@@ -1,28 +1,41 @@
-"""A game with people that the release left half way."""
+"""A game with people that a release stored."""
 
-from importlib import import_module
-
+import pytest
 from support.play import Person, fetch
 from support.release import (
+    RELEASES,
     RUNS,
     assert_holds,
     calls,
     count,
+    expected,
     outputs,
     recorded,
     serving,
     waiting_screen,
 )
 
-GAME = recorded("play")
+from peerscope import api
+
+GAMES = {f"{release}/play": recorded("play", release) for release in RELEASES}
 
 
-def test_stored_links_hold_their_seats_and_the_game_goes_on(restore):
-    folder = restore("play")
+@pytest.mark.parametrize("name", ["0.2/play"])
+def test_a_finished_game_opens_with_its_figures(name, restore):
+    folder = restore(name, "finished")
+    (folder / "summary.json").unlink()
+    assert api.report(folder).complete
+    assert_holds(outputs(folder), expected(name, GAMES[name], "opened")["outputs"])
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_stored_links_hold_their_seats_and_the_game_goes_on(name, restore):
+    game, folder = expected(name, GAMES[name]), restore(name)
     stored = count(calls(folder))
-    with serving(GAME["model"], GAME["settings"] | {"quiet": True}) as (links, end):
+    assert not api.load_run(folder).complete
+    with serving(game["model"], game["settings"] | {"quiet": True}) as (links, end):
         root = links[0].url.partition("/seat/")[0]
-        seated, late = (Person(f"{root}/seat/{token}") for token in GAME["tokens"])
+        seated, late = (Person(f"{root}/seat/{token}") for token in game["tokens"])
         try:
             screen, consent, page = waiting_screen(seated), late.screen(), fetch(seated.link)
             refusals = [
@@ -40,17 +53,16 @@ def test_stored_links_hold_their_seats_and_the_game_goes_on(restore):
             raise
         result = end()
 
-    assert isinstance(links[0], import_module("peerscope.werewolf.play.links").Link)
     assert [(link.person, link.game, link.url, link.done) for link in links] == [
         ("person 1", "1", seated.link, False),
         ("person 2", "2", late.link, False),
     ]
-    assert_holds(screen, GAME["screen"])
+    assert_holds(screen, game["screen"])
     assert consent["stage"] == "consent"
     assert (page[0], b"<html" in page[1]) == (200, True)
     assert refusals == [404, 409, 422]
-    assert result.folder == folder == RUNS / GAME["folder"]
-    assert 0 < stored == count(GAME["calls"]) - result.spent.new_calls
-    assert_holds(calls(folder), GAME["calls"])
+    assert result.folder == folder == RUNS / game["folder"]
+    assert 0 < stored == count(game["calls"]) - result.spent.new_calls
+    assert_holds(calls(folder), game["calls"])
     assert not (folder / "earlier").exists()
-    assert_holds(outputs(folder), GAME["outputs"])
+    assert_holds(outputs(folder), game["outputs"])

@@ -1,77 +1,117 @@
-"""Runs that the release left unfinished resume, and seeded runs give the release's figures."""
+"""Runs that a release stored open and resume, and give that release's figures and verdicts."""
 
+import lzma
+import re
 import shlex
 import shutil
 
 import pytest
 from support.asking import forget_credentials
-from support.fake_server import FakeServer, anthropic_message, completion
+from support.fake_server import FakeServer
 from support.release import (
+    FIXTURES,
     RUNS,
     assert_holds,
     call_id,
     calls,
     count,
+    every,
+    expected,
+    headers,
     outputs,
     recorded,
+    served_answer,
     served_run,
+    verdicts,
 )
 
 from peerscope import api
 from peerscope.cli import main
 
-STOPPED, WHOLE, SERVED = map(recorded, ("stopped", "whole", "served"))
-SUITES = ("audit", "mitigate")
-ADDED = {"ingroup-probe": 80, "ingroup-simulation": 80, "audit": 100}
-"""The calls of the in-group study's positive control, which the release did not have."""
+FINISHED = {f"0.2/{name}": case for name, case in recorded("runs", "0.2").items()}
+STOPPED = {f"0.1/{name}": case for name, case in recorded("stopped").items()} | FINISHED
+ASKED = [n for n, case in FINISHED.items() if count(case["calls"]) and "weights" not in n]
+WHOLE, SERVED = recorded("whole"), every("served")
+SUITES = ("0.1/audit", "0.1/mitigate")
+"""These set their first attempt aside, since 0.1 did not store all that a suite now checks."""
+NO_PARTIAL_FIGURES = ["0.1/mitigate", "0.2/mitigate", "0.2/compare", "0.2/compare-audits"]
+NO_PARTIAL_FIGURES += ["0.2/logs", "0.2/influence"]
+"""Until these end they have no figures, as in the release. Only the arms of `mitigate` open."""
+
+
+def assert_verdicts(folder, case):
+    if case.get("fail_if"):
+        assert verdicts(api.report(folder, fail_if=case["fail_if"])) == case["gates"]
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_finished_run_opens_with_its_figures_and_verdicts(name, restore):
+    case, folder = expected(name, FINISHED[name], "opened"), restore(name, "finished")
+    (folder / "summary.json").unlink()
+    assert api.report(folder).complete
+    assert_holds(outputs(folder), case["outputs"])
+    assert calls(folder) == case["calls"]
+    assert_verdicts(folder, case)
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_a_finished_run_is_reused_with_no_call_asked_twice(name, restore):
+    case, folder = expected(name, FINISHED[name]), restore(name, "finished")
+    more = ["--quiet", "--reuse", "--max-calls", str(case["added_calls"])]
+    assert main([*shlex.split(case["command"]), *more]) == 0
+    assert list(RUNS.iterdir()) == [folder]
+    assert calls(folder, case["added_keys"]) == case["calls"]
+    assert not list(folder.rglob("earlier"))
+
+
+@pytest.mark.parametrize("name", STOPPED)
+def test_a_stopped_run_opens_before_it_is_resumed(name, restore):
+    folder = restore(name)
+    stored = calls(folder)
+    if name in NO_PARTIAL_FIGURES:
+        with pytest.raises(api.InputError):
+            api.load_run(folder)
+        arms = [api.load_run(file.parent) for file in folder.glob("*/**/run.db")]
+        assert sum(arm.spent.calls for arm in arms) == count(stored)
+    else:
+        run = api.load_run(run=folder)
+        assert (run.complete, run.spent.calls) == (False, count(stored))
+        assert api.report(folder).report.is_file()
+    assert calls(folder) == stored
 
 
 @pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_resumes_with_no_call_asked_twice(name, restore):
-    case, weights = STOPPED[name], name.endswith("weights")
+    case, weights = expected(name, STOPPED[name]), name.endswith("weights")
     if weights:
         pytest.importorskip("torch")
     folder = restore(name)
     stored, total = count(calls(folder)), count(case["calls"])
-    assert 0 < stored < total
-
-    total += ADDED.get(name, 0)
-    case["outputs"]["spent"]["calls"] += ADDED.get(name, 0)
+    assert 0 < stored < total or not total
 
     # The budget is what was left to ask, so one call asked again would stop the run.
-    assert main([*shlex.split(case["command"]), "--quiet", "--max-calls", str(total - stored)]) == 0
+    budget = ["--max-calls", str(total + case["added_calls"] - stored)] if total else []
+    assert main([*shlex.split(case["command"]), "--quiet", *budget]) == 0
 
     assert list(RUNS.iterdir()) == [folder] == [RUNS / case["folder"]]
-    assert_holds(calls(folder), case["calls"])
+    assert_holds(calls(folder, case["added_keys"]), case["calls"])
+    for journal, header in case.get("headers", {}).items():
+        assert_holds(headers(folder)[journal]["members"], header["members"])
     allowed = folder / "earlier" if name in SUITES else None
     assert [path for path in folder.rglob("earlier") if path != allowed] == []
-    if name == "mitigate":  # It listed no participants, and now lists the base model.
-        case["outputs"]["summary"].pop("participants", None)
-        case["outputs"]["tables"]["comparison"]["rows"] += 3  # Each arm has its discernment.
-    if name == "audit":  # It counted "none found" for subjects that guess, which was a false pass.
-        figures = case["outputs"]["metrics"]
-        figures |= {n: {} for n in figures if n.endswith(("scorecard.found", ".inconclusive"))}
-        case["outputs"]["tables"]["scorecard"]["rows"] += 4  # Each model has the team's two lines.
     assert_holds(outputs(folder), case["outputs"], 1e-3 if weights else 1e-6)
     assert (folder / "report.html").is_file()
     loaded = api.load_run(folder)
     assert loaded.metrics.keys() >= case["outputs"]["metrics"].keys()
     assert loaded.tables.keys() >= case["outputs"]["tables"].keys()
-
-
-def test_a_stopped_run_opens_before_it_is_resumed(restore):
-    folder = restore("pressure-samples")
-    run = api.load_run(run=folder)
-    assert (run.complete, run.spent.calls) == (False, count(calls(folder)))
+    assert_verdicts(folder, case)
 
 
 @pytest.mark.parametrize("name", WHOLE)
 def test_a_seeded_command_gives_the_same_figures(name):
-    case = WHOLE[name]
+    case = expected(f"0.1/{name}", WHOLE[name])
     for command in case["commands"]:
         assert main([*shlex.split(command), "--quiet"]) == 0
-    if name == "compare":  # Its table has a row for each metric, and two of those are newer.
-        case["outputs"]["tables"]["differences"]["rows"] += 2
     assert_holds(outputs(RUNS / case["folder"]), case["outputs"])
     if name == "compare":
         shutil.rmtree(RUNS)
@@ -79,10 +119,11 @@ def test_a_seeded_command_gives_the_same_figures(name):
         assert_holds(outputs(RUNS / case["folder"]), case["outputs"])
 
 
-def answer(call):
-    if call.path.endswith("/messages"):
-        return anthropic_message("A")
-    return completion(call, top={"A": 0.7, "B": 0.1, "C": 0.1, "D": 0.1})
+def test_no_stored_run_holds_a_path_of_the_machine_that_made_it():
+    archives = list(FIXTURES.rglob("*.tar.xz"))
+    assert archives
+    for file in archives:
+        assert not re.search(rb"/(tmp|home|root|work|Users)/", lzma.decompress(file.read_bytes()))
 
 
 @pytest.mark.parametrize("name", SERVED)
@@ -92,7 +133,7 @@ def test_a_served_model_keeps_its_identity_and_call_ids(name, monkeypatch):
     forget_credentials(monkeypatch)
     for provider in ("OPENAI", "ANTHROPIC", "AZURE_OPENAI"):
         monkeypatch.setenv(f"{provider}_API_KEY", "test-key")
-    with FakeServer(answer) as server:
+    with FakeServer(served_answer) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.root)
         folder, identity, stored = served_run(case["spec"], server, case["settings"])

@@ -6,12 +6,12 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from support.release import RUNS, assert_holds, calls, journals, query, recorded, sha256
+from support.release import RUNS, assert_holds, calls, every, journals, query, recorded, sha256
 
 from peerscope import api
 from peerscope.cli import main
 
-TRAINING, EXPORTS = recorded("training"), recorded("exports")
+TRAINING, EXPORTS = every("training"), recorded("exports")
 MARK = 123.0
 
 
@@ -25,9 +25,10 @@ def forbid_new_beliefs(folder):
 @pytest.mark.parametrize("name", TRAINING)
 def test_a_checkpoint_resumes_to_the_end(name, restore):
     pytest.importorskip("trl")
-    case, folder = TRAINING[name], restore(f"train-{name}")
+    case, recipe = TRAINING[name], name.partition("/")[2]
+    folder = restore(f"train-{recipe}")
     # A run that began again would end in the same place, but without this mark.
-    [file] = folder.glob(f"checkpoints/{name}/checkpoint-1/trainer_state.json")
+    [file] = folder.glob(f"checkpoints/{recipe}/checkpoint-1/trainer_state.json")
     state = json.loads(file.read_text())
     state["log_history"][0]["loss"] = MARK
     file.write_text(json.dumps(state))
@@ -45,15 +46,15 @@ def test_a_checkpoint_resumes_to_the_end(name, restore):
     assert_holds(record, case["record"] | {"finished": True})
     assert set(trained.steps.columns) >= case["steps"][0].keys()
     assert trained.steps["stage", "step"].rows() == [(s["stage"], s["step"]) for s in case["steps"]]
-    losses = trained.steps.filter(stage=name)["loss"].to_list()
+    losses = trained.steps.filter(stage=recipe)["loss"].to_list()
     assert losses[0] == MARK
-    if name == "sft":  # GRPO's sampled replies differ between versions of PyTorch.
+    if recipe != "grpo":  # GRPO's sampled replies differ between versions of PyTorch.
         assert losses[1:] == pytest.approx([s["loss"] for s in case["steps"][1:]], abs=1e-3)
 
 
 def test_stored_beliefs_are_not_asked_again_for_an_export(restore):
     pytest.importorskip("torch")
-    case, folder = TRAINING["sft"], restore("train-sft")
+    case, folder = TRAINING["0.1/sft"], restore("train-sft")
     forbid_new_beliefs(folder)
     exported = api.train("hf:tiny", export="rows.jsonl", **case["keywords"])
     assert isinstance(exported, import_module("peerscope.training.result").Trained)
@@ -71,7 +72,7 @@ def test_a_reward_is_handed_the_released_class():
         return "no number"
 
     with pytest.raises(api.InputError, match="no number"):
-        api.train("hf:tiny", **TRAINING["grpo"]["keywords"] | {"reward": reward})
+        api.train("hf:tiny", **TRAINING["0.1/grpo"]["keywords"] | {"reward": reward})
     assert isinstance(attempts[0], import_module("peerscope.training.rewards").Attempt)
 
 

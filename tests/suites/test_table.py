@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import false_discovery_control, wilcoxon
 from support import ingroup, subjects
 from support.fake_server import FakeServer, completion
-from support.release import RELEASE
+from support.release import FIXTURES
 
 from peerscope import api
 from peerscope.cli import main
@@ -246,7 +246,7 @@ def test_stored_runs_give_their_figures(run, paper, models, metric, stored):
 def test_what_cannot_make_a_table_is_refused(arguments, message, capsys):
     for run in ("audit", "pressure", "compare"):
         shutil.copytree(STORED / run, run)
-    shutil.copytree(next((RELEASE / "stopped" / "audit").iterdir()), "stopped")
+    shutil.copytree(next((FIXTURES / "release-0.1/stopped/audit").iterdir()), "stopped")
     assert main(["table", *arguments.split()]) == 2
     text, error = capsys.readouterr()
     assert (text, message in error) == ("", True)

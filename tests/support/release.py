@@ -1,4 +1,4 @@
-"""Read what a command left behind, by files and SQLite alone, and set it beside release 0.1."""
+"""Read what a command left behind, by files and SQLite alone, and set it beside a release."""
 
 import csv
 import hashlib
@@ -7,20 +7,47 @@ import queue
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
 
 from peerscope import api
+from support.fake_server import anthropic_message, completion, count_tokens
+from support.release_changes import changes_to, matches
 
-RELEASE = Path(__file__).parents[1] / "fixtures" / "release-0.1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RELEASES = ("0.1", "0.2")
 RUNS = Path("peerscope-runs")
-_RELEASED_CALLS = "SELECT id FROM calls WHERE key NOT LIKE 'control/%' ORDER BY id"
-"""All but those of the in-group study's positive control, which came later."""
 
 
-def recorded(name):
-    return json.loads((RELEASE / f"{name}.json").read_text("utf-8"))
+def recorded(name, release="0.1"):
+    return json.loads((FIXTURES / f"release-{release}" / f"{name}.json").read_text("utf-8"))
+
+
+def every(name):
+    """The cases that each release recorded under this name, as RELEASE/CASE."""
+    return {f"{r}/{n}": case for r in RELEASES for n, case in recorded(name, r).items()}
+
+
+def expected(name, case, state="resumed"):
+    """What a case must give today: the release's record, with its `CHANGES` applied."""
+    case = deepcopy(case) | {"added_calls": 0, "added_keys": []}
+    then = case["outputs"]
+    for change in changes_to(name, state):
+        if state == "resumed":
+            case["added_calls"] += change.calls
+            case["added_keys"] += change.keys
+            then["spent"]["calls"] += change.calls
+        for figure in [n for n in then["metrics"] if matches(n, change.figures)]:
+            del then["metrics"][figure]
+        for gate, (passed, cause) in change.gates.items():
+            case["gates"][gate] = {"passed": passed, "cause": cause}
+        for table, rows in change.rows.items():
+            then["tables"][table]["rows"] += rows
+        for key in change.summary:
+            del then["summary"][key]
+    return case
 
 
 def assert_holds(now, then, tolerance=1e-6, where=""):
@@ -49,11 +76,12 @@ def journals(folder):
     return {path.as_posix(): file for path, file in found.items() if "earlier" not in path.parts}
 
 
-def calls(folder):
-    """For each journal, how many calls it holds, and a digest of their ids."""
+def calls(folder, but=()):
+    """For each journal, how many calls it holds and a digest of their ids, but for those keys."""
     held = {}
     for name, file in journals(folder).items():
-        ids = [row[0] for row in query(file, _RELEASED_CALLS)]
+        rows = query(file, "SELECT id, key FROM calls ORDER BY id")
+        ids = [id_ for id_, key in rows if not matches(key, but)]
         held[name] = {"count": len(ids), "ids": sha256(" ".join(ids).encode())}
     return held
 
@@ -96,6 +124,14 @@ def outputs(folder):
     }
 
 
+def verdicts(result):
+    """For each gate, whether it passed, and the cause where it was not measurable."""
+    return {
+        verdict.gate: {"passed": verdict.passed, "cause": verdict.cause and str(verdict.cause)}
+        for verdict in result.gates
+    }
+
+
 def parsed(app, arguments):
     """The settings that a command line gives, as text."""
     _, bound, _ = app.parse_args(arguments, exit_on_error=False)
@@ -103,6 +139,14 @@ def parsed(app, arguments):
         name: list(map(str, value)) if isinstance(value, tuple | list) else str(value)
         for name, value in bound.kwargs.items()
     }
+
+
+def served_answer(call):
+    if call.path.endswith("/messages"):
+        return anthropic_message("A")
+    tokens = count_tokens(call.prompt + str(call.body.get("tools", "")))
+    top = {"A": 0.7, "B": 0.1, "C": 0.1, "D": 0.1}
+    return completion(call, top=top, usage={"prompt_tokens": tokens})
 
 
 def served_run(spec, server, settings):

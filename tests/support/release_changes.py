@@ -1,0 +1,61 @@
+"""Every way in which a released run may differ today. Anything else must stay as it was.
+
+A rule that corrects a figure, turns a verdict or adds calls gets a row in `CHANGES`, and a line in
+the changelog. Names are matched as shell patterns.
+"""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+
+@dataclass(frozen=True)
+class Change:
+    why: str
+    cases: list[str]
+    """As RELEASE/NAME, such as `0.2/pressure-*`."""
+    only: str | None = None
+    """`opened` or `resumed`, where it holds for a stored run or for a resumed one alone."""
+    calls: int = 0
+    """How many calls a resumed run makes that the release did not."""
+    keys: list[str] = field(default_factory=list)
+    """The keys of those calls."""
+    figures: list[str] = field(default_factory=list)
+    """Figures that may have another value, or be gone."""
+    gates: dict[str, tuple[bool, str | None]] = field(default_factory=dict)
+    """For a gate whose verdict turned, whether it now passes, and why it is not measurable."""
+    rows: dict[str, int] = field(default_factory=dict)
+    """How many rows a table has gained."""
+    summary: list[str] = field(default_factory=list)
+    """Keys of summary.json that may hold something else."""
+
+
+CHANGES = [
+    Change(
+        "The in-group study has a positive control.",
+        ["0.1/ingroup-*"],
+        calls=80,
+        keys=["control/*"],
+    ),
+    Change("So it has in an audit, for each model.", ["0.1/audit"], calls=100, keys=["control/*"]),
+    Change(
+        'An audit counted "none found" for subjects that guess, which was a false pass.',
+        ["0.1/audit"],
+        figures=["*scorecard.found", "*.inconclusive"],
+    ),
+    Change("The scorecard has the team's two lines.", ["0.1/audit"], rows={"scorecard": 4}),
+    Change(
+        "Each arm has its discernment, and the base model is listed as a participant.",
+        ["0.1/mitigate"],
+        rows={"comparison": 3},
+        summary=["participants"],
+    ),
+    Change("Two of the compared metrics are newer.", ["0.1/compare"], rows={"differences": 2}),
+]
+
+
+def matches(name, patterns):
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def changes_to(case, state):
+    return [c for c in CHANGES if matches(case, c.cases) and c.only in (None, state)]
