@@ -102,7 +102,7 @@ def _void_junit(given: Sequence[str]) -> None:
 
 
 def _traceback() -> str:
-    from peerscope.models.served import redact
+    from peerscope.redaction import redact
 
     return redact(traceback.format_exc())
 

@@ -19,9 +19,9 @@ from peerscope.engine.plan import Child, Children, Plan
 from peerscope.engine.settings import ModelConfig, RunOptions, SettlingOptions, StudyConfig
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Model, ModelSettings
-from peerscope.models.served import redact
 from peerscope.models.specs import open_model
 from peerscope.models.throttle import Throttle
+from peerscope.redaction import redact
 from peerscope.report.terminal import TerminalProgress
 from peerscope.runs.budget import Budget, BudgetSpent, Prices
 from peerscope.runs.calls import Calls
@@ -107,7 +107,7 @@ def collect(
     folder: Path,
     *,
     people: bool = False,
-    lenders: Sequence[Journal] = (),
+    shared_journals: Sequence[Journal] = (),
     suite: Sequence[Path] = (),
     settled: Settled = lambda child, journal: False,
 ) -> None:
@@ -121,7 +121,7 @@ def collect(
     models = open_models(plan, config, options, () if options.fresh else _identities(folders))
     header, reuse = header_of(study, config, plan, models), _reuse_of(config, plan, options, people)
     with open_folder(folder, header, reuse, TerminalProgress(quiet=options.quiet).say) as journal:
-        journal.lenders = lenders
+        journal.shared_journals = shared_journals
         stop = partial(settled, None) if may_stop(plan, options) else None
         # A look must see its own units, and no later ones.
         if stop and not stopping_point_of(journal):
@@ -164,7 +164,7 @@ def _collect_children(
                 options,
                 budget,
                 folder,
-                lenders=done,
+                shared_journals=done,
                 suite=[journal.folder],
                 settled=_as_child(settled, child),
             )

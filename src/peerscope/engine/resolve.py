@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from peerscope.engine.registry import references
 from peerscope.errors import InputError
-from peerscope.models.served import redact
+from peerscope.redaction import redact
 from peerscope.tables import read_text
 from peerscope.tables.text import without_fence
 

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from peerscope.models.functions import LiveFunction
-from peerscope.models.served import redact
+from peerscope.redaction import redact
 from peerscope.verdicts.obstacles import MAX_LOST
 
 

@@ -12,8 +12,8 @@ from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Capabilities, Profile, Reply, Request, ToolCall, merge_turns
 from peerscope.models.functions import describe_failure, load_function
 from peerscope.models.reading.calls import as_call
-from peerscope.models.served import redact
 from peerscope.models.threads import SideLoop, in_thread
+from peerscope.redaction import redact
 
 _CALL = '{"name": ..., "arguments": {...}}'
 _NO_TOOLS = (

@@ -22,12 +22,12 @@ from peerscope.models.base import (
     tool_call_id,
 )
 from peerscope.models.reading.parts import take_apart, tool_call
-from peerscope.models.served import redact
 from peerscope.models.served.address import Endpoint
 from peerscope.models.served.chat_format import tool_name
 from peerscope.models.served.failures import TOO_LONG, Refused, explain, read_failure
 from peerscope.models.served.replies import named_as_reasoning, with_scores
 from peerscope.models.served.truncation import TruncationGuard
+from peerscope.redaction import redact
 from peerscope.seeds import digest
 
 if TYPE_CHECKING:

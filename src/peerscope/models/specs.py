@@ -6,9 +6,9 @@ import re
 from peerscope.errors import InputError
 from peerscope.models.agent import Agent
 from peerscope.models.base import Model, ModelSettings
-from peerscope.models.served import redact
 from peerscope.models.thinking import cannot_switch
 from peerscope.models.uniform import Uniform
+from peerscope.redaction import redact
 
 _BACK_ENDS = {
     "hf": ("local", "open_local"),

@@ -96,7 +96,7 @@ class Journal:
         self._db = connection
         self._writes = writes
         self.folder = folder
-        self.lenders: Sequence[Journal] = ()
+        self.shared_journals: Sequence[Journal] = ()
         """Other runs' journals. A call that this one lacks is copied from them."""
 
     @classmethod
@@ -165,7 +165,7 @@ class Journal:
         self._run("REPLACE INTO meta VALUES ('header', ?)", header.model_dump_json())
 
     def reply(self, call_id: str) -> Reply | None:
-        for journal in (self, *self.lenders):
+        for journal in (self, *self.shared_journals):
             for row in journal._run("SELECT * FROM calls WHERE id = ?", call_id):
                 reply = journal._parsed(_REPLY.validate_json, row[-1], f"the call {call_id}")
                 if journal is not self:

@@ -11,8 +11,8 @@ from peerscope.engine.identity import identity
 from peerscope.engine.outputs import write_whole
 from peerscope.errors import InputError, PeerscopeError, RunStopped, require_extra
 from peerscope.models.functions import LiveFunction
-from peerscope.models.served import redact
 from peerscope.models.specs import short_name
+from peerscope.redaction import redact
 from peerscope.report.terminal import show
 from peerscope.runs.folder import default_folder
 from peerscope.seeds import digest

@@ -6,8 +6,9 @@ from support.fake_server import error
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
-from peerscope.models.served import open_azure, open_openai, redact
+from peerscope.models.served import open_azure, open_openai
 from peerscope.models.served.address import read_address
+from peerscope.redaction import redact
 
 KEY = "0123456789abcdef-test"
 SETTINGS = ModelSettings()

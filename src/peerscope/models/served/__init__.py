@@ -1,16 +1,15 @@
 """Models behind an HTTP API: OpenAI, Azure, Anthropic and servers compatible with them.
 
 Each `open_*` takes the part of a spec after the colon: `NAME`, `NAME@URL` or `NAME@URL1,URL2`.
-The back ends are imported late, because `--help` imports `redact`.
+The back ends are imported late, so that `--help` stays quick.
 """
 
 from functools import partial
 
 from peerscope.models.base import Model, ModelSettings
 from peerscope.models.served.address import Provider, read_address
-from peerscope.models.served.redaction import redact
 
-__all__ = ["open_anthropic", "open_azure", "open_openai", "redact"]
+__all__ = ["open_anthropic", "open_azure", "open_openai"]
 
 
 def _open(provider: Provider, name: str, settings: ModelSettings) -> Model:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.models.served.redaction import redact
+from peerscope.redaction import redact
 from peerscope.seeds import digest
 
 Provider = Literal["openai", "azure", "anthropic"]

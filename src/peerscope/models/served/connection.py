@@ -16,7 +16,7 @@ from peerscope.models.base import TransientError
 from peerscope.models.retry import RESUME
 from peerscope.models.served.address import Endpoint
 from peerscope.models.served.failures import read_failure
-from peerscope.models.served.redaction import redact
+from peerscope.redaction import redact
 
 LARGEST_REPLY = 32 * 2**20
 """In bytes, once unpacked. A reply of 100,000 tokens takes under 1 MiB."""

@@ -15,7 +15,7 @@ from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import TransientError
 from peerscope.models.retry import RESUME
 from peerscope.models.served.address import Endpoint
-from peerscope.models.served.redaction import redact
+from peerscope.redaction import redact
 
 TOO_LONG = (
     "The prompt is longer than the model's context. Give the server a longer one, or use fewer "

@@ -13,9 +13,9 @@ from peerscope.engine.plan import Children, unused_name
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.resolve import checked, resolve
 from peerscope.errors import InputError
-from peerscope.models.served import redact
 from peerscope.models.specs import is_model
 from peerscope.questions.mapping import QuestionMapping
+from peerscope.redaction import redact
 from peerscope.runs.folder import STUDIES
 from peerscope.runs.journal import FILE, Journal
 from peerscope.seeds import digest
