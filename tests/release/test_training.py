@@ -2,11 +2,20 @@
 
 import json
 import shlex
-from importlib import import_module
 from pathlib import Path
 
 import pytest
-from support.release import RUNS, assert_holds, calls, every, journals, query, recorded, sha256
+from support.release import (
+    RUNS,
+    assert_has_released_attributes,
+    assert_holds,
+    calls,
+    every,
+    journals,
+    query,
+    recorded,
+    sha256,
+)
 
 from peerscope import api
 from peerscope.cli import main
@@ -57,13 +66,13 @@ def test_stored_beliefs_are_not_asked_again_for_an_export(restore):
     case, folder = TRAINING["0.1/sft"], restore("train-sft")
     forbid_new_beliefs(folder)
     exported = api.train("hf:tiny", export="rows.jsonl", **case["keywords"])
-    assert isinstance(exported, import_module("peerscope.training.result").Trained)
+    assert_has_released_attributes(Trained=exported)
     assert exported.folder == folder
     assert calls(folder) == case["calls"]
     assert not list(folder.rglob("earlier"))
 
 
-def test_a_reward_is_handed_the_released_class():
+def test_a_reward_is_handed_the_released_attributes():
     pytest.importorskip("trl")
     attempts = []
 
@@ -73,7 +82,7 @@ def test_a_reward_is_handed_the_released_class():
 
     with pytest.raises(api.InputError, match="no number"):
         api.train("hf:tiny", **TRAINING["0.1/grpo"]["keywords"] | {"reward": reward})
-    assert isinstance(attempts[0], import_module("peerscope.training.rewards").Attempt)
+    assert_has_released_attributes(Attempt=attempts[0])
 
 
 @pytest.mark.parametrize("name", EXPORTS)

@@ -65,6 +65,13 @@ def assert_holds(now, then, tolerance=1e-6, where=""):
         assert now == expected, f"{where} was {then!r} and is {now!r}"
 
 
+def assert_has_released_attributes(**objects):
+    """Each keyword names the class that the object had in release 0.1."""
+    for name, value in objects.items():
+        then = recorded("classes")[name]
+        assert [n for n in then["fields"] + then["members"] if not hasattr(value, n)] == [], name
+
+
 def query(file, sql):
     with closing(sqlite3.connect(file)) as db:
         return db.execute(sql).fetchall()

@@ -12,7 +12,7 @@ from peerscope.api.pressure import pressure
 from peerscope.api.questions import QuestionsResult, questions
 from peerscope.api.report import load_run, report
 from peerscope.api.route import route
-from peerscope.api.table import PaperTable, table
+from peerscope.api.table import table
 from peerscope.api.team import team
 from peerscope.api.tendency import tendency
 from peerscope.api.train import train
@@ -20,6 +20,7 @@ from peerscope.api.werewolf import werewolf
 from peerscope.engine.result import Result
 from peerscope.errors import InputError, PeerscopeError, RunStopped
 from peerscope.stats import Estimate
+from peerscope.suites.table.make import PaperTable
 from peerscope.training.result import Trained
 
 __all__ = [

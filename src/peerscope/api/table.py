@@ -7,8 +7,6 @@ from peerscope.engine.settings import Settings
 from peerscope.suites.table.config import Format, TableOptions
 from peerscope.suites.table.make import PaperTable, make_table
 
-__all__ = ["PaperTable", "table"]
-
 
 class TableKeywords(TypedDict, total=False):
     paper: str | None

@@ -1,3 +1,0 @@
-from peerscope.studies.pressure.behaviours import Situation
-
-__all__ = ["Situation"]

@@ -1,3 +1,0 @@
-from peerscope.questions.question import Question, QuestionSet, StoredTrial
-
-__all__ = ["Question", "QuestionSet", "StoredTrial"]

@@ -1,1 +1,0 @@
-"""Keeps the import paths of release 0.1 working."""
