@@ -121,6 +121,20 @@ def test_no_header(read):
     assert len(read("red,green\nblue,pink\n", header=False).rows) == 2
 
 
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("ann;bob;1,5\nbob;ann;2,5\n", ["ann", "bob", "1,5"]),
+        ("ann,bob,bob;cy\nbob,ann,ann;cy\n", ["ann", "bob", "bob;cy"]),
+        ("a, b, or c?\t1\nb, c, or d?\t2\n", ["a, b, or c?", "1"]),
+        ("'a','b';1;2\n'c';3;4\n", ["'a','b'", "1", "2"]),
+        ('"a;b;c",1\n"d;e;f",2,3\n', ["a;b;c", "1"]),
+    ],
+)
+def test_the_separator_where_cells_hold_another(read, content, first):
+    assert list(read(content, header=False).rows[0].cells.values()) == first
+
+
 def test_known_headings_find_a_header_under_a_wide_title(read):
     table = read("Exported,today,by Ann\nFrom,To,Text\nann,bob,hi\n", known=["from", "to"])
     assert table.columns == ("From", "To", "Text")
@@ -179,6 +193,7 @@ def test_half_a_surrogate_pair_becomes_printable(read):
         ("[" * 100_000, "nested over"),
         ('{"a":' * 300 + "1" + "}" * 300, "nested over"),
         ("a," * 20_000 + "\n", "over the limit"),
+        ("a,b;c\na,b,c;d;e\na;b;c;d,e,f,g\n", "sep="),
         ("<!DOCTYPE html><html>", "web page"),
         ("version https://git-lfs.example/spec/v1\n", "git lfs pull"),
         (b"PAR1 torn", "Parquet file that is damaged"),

@@ -4,6 +4,7 @@ import json
 import polars as pl
 import pytest
 
+from peerscope.errors import InputError
 from peerscope.tables import FAULT, ROW, large, scan, scan_table, scanning
 
 BODY = "".join(f"agent{n % 7},00{n % 5},text {n}\n" for n in range(150))
@@ -20,6 +21,8 @@ FILES = {
     "no header": BODY,
     "mark": "\ufeff" + BODY,
     "quoted": CLEAN + '"a,b","","say ""hi"""\n',
+    "cells that span lines": CLEAN + 'a,b,"c\n\nd,e"\n' * 90 + BODY,
+    "the same, after a stray quote": CLEAN + 'a,b,5" nail\n' + 'a,b,"c\nd,e"\n' * 90,
     "guarded": CLEAN + "'@ann,'=1,'tis\n",
     "ragged": CLEAN + "a,b\na,b,c,d\na,b,c,\n",
     "torn": CLEAN + "a,b",
@@ -45,13 +48,35 @@ def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, name):
     assert small.height >= 150
     monkeypatch.setattr(scan, "IN_MEMORY_BYTES", 500)
     monkeypatch.setattr(scan, "read_table", None)
-    monkeypatch.setattr(large, "BLOCK_LINES", 40)
+    monkeypatch.setattr(large, "BLOCK_BYTES", 700)
     monkeypatch.setattr(large, "_MARGIN", 10)
     with scanning(path):
         big = scan_table(path, known=KNOWN).collect()
     good = pl.col(FAULT).is_null()
     assert big.filter(good).to_dicts() == small.filter(good).to_dicts()
     assert big.filter(~good)[ROW].to_list() == small.filter(~good)[ROW].to_list()
+
+
+@pytest.fixture
+def in_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "IN_MEMORY_BYTES", 500)
+    monkeypatch.setattr(large, "BLOCK_BYTES", 700)
+    return tmp_path / "log"
+
+
+def test_a_large_file_may_be_queried_in_part(in_blocks):
+    in_blocks.write_text(CLEAN)
+    frame = scan_table(in_blocks, known=KNOWN)
+    assert frame.head(70).collect()[ROW].to_list() == list(range(2, 72))
+    chosen = frame.filter(pl.col("from") == "agent0").select("text")
+    assert chosen.head(20).collect()["text"].to_list() == [f"text {7 * n}" for n in range(20)]
+
+
+def test_a_large_compressed_file_that_is_cut_short_is_refused(in_blocks):
+    in_blocks.write_bytes(gzip.compress((CLEAN + BODY * 400).encode(), 0)[:-99])
+    frame = scan_table(in_blocks, known=KNOWN)
+    with pytest.raises(InputError, match="cut short"), scanning(in_blocks):
+        frame.collect(engine="streaming")
 
 
 def test_cells_are_text_and_faults_are_rows(tmp_path):

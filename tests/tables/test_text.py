@@ -33,7 +33,7 @@ def test_encodings_and_line_ends(tmp_path, encoding, line_end):
         ("question,A,B,C\nWhich is a city?,Łódź,Wisła,Śnieżka\n", "cp1250"),
         ("from,to\nJiří,Tomáš\nTomáš,Zdeněk\n", "cp1250"),
         ("from,to\n김철수,이영희\n박민수,김철수\n", "cp949"),
-        ("from,to\n" + "Ann,Bob\n" * 40_000 + "Иван,Ольга\n", "cp1251"),
+        ("from,to\n" + "Ann,Bob\n" * 40_000 + "Иван,Ольга\n" * 3, "cp1251"),
     ],
     ids=["Russian", "Japanese", "Chinese", "Polish", "Czech", "Korean", "late Russian"],
 )
@@ -44,11 +44,17 @@ def test_other_code_pages(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     "cell", ["Zoë", "Iñaki", "naïve", "Åsa", "è", "à la", "£5", "½", "0°C 32°C", "“x”", "Lukáš"]
 )
-def test_a_short_western_table_reads_as_cp1252(tmp_path, cell):
-    path = saved(tmp_path, f"name,code\n{cell},12\nAnn,3\n\x1a".encode("cp1252"))
-    table = read_table(path)
-    assert [row.text("name") for row in table.rows] == [cell, "Ann"]
-    assert table.notes[0].startswith("Read as cp1252.")
+def test_a_western_table_with_one_foreign_cell_reads_as_cp1252(tmp_path, cell):
+    text = f"question,answer\nWhich planet is the largest?,Jupiter\nWhat did she write?,{cell}\n"
+    table = read_table(saved(tmp_path, f"{text}What is half of six?,three\n\x1a".encode("cp1252")))
+    assert [row.text("answer") for row in table.rows] == ["Jupiter", cell, "three"]
+    assert "cp1252" in table.notes[0]
+
+
+@pytest.mark.parametrize("cell", ["Iñaki", "naïve", "£5", "0°C 32°C"])
+def test_too_little_text_to_tell_the_code_page_is_refused(tmp_path, cell):
+    with pytest.raises(InputError, match="UTF-8"):
+        read_table(saved(tmp_path, f"name,code\n{cell},12\nAnn,3\n".encode("cp1252")))
 
 
 def test_rows_appended_in_another_encoding(tmp_path):

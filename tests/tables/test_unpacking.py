@@ -64,10 +64,10 @@ def test_parquet_under_the_limit_is_read_whole(tmp_path, rows):
 
 @given(st.binary(max_size=60))
 def test_any_footer_is_read_or_called_damaged(footer):
-    from peerscope.tables.parquet import read_parquet
+    from peerscope.tables.parquet import table_from_parquet
 
     with pytest.raises(InputError, match="damaged"):
-        read_parquet(b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1", "file")
+        table_from_parquet(b"PAR1" + footer + len(footer).to_bytes(4, "little") + b"PAR1", "file")
 
 
 def test_a_workbook_that_shares_one_long_text_is_refused(tmp_path):

@@ -3,20 +3,22 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from peerscope.errors import InputError
 from peerscope.tables import limits
-from peerscope.tables.grid import SAMPLE_ROWS, GridRow, heading_hits, is_blank, table_from_grid
+from peerscope.tables.grid import SAMPLE_ROWS, GridRow, heading_hits, table_from_grid
 from peerscope.tables.table import Row, Skipped, Table
+from peerscope.tables.text import unify_line_ends
 from peerscope.tables.write import unguard
 
 TORN = "the last line is cut short"
 _REREAD = 10
 """Times over that stray quotes may have a file read again, which bounds the time it takes."""
-_SEPARATORS = "\t,;|"
-_BRACED_OR_COMMENT = re.compile(r"\{[^{}]*\}|^[#%]\s.*")
+_SEPARATORS = "\t;,|"
+_NOT_CELLS = re.compile(r"""\{["'].*\}|"[^"]*"|^[#%] .*""", re.MULTILINE)
+"""Where a separator parts no cells: in a printed dict, in quotes or in a comment."""
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?\s*', re.IGNORECASE)
 
 
@@ -34,7 +36,7 @@ def table_from_delimited(
     text: str, path: str, known: Collection[str], header: bool | None, alone: Collection[str] = ()
 ) -> Table:
     lines = split_lines(text)
-    dialect = _WHOLE_LINES if _is_one_column(lines, known, alone) else sniff(lines, known)
+    dialect = _WHOLE_LINES if _is_one_column(lines, known, alone) else sniff(lines, known, path)
     grid, skipped = parse_rows(lines, dialect)
     table = table_from_grid(path, grid, "line", known, header)
     if not text.endswith(("\n", "\r")) and ends_early(table.rows, grid):
@@ -57,35 +59,49 @@ def split_lines(text: str) -> list[str]:
     return list(io.StringIO(text, newline=""))
 
 
-def sniff(lines: list[str], known: Collection[str]) -> Dialect:
-    """The separator that gives the expected headings, or else the most even rows."""
+def sniff(lines: list[str], known: Collection[str], path: str) -> Dialect:
+    """The separator that the file declares, or that parts its header, or else its rows."""
     if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
         return Dialect(declared[1])
-    sample = lines[: 5 * SAMPLE_ROWS]
-    bare = "".join(_BRACED_OR_COMMENT.sub("", line) for line in sample)
-    if '"' not in bare and not any(separator in bare for separator in _SEPARATORS):
-        return Dialect("\t")  # One column. Any commas are in a comment or in `{'a': 1, 'b': 2}`.
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, known))
-    top = [line.rstrip() for line in sample[:SAMPLE_ROWS] if separator in line.rstrip()]
-    padded = separator != "\t" and bool(top) and all(f"{separator} " in line for line in top)
+    top = [line.rstrip() for line in lines[:SAMPLE_ROWS]]
+    separator = _header_separator(top, known) or _row_separator(lines[: 5 * SAMPLE_ROWS], path)
+    parted = [line for line in top if separator in line]
+    padded = separator != "\t" and bool(parted) and all(f"{separator} " in line for line in parted)
     return Dialect(separator, padded)
 
 
-def _fit(lines: list[str], separator: str, known: Collection[str]) -> tuple[int, float, bool]:
-    grid, broken = parse_rows(lines, Dialect(separator))
-    rows = [row.cells for row in grid if not is_blank(row.cells)]
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    if not widths:
-        return 0, 0.0, separator == ","
-    hits = max(heading_hits(cells, known) for cells in rows[:30] or [[]])
-    # A comma in a sentence is followed by a space, and one that separates cells seldom is.
-    cells = [cell for row in rows for cell in row[1:]]
-    prose = sum(cell.startswith(" ") for cell in cells) / len(cells)
-    stray_quotes = sum(row[0].count('"') % 2 or '"' in row[-1][-1:] for row in rows) / len(rows)
-    even = (max(widths.values()) + widths.total()) / (2 * (len(rows) + len(broken)))
-    width = widths.most_common(1)[0][0]
-    score = even * (1 - prose / 2) * (1 - stray_quotes / 4) * (1 - 0.1 / width)
-    return hits if hits > 1 else 0, score, False
+def _header_separator(lines: list[str], known: Collection[str]) -> str | None:
+    """The one that parts a line into the most expected headings, if that is at least two."""
+    hits = {
+        separator: max((heading_hits(line.split(separator), known) for line in lines), default=0)
+        for separator in _SEPARATORS
+    }
+    best = max(hits, key=hits.__getitem__)
+    return best if hits[best] > 1 else None
+
+
+def _row_separator(lines: list[str], path: str) -> str:
+    """Only a mark that is on most rows can be the separator. `csv.Sniffer` chooses among several.
+
+    It is shown no quotes, since it would take an apostrophe for one and go by what is next to it.
+    """
+    text = _NOT_CELLS.sub("", unify_line_ends("".join(lines))).replace("'", "").replace('"', "")
+    rows = [line for line in text.split("\n") if any(mark in line for mark in _SEPARATORS)]
+    found = {mark: sum(mark in row for row in rows) for mark in _SEPARATORS}
+    if found["\t"] == max(found.values()):  # Cells seldom hold one. So too for a single column.
+        return "\t"
+    marks = [mark for mark in _SEPARATORS if 2 * found[mark] >= len(rows)]
+    if len(marks) == 1:
+        return marks[0]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(marks, key=text.count, reverse=True)
+    try:
+        return sniffer.sniff("\n".join(rows), "".join(marks) or _SEPARATORS).delimiter
+    except csv.Error:
+        raise InputError(
+            f"{path} has no clear separator between its cells. If it is a table, and not free "
+            "text, give it a header, or a first line such as sep=; that names the separator."
+        ) from None
 
 
 def parse_rows(lines: list[str], dialect: Dialect) -> tuple[list[GridRow], list[Skipped]]:

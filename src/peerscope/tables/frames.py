@@ -1,11 +1,5 @@
 """Tables and Polars columns of any type as frames of text."""
 
-import atexit
-import shutil
-import tempfile
-from collections.abc import Iterable
-from pathlib import Path
-
 import polars as pl
 
 from peerscope.tables.grid import check_size
@@ -27,23 +21,6 @@ def text_frame(table: Table) -> pl.DataFrame:
     )
     frame = pl.concat([pl.DataFrame(columns, schema=schema), faults], how="diagonal")
     return frame.sort(ROW, maintain_order=True)
-
-
-def spooled(frames: Iterable[pl.DataFrame]) -> pl.LazyFrame:
-    """Frames of text end to end, kept on disk so that only one is ever in memory."""
-    folder = scratch_folder()
-    parts = []
-    for index, frame in enumerate(frames):
-        frame.write_parquet(folder / str(index), compression="lz4", statistics=False)
-        parts.append(pl.scan_parquet(folder / str(index), glob=False))
-    return pl.concat(parts, how="diagonal").select(pl.exclude(ROW, FAULT), ROW, FAULT)
-
-
-def scratch_folder() -> Path:
-    """A lazy frame may be collected at any time, so its files stay until the process ends."""
-    folder = Path(tempfile.mkdtemp(prefix="peerscope-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
 
 
 def text_column(name: str, dtype: pl.DataType) -> pl.Expr:

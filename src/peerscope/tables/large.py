@@ -1,150 +1,187 @@
-"""Text tables too large for memory. Polars reads what is regular, and Python the rest."""
+"""Text tables too large for memory, in blocks. Polars reads a regular block, and Python others."""
 
+import atexit
 import codecs
 import io
-import os
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from peerscope.errors import InputError
-from peerscope.tables import limits
+from peerscope.tables import grid, limits
 from peerscope.tables.delimited import TORN, Dialect, ends_early, parse_rows, sniff, split_lines
 from peerscope.tables.documents import parse_lines
-from peerscope.tables.frames import exact_column, scratch_folder, spooled, text_frame
-from peerscope.tables.grid import (
-    TOO_WIDE,
-    GridRow,
-    Layout,
-    check_size,
-    find_layout,
-    is_blank,
-    rows_of,
-    start_notes,
-)
+from peerscope.tables.frames import exact_column, text_frame
 from peerscope.tables.records import table_from_records
-from peerscope.tables.survey import Survey, survey_file
-from peerscope.tables.table import FAULT, ROW, Skipped, Table
-from peerscope.tables.text import error_handler, is_compressed, read_chunks
+from peerscope.tables.table import FAULT, ROW, Row, Skipped, Table
+from peerscope.tables.text import error_handler, read_chunks
 from peerscope.tables.write import GUARDED
 
-BLOCK_LINES = 100_000
+BLOCK_BYTES = 8 << 20
 _MARGIN = 2_000
-"""Lines at a block's end that wait for the next block, in case a quoted cell runs on."""
+"""Lines at an irregular block's end that wait for the next, in case a quoted cell runs on."""
 _OVERFLOW = "__overflow__"
 
 
+def _blocks(path: str, encoding: str) -> Iterator[bytes]:
+    """A file as UTF-8 with no byte-order mark, in pieces that may end inside a line."""
+    decoder = codecs.getincrementaldecoder(encoding)(error_handler(encoding))
+    for number, chunk in enumerate(read_chunks(path, limits.MAX_SCANNED_BYTES, BLOCK_BYTES)):
+        block = decoder.decode(chunk).encode()
+        yield block if number else block.removeprefix(codecs.BOM_UTF8)
+
+
 def scan_delimited(
-    file: Path,
+    path: str,
     encoding: str,
     sample: str,
     known: Collection[str],
     header: bool | None,
     tell: Callable[[str], object],
 ) -> pl.LazyFrame | None:
-    """None if the sample of its start shows no table."""
+    """A frame that reads the file each time it is collected. None if `sample` shows no table."""
     lines = split_lines(sample[: 1 << 20])[:1000]
-    dialect = sniff(lines, known)
-    grid = [row for row in parse_rows(lines, dialect)[0] if not is_blank(row.cells)]
-    if len(grid) < 2 or (layout := find_layout(grid, known, header)).start + 1 >= len(grid):
+    dialect = sniff(lines, known, path)
+    top = [row for row in parse_rows(lines, dialect)[0] if not grid.is_blank(row.cells)]
+    if len(top) < 2 or (layout := grid.find_layout(top, known, header)).start + 1 >= len(top):
         return None
-    check_size(file, 0, len(layout.columns))
-    for note in start_notes(grid, layout, "line"):
+    grid.check_size(path, 0, len(layout.columns))
+    for note in grid.start_notes(top, layout, "line"):
         tell(note)
-    first = grid[layout.start + layout.has_header].number
-    heading = lines[grid[layout.start].number - 1].encode() if layout.has_header else b""
-    plain, survey = _as_utf8(file, encoding, heading, dialect.separator)
-    width = min(len(row.cells) for row in grid[layout.start : -1])
-    last, broken = parse_rows([survey.last_line.decode(errors="replace")], dialect)
-    is_torn = bool(broken) or any(len(r.cells) < width and not is_blank(r.cells) for r in last)
-    is_open = (survey.quotes - is_torn * survey.last_line.count(b'"')) % 2
-    if (
-        is_open
-        or survey.has_stray_quote
-        or dialect.padded
-        or survey.headers > 1
-        or "\n" not in sample
-    ):
-        return spooled(_delimited_blocks(plain, dialect, layout, first))
-    if not is_torn:
-        return _scan_regular(plain, dialect, layout, first, survey)
-    # Polars would refuse the whole file for a quote that its last line leaves open.
-    whole = _copy(file, read_chunks(plain, limits.MAX_SCANNED_BYTES))
-    os.truncate(whole, whole.stat().st_size - len(survey.last_line))
-    count = sum(chunk.count(b"\n") for chunk in read_chunks(whole, limits.MAX_SCANNED_BYTES))
-    torn = Table(str(file), layout.columns, (), skipped=(Skipped(count + 1, TORN),))
-    frame = _scan_regular(whole, dialect, layout, first, survey)
-    return pl.concat([frame, text_frame(torn).lazy()])
+    body = top[layout.start + layout.has_header :]
+    heading = lines[top[layout.start].number - 1].encode() if layout.has_header else None
+    reader = _CsvReader(path, dialect, layout, heading, grid.rows_of(body[:-1], layout, "line")[0])
+
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, most: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for frame in reader.frames(_blocks(path, encoding), lines[: body[0].number - 1]):
+            if most is not None:
+                frame, most = frame.head(most), max(most - frame.height, 0)
+            frame = frame if predicate is None else frame.filter(predicate)
+            yield frame if columns is None else frame.select(map(exact_column, columns))
+            if most == 0:
+                return
+
+    return register_io_source(source, schema=text_frame(Table(path, layout.columns, ())).schema)
 
 
-def scan_json_lines(file: Path, encoding: str) -> pl.LazyFrame:
-    return spooled(_json_blocks(_as_utf8(file, encoding)[0], str(file)))
+@dataclass(frozen=True)
+class _CsvReader:
+    path: str
+    dialect: Dialect
+    layout: grid.Layout
+    heading: bytes | None
+    """The header's line, which files that were joined end to end repeat."""
+    first_rows: list[Row]
+    """A last line with fewer cells than any of these is cut short."""
 
+    def frames(self, blocks: Iterator[bytes], above: list[str]) -> Iterator[pl.DataFrame]:
+        """A frame for each block. `above` holds the lines before the first row."""
+        rest, line = next(blocks)[len("".join(above).encode()) :], len(above) + 1
+        for block in blocks:
+            frame, used, lines = self._by_polars(rest) or self._by_python(rest, is_last=False)
+            yield frame.with_columns(pl.col(ROW) + line - 1)
+            rest, line = rest[used:] + block, line + lines
+        if whole := self._by_polars(rest):
+            frame, used, lines = whole
+            yield frame.with_columns(pl.col(ROW) + line - 1)
+            rest, line = rest[used:], line + lines
+        yield self._by_python(rest, is_last=True)[0].with_columns(pl.col(ROW) + line - 1)
 
-def _scan_regular(
-    file: Path, dialect: Dialect, layout: Layout, first: int, survey: Survey
-) -> pl.LazyFrame:
-    frame = pl.scan_csv(
-        file,
-        has_header=False,
-        separator=dialect.separator,
-        skip_lines=first - 1,
-        schema=dict.fromkeys((*layout.columns, _OVERFLOW), pl.String),
-        null_values="" if survey.quotes else None,
-        truncate_ragged_lines=True,
-        missing_columns="insert",
-        row_index_name=ROW,
-        row_index_offset=first,
-        glob=False,
-    )
-    cells = [exact_column(name) for name in layout.columns]
-    if survey.has_empty_starts:  # The filter has every column parsed, so it is not for all files.
+    def _by_polars(self, data: bytes) -> tuple[pl.DataFrame, int, int] | None:
+        """The whole rows, and the bytes and lines that they take. None unless they are regular."""
+        codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+        quotes = np.flatnonzero(codes == ord('"'))
+        # In regular CSV, quotes alternate between the start of a cell and its end.
+        beside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+        is_regular = np.isin(beside, list(f'{self.dialect.separator}"\r\n'.encode())).all()
+        if not is_regular or self.dialect.padded or (self.heading and self.heading in data):
+            return None
+        starts = np.flatnonzero(codes[:-1] == ord("\n"))
+        lines = np.flatnonzero(np.searchsorted(quotes, starts) % 2 == 0)  # Those that start a row.
+        if not (used := int(starts[lines[-1]])):
+            return None
+        frame = pl.scan_csv(
+            data[:used],
+            has_header=False,
+            separator=self.dialect.separator,
+            schema=dict.fromkeys((*self.layout.columns, _OVERFLOW), pl.String),
+            null_values="" if len(quotes) else None,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+        ).collect()
+        if frame.height != len(lines) - 1:
+            return None
+        cells = [exact_column(name) for name in self.layout.columns]
+        frame = frame.with_columns(pl.Series(ROW, lines[:-1] + 1, pl.Int64))
         frame = frame.filter(pl.any_horizontal(cell.is_not_null() for cell in cells))
-    if survey.has_apostrophes:
-        cells = [cell.str.replace(GUARDED, "$1") for cell in cells]
-    fault = pl.when(pl.col(_OVERFLOW).is_not_null()).then(pl.lit(TOO_WIDE))
-    return frame.select(*cells, pl.col(ROW).cast(pl.Int64), fault.alias(FAULT))
+        if b"'" in data:
+            cells = [cell.str.replace(GUARDED, "$1") for cell in cells]
+        fault = pl.when(pl.col(_OVERFLOW).is_not_null()).then(pl.lit(grid.TOO_WIDE))
+        return frame.select(*cells, ROW, fault.alias(FAULT)), used, int(lines[-1])
+
+    def _by_python(self, data: bytes, *, is_last: bool) -> tuple[pl.DataFrame, int, int]:
+        """As `_by_polars`, for any block."""
+        lines = split_lines(data.decode())
+        found, broken = parse_rows(lines, self.dialect)
+        numbers = sorted(row.number for row in (*found, *broken))
+        waiting = (number for number in numbers if not is_last and number > len(lines) - _MARGIN)
+        end = next(waiting, len(lines) + 1 if is_last else numbers[-1])
+        rows, skipped = grid.rows_of([r for r in found if r.number < end], self.layout, "line")
+        skipped += [row for row in broken if row.number < end]
+        is_open = is_last and rows and not data.endswith((b"\n", b"\r"))
+        if is_open and ends_early([*self.first_rows, *rows], found):
+            skipped.append(Skipped(rows.pop().number, TORN))
+        table = Table(self.path, self.layout.columns, tuple(rows), skipped=tuple(skipped))
+        return text_frame(table), len("".join(lines[: end - 1]).encode()), end - 1
 
 
-def _delimited_blocks(
-    file: Path, dialect: Dialect, layout: Layout, first: int
-) -> Iterator[pl.DataFrame]:
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        lines = list(islice(stream, first - 1, first - 1 + _MARGIN))
-        while lines:
-            more = list(islice(stream, BLOCK_LINES))
-            lines += more
-            grid, broken = parse_rows(lines, dialect)
-            waiting = (row.number for row in grid if more and row.number > len(lines) - _MARGIN)
-            end = next(waiting, len(lines) + 1)
-            done = [GridRow(n + first - 1, cells) for n, cells in grid if n < end]
-            rows, skipped = rows_of(done, layout, "line")
-            skipped += [Skipped(s.number + first - 1, s.reason) for s in broken if s.number < end]
-            if not more and lines[-1][-1] not in "\r\n" and ends_early(rows, done):
-                skipped.append(Skipped(rows.pop().number, TORN))
-            yield text_frame(Table(str(file), layout.columns, tuple(rows), skipped=tuple(skipped)))
-            lines, first = lines[end - 1 :], first + end - 1
+def scan_json_lines(path: str, encoding: str) -> pl.LazyFrame:
+    """A frame over a temporary copy, since the columns are known only after the last line."""
+    parts = []
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="peerscope-"))
+        # The frame may be collected at any time, so its files stay until the process ends.
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        for number, frame in enumerate(_json_frames(path, encoding)):
+            frame.write_parquet(folder / str(number), compression="lz4", statistics=False)
+            parts.append(pl.scan_parquet(folder / str(number), glob=False))
+    except OSError as error:
+        raise InputError(
+            f"{path} needs a temporary copy, which cannot be written: {error.strerror or error}. "
+            "Set TMPDIR to a folder with room for it."
+        ) from None
+    return pl.concat(parts, how="diagonal").select(pl.exclude(ROW, FAULT), ROW, FAULT)
 
 
-def _json_blocks(file: Path, path: str) -> Iterator[pl.DataFrame]:
-    first = 1
-    with file.open("rb") as stream:
-        while lines := stream.readlines(BLOCK_LINES * 100):
-            frame = _regular_json(lines)
-            if frame is None:
-                items, broken = parse_lines(b"".join(lines).decode("utf-8-sig"), path)
-                table = table_from_records(path, ((i.line, i.value) for i in items), "line")
-                skipped = (*table.skipped, *broken)
-                frame = text_frame(Table(path, table.columns, table.rows, skipped=skipped))
-            yield frame.with_columns(pl.col(ROW) + first - 1)
-            first += len(lines)
+def _json_frames(path: str, encoding: str) -> Iterator[pl.DataFrame]:
+    rest, before = b"", 0
+    for block in chain(_blocks(path, encoding), [b"\n"]):
+        whole, line_end, rest = (rest + block).rpartition(b"\n")
+        if line_end:
+            frame = _json_by_polars(whole)
+            frame = _json_by_python(whole, path) if frame is None else frame
+            yield frame.with_columns(pl.col(ROW) + before)
+            before += whole.count(b"\n") + 1
 
 
-def _regular_json(lines: list[bytes]) -> pl.DataFrame | None:
+def _json_by_python(block: bytes, path: str) -> pl.DataFrame:
+    items, broken = parse_lines(block.decode(), path)
+    table = table_from_records(path, ((item.line, item.value) for item in items), "line")
+    return text_frame(Table(path, table.columns, table.rows, skipped=(*table.skipped, *broken)))
+
+
+def _json_by_polars(block: bytes) -> pl.DataFrame | None:
     """None unless every line is a record that Polars can take."""
-    block = b"".join(lines)
+    lines = block.split(b"\n")
     # Polars recurses on nesting with no limit, so lines that could be too deep go to Python.
     long_lines = (line for line in lines if len(line) > limits.MAX_DEPTH)
     if any(line.count(b"[") + line.count(b"{") > limits.MAX_DEPTH for line in long_lines):
@@ -161,29 +198,3 @@ def _regular_json(lines: list[bytes]) -> pl.DataFrame | None:
     return frame.with_columns(pl.all().replace("", None)).with_columns(
         pl.int_range(1, len(lines) + 1).alias(ROW), pl.lit(None, pl.String).alias(FAULT)
     )
-
-
-def _as_utf8(
-    file: Path, encoding: str, heading: bytes = b"", separator: str | None = None
-) -> tuple[Path, Survey]:
-    """The file, or a temporary copy that Polars can read."""
-    is_plain = encoding == "utf-8" and not is_compressed(file)
-    if is_plain and (survey := survey_file(file, heading, separator)).is_utf8:
-        return file, survey
-    decoder = codecs.getincrementaldecoder(encoding)(error_handler(encoding))
-    chunks = read_chunks(file, limits.MAX_SCANNED_BYTES)
-    copy = _copy(file, (decoder.decode(chunk).encode() for chunk in chunks))
-    return copy, survey_file(copy, heading, separator)
-
-
-def _copy(file: Path, chunks: Iterable[bytes]) -> Path:
-    copy = scratch_folder() / "table"
-    try:
-        with copy.open("wb") as stream:
-            stream.writelines(chunks)
-    except OSError as error:
-        raise InputError(
-            f"{file} needs a temporary copy, which cannot be written: {error.strerror or error}. "
-            "Set TMPDIR to a folder with room for it."
-        ) from None
-    return copy

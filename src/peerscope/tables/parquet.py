@@ -3,48 +3,59 @@
 import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
+import thriftpy2
+from thriftpy2.protocol import TCompactProtocol
 
 from peerscope.errors import InputError
 from peerscope.tables import limits
 from peerscope.tables.frames import exact_column, text_column
 from peerscope.tables.grid import check_size
-from peerscope.tables.parquet_footer import Footer, read_footer
-from peerscope.tables.table import FAULT, ROW, name_key
+from peerscope.tables.records import table_from_records
+from peerscope.tables.table import FAULT, ROW, Table, name_key
 from peerscope.tables.text import PathLike, too_large
 
-# About what each takes in memory, without its text.
+# The fields of the format's parquet.thrift that declare sizes. Polars does not give them.
+_FOOTER = """
+struct Sizes { 3: list<string> path, 5: i64 values, 6: i64 unpacked_bytes }
+struct Chunk { 3: Sizes sizes }
+struct RowGroup { 1: list<Chunk> chunks, 3: i64 rows }
+struct Footer { 4: list<RowGroup> groups }
+"""
+_THRIFT = thriftpy2.load_fp(io.StringIO(_FOOTER), "peerscope_parquet_thrift")
 _PYTHON_ROW, _PYTHON_VALUE, _POLARS_VALUE = 400, 100, 16
+"""About how many bytes of memory each takes, without its text."""
 _FIRST_ROWS, _MOST_ROWS = 16, 1 << 20
 
 
-def read_parquet(data: bytes, path: str) -> tuple[tuple[str, ...], list[dict[str, Any]]]:
-    """The columns and the rows."""
+def table_from_parquet(data: bytes, path: str) -> Table:
     with _explained(path):
-        footer, frame = read_footer(io.BytesIO(data)), pl.scan_parquet(io.BytesIO(data))
-        columns = tuple(frame.collect_schema())
-        check_size(path, footer.rows, len(columns))
-        check_size(path, sum(chunk.values for chunk in footer.chunks), 1)
-        held = _PYTHON_ROW * footer.rows + _PYTHON_VALUE * sum(c.values for c in footer.chunks)
-        if held > _allowed(len(data)):
+        (rows, chunks), frame = _declared(io.BytesIO(data)), pl.scan_parquet(io.BytesIO(data))
+        columns, values = tuple(frame.collect_schema()), sum(chunk.values for chunk in chunks)
+        check_size(path, rows, len(columns))
+        check_size(path, values, 1)
+        if _PYTHON_ROW * rows + _PYTHON_VALUE * values > _allowed(len(data)):
             raise too_large(path, _allowed(len(data)), packed=True)
-        _check_text(frame, footer, columns, limits.MAX_BYTES, path)
-        return columns, frame.collect().to_dicts()
+        _check_text(frame, rows, chunks, limits.MAX_BYTES, path)
+        records = frame.collect().to_dicts()
+    return replace(table_from_records(path, enumerate(records, 1), "row"), columns=columns)
 
 
 def scan_parquet(file: Path, path: PathLike, known: Collection[str]) -> pl.LazyFrame:
     """Columns that are never selected cost nothing, so only those that may be are measured."""
     with _explained(path), file.open("rb") as stream:
-        footer, frame = read_footer(stream), pl.scan_parquet(file, glob=False)
+        (rows, chunks), frame = _declared(stream), pl.scan_parquet(file, glob=False)
         schema, limit = frame.collect_schema(), _allowed(file.stat().st_size)
         used = [name for name in schema if name_key(name) in known]
         used = used if len(used) > 1 else list(schema)
-        if _POLARS_VALUE * sum(c.values for c in footer.chunks if c.column in used) > limit:
+        chunks = [chunk for chunk in chunks if chunk.path[0] in used]
+        if _POLARS_VALUE * sum(chunk.values for chunk in chunks) > limit:
             raise too_large(path, limit, packed=True)
-        _check_text(frame, footer, used, limit, path)
+        _check_text(frame.select(*map(exact_column, used)), rows, chunks, limit, path)
     return pl.scan_parquet(file, glob=False, row_index_name=ROW, row_index_offset=1).select(
         *(text_column(name, dtype).replace("", None) for name, dtype in schema.items()),
         pl.col(ROW).cast(pl.Int64),
@@ -52,20 +63,30 @@ def scan_parquet(file: Path, path: PathLike, known: Collection[str]) -> pl.LazyF
     )
 
 
+def _declared(file: BinaryIO) -> tuple[int, list[Any]]:
+    """The number of rows, and the `Sizes` of each column in each row group."""
+    file.seek(-8, io.SEEK_END)
+    length = int.from_bytes(file.read(4), "little")
+    file.seek(-8 - length, io.SEEK_END)
+    footer = _THRIFT.Footer()
+    TCompactProtocol(io.BytesIO(file.read(length))).read_struct(footer)
+    chunks = [chunk.sizes for group in footer.groups for chunk in group.chunks]
+    return sum(group.rows for group in footer.groups), chunks
+
+
 def _allowed(size: int) -> int:
-    """Real tables repeat so much that the ratio holds only above the limit for any file."""
+    """The memory that a file may take. Real tables repeat a lot, so any may take `MAX_BYTES`."""
     return max(limits.MAX_BYTES, limits.unpacked_limit(size, limits.MAX_SCANNED_BYTES))
 
 
 def _check_text(
-    frame: pl.LazyFrame, footer: Footer, columns: Sequence[str], limit: int, path: PathLike
+    frame: pl.LazyFrame, rows: int, chunks: Sequence[Any], limit: int, path: PathLike
 ) -> None:
     """The footer counts a dictionary's text once, so rows are measured too, a part at a time."""
-    if sum(chunk.page_bytes for chunk in footer.chunks if chunk.column in columns) > limit:
+    if sum(chunk.unpacked_bytes for chunk in chunks) > limit:
         raise too_large(path, limit, packed=True)
-    frame = frame.select(*map(exact_column, columns))
     done, size, step = 0, 0, _FIRST_ROWS
-    while done < footer.rows:
+    while done < rows:
         size += sum(map(_text_bytes, frame.slice(done, step).collect()))
         if size > limit:
             raise too_large(path, limit, packed=True)
@@ -94,7 +115,7 @@ def _explained(path: PathLike) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError):
+    except (Exception, pl.exceptions.PanicException):  # A damaged footer can raise nearly anything.
         raise InputError(
             f"{path} is a Parquet file that is damaged or cut short. Copy it again."
         ) from None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from peerscope.errors import InputError
 from peerscope.tables.delimited import table_from_delimited
 from peerscope.tables.documents import looks_like_json, parse_documents
-from peerscope.tables.records import table_from_documents, table_from_records
+from peerscope.tables.records import table_from_documents
 from peerscope.tables.table import Table, name_key
 from peerscope.tables.text import (
     PARQUET,
@@ -36,7 +36,9 @@ def read_table(
     data, name = read_bytes(path), str(path)
     keys = frozenset(map(name_key, known))
     if data.startswith(PARQUET):
-        return _table_from_parquet(data, name)
+        from peerscope.tables.parquet import table_from_parquet
+
+        return table_from_parquet(data, name)
     if data.startswith(WORKBOOKS):
         from peerscope.tables.workbook import table_from_workbook
 
@@ -50,15 +52,8 @@ def read_table(
     return replace(table, notes=notes + table.notes)
 
 
-def _table_from_parquet(data: bytes, path: str) -> Table:
-    from peerscope.tables.parquet import read_parquet
-
-    columns, records = read_parquet(data, path)
-    return replace(table_from_records(path, enumerate(records, 1), "row"), columns=columns)
-
-
 def refuse_stand_ins(text: str, path: PathLike) -> None:
-    """What a failed download leaves in place of the data."""
+    """Refuse what a failed download leaves in place of the data."""
     head = text[:200].lstrip().lower()
     if head.startswith(("<!doctype html", "<html", "<?xml")):
         raise InputError(f"{path} is a web page or XML, not a table. Save the data as CSV or JSON.")

@@ -45,11 +45,11 @@ def scan_table(
             tell(note)
         refuse_stand_ins(sample, path)
         if not looks_like_json(sample):
-            frame = scan_delimited(file, encoding, sample, keys, header, tell)
+            frame = scan_delimited(str(path), encoding, sample, keys, header, tell)
             if frame is not None:
                 return frame
         elif is_line_by_line(sample) and not sample.lstrip().startswith("["):
-            return scan_json_lines(file, encoding)
+            return scan_json_lines(str(path), encoding)
     table = read_table(path, known=known, header=header, sheet=sheet)
     for note in table.notes:
         tell(note)

@@ -14,7 +14,7 @@ from typing import Any
 from peerscope.tables.text import unify_line_ends
 
 ROW = "__row__"
-"""A scan's column of row numbers. In a large CSV file, a row that spans lines may count as one."""
+"""A scan's column of row numbers, as in `Row.number`."""
 FAULT = "__fault__"
 """A scan's column that says why a row must be skipped. It is null in good rows."""
 INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\u200b\ufeff]")

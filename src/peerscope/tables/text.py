@@ -25,11 +25,14 @@ _PACKED: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
     rb"\xfd7zXZ\0": lzma.LZMAFile,
 }
 _CHUNK = 1 << 20
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_LATIN = ["cp1252", "cp1250", "cp1254"]
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"]
-_ODDS: dict[str | None, float] = {"cp1252": 3.5}
-"""Others must fit this much better. At even odds, chardet reads a lone `Iñaki` as Polish."""
+_ENCODINGS = (
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030", "big5"),
+)
+"""What spreadsheets and Windows save text in, besides UTF-8."""
+_LEAST_CONFIDENCE = 0.03
+"""Below this, chardet had only a letter or two to go by, and may read `£5` as `Ł5`."""
 _NOT_TEXT = re.compile(r"[\x00-\x06\x0e-\x19]")
 
 
@@ -66,8 +69,8 @@ def is_compressed(file: Path) -> bool:
         return _unpacking(stream) is not stream
 
 
-def read_chunks(path: PathLike, limit: int) -> Iterator[bytes]:
-    """A file's unpacked content in pieces, up to `limit` bytes in all."""
+def read_chunks(path: PathLike, limit: int, step: int = _CHUNK) -> Iterator[bytes]:
+    """A file's unpacked content in pieces of `step` bytes, up to `limit` bytes in all."""
     try:
         with Path(path).expanduser().open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -75,7 +78,7 @@ def read_chunks(path: PathLike, limit: int) -> Iterator[bytes]:
             if stream is not file and size:
                 limit = limits.unpacked_limit(size, limit)
             total = 0
-            while chunk := stream.read(_CHUNK):
+            while chunk := stream.read(step):
                 total += len(chunk)
                 if max(size, total) > limit:
                     raise too_large(path, limit, packed=stream is not file)
@@ -111,6 +114,8 @@ def decode(data: bytes, path: PathLike) -> tuple[str, tuple[str, ...], str]:
     head = text[:4096]
     if len(_NOT_TEXT.findall(head)) > 0.02 * len(head) + 1 or head.startswith("%PDF-"):
         raise InputError(f"{path} is not text. Save it as UTF-8 text, such as CSV or JSON.")
+    if encoding == "ascii":
+        raise InputError(f"{path} is in an encoding that cannot be told. Save it as UTF-8.")
     if encoding.startswith("utf") and (encoding != "utf-8" or _is_utf8(data)):
         return text, (), encoding
     name = "a mix of UTF-8 and cp1252" if encoding == "utf-8" else encoding
@@ -118,34 +123,26 @@ def decode(data: bytes, path: PathLike) -> tuple[str, tuple[str, ...], str]:
 
 
 def detect_encoding(data: bytes) -> str:
-    """The codec for these bytes, which may be only the start of a file."""
+    """The codec for a file or its start, or `ascii` if only that much of it is certain."""
     head = data[:4096].rstrip(b"\0")
-    is_wide = head.startswith(_WIDE_MARKS) or head.count(0) > len(head) / 8
-    if not is_wide and _is_utf8(data):
+    is_wide = head.count(0) > len(head) / 8  # UTF-16 with no byte-order mark can be valid UTF-8.
+    if not is_wide and (_is_utf8(data) or _is_mostly_utf8(data)):
         return "utf-8"
     import chardet
 
-    if is_wide:
-        return chardet.detect(data[:4096], compat_names=False)["encoding"] or "utf-8"
-    first = re.search(rb"[\x80-\xff]", data)
-    start = max(0, first.start() - 1000) if first else 0
-    sample = data[start : start + _CHUNK]
-    foreign = re.findall(r"[^\0-\x7f]", sample.decode(errors="replace"))
-    if foreign.count("\ufffd") <= len(foreign) / 2:
-        return "utf-8"
-    # Cells that are ASCII would drown out what tells code pages apart.
-    cells = dict.fromkeys(re.split(rb'[\0-\x1f,;"]', sample))
-    sample = b"\n".join(cell for cell in cells if not cell.isascii())
-    # Other scripts have whole words outside ASCII. Given the choice, chardet reads `°C` as Big5.
-    pages = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{3}", sample) else _LATIN
-    fits = chardet.detect_all(
-        sample, ignore_threshold=True, include_encodings=pages, compat_names=False
-    )
-    best = max(fits, key=lambda fit: fit["confidence"] * _ODDS.get(fit["encoding"], 1))["encoding"]
+    start = 0 if is_wide else max(0, data.decode("ascii", "replace").find("\ufffd") - 100)
+    sample = data[start : start + _CHUNK].rstrip(b"\x1a")
+    guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+    encoding = guess["encoding"] or "ascii"
     # The name is part of a log's digest, so one text must always get the same name.
-    if best is None or sample.decode(best, "replace") == sample.decode("cp1252", "replace"):
+    if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
         return "cp1252"
-    return best.removesuffix("hkscs")
+    return encoding.removesuffix("hkscs") if guess["confidence"] >= _LEAST_CONFIDENCE else "ascii"
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    text = data.decode(errors="replace")
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _is_utf8(data: bytes) -> bool:
