@@ -6,6 +6,7 @@ import io
 import json
 from contextlib import suppress
 from datetime import datetime
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -14,7 +15,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from peerscope.errors import InputError
-from peerscope.tables import read_documents, read_table, scan_table, write_csv
+from peerscope.tables import (
+    FAULT,
+    ROW,
+    large,
+    read_documents,
+    read_table,
+    scan,
+    scan_table,
+    write_csv,
+)
 
 NAMES = ["sender", "recipient", "text"]
 CELL = st.text("ab1 ,;|\t\n\"'=-@{[é語", max_size=8)
@@ -54,6 +64,19 @@ def test_any_dialect_reads_back(path, rows, separator, line_end, encoding, title
 def test_what_is_written_reads_back(path, rows):
     write_csv(pl.DataFrame(rows, schema=NAMES, orient="row"), path)
     assert cells(read_table(path)) == rows
+
+
+@given(st.lists(st.sampled_from([*"aé,,\"\n\n'=", "\r\n", '""', '"a\n,"', "a,b,c\n"]), max_size=40))
+@settings(max_examples=40)
+def test_a_file_read_in_blocks_reads_as_it_does_whole(path, pieces):
+    rows = "a,b,c\n" * 9
+    path.write_bytes(f"sender,recipient,text\n{rows}{''.join(pieces)}\n{rows}".encode())
+    whole = scan_table(path, known=NAMES).collect()
+    with patch.object(scan, "IN_MEMORY_BYTES", 9), patch.object(large, "BLOCK_BYTES", 32):
+        in_blocks = scan_table(path, known=NAMES).collect()
+    good = pl.col(FAULT).is_null()
+    assert in_blocks.filter(good).rows() == whole.filter(good).rows()
+    assert in_blocks[ROW].to_list() == whole[ROW].to_list()
 
 
 @given(ROWS, st.data())

@@ -124,7 +124,8 @@ def parse_lines(text: str, path: PathLike) -> tuple[list[Document], list[Skipped
         elif number == len(lines):
             skipped.append(Skipped(number, "the last line is cut short or is not JSON"))
         else:
-            skipped.append(Skipped(number, f"not JSON ({_cause(error)}, column {error.colno})"))
+            detail = f"{_cause(error)}, column {error.colno}"
+            skipped.append(Skipped(number, "not JSON", detail=detail))
     return items, skipped
 
 

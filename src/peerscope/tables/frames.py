@@ -15,7 +15,7 @@ def text_frame(table: Table) -> pl.DataFrame:
     columns[ROW] = [row.number for row in table.rows]
     schema = {**dict.fromkeys(table.columns, pl.String), ROW: pl.Int64}
     faults = pl.DataFrame(
-        [(row.number, row.reason) for row in table.skipped],
+        [(row.number, row.explanation) for row in table.skipped],
         schema={ROW: pl.Int64, FAULT: pl.String},
         orient="row",
     )

@@ -11,7 +11,7 @@ from peerscope.tables import limits
 from peerscope.tables.table import Row, Skipped, Table, as_text, name_key, unique_names
 
 SAMPLE_ROWS = 100
-TOO_WIDE = "more cells than there are columns; put quotes round text that holds the separator"
+_TOO_WIDE = "more cells than there are columns; put quotes round text that holds the separator"
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/TZ +-]*")
 
 
@@ -64,7 +64,7 @@ def rows_of(grid: Sequence[GridRow], layout: Layout, unit: str) -> tuple[list[Ro
         if is_blank(cells) or _same_cells(cells, layout.headings) or _is_rule(cells):
             continue
         if len(cells) > width and not is_blank(cells[width:]):
-            skipped.append(Skipped(number, TOO_WIDE, unit))
+            skipped.append(Skipped(number, _TOO_WIDE, unit))
         else:
             values = [None if cell == "" else cell for cell in cells]
             rows.append(Row(number, dict(zip(layout.columns, values, strict=False))))

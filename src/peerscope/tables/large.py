@@ -24,10 +24,11 @@ from peerscope.tables.table import FAULT, ROW, Row, Skipped, Table
 from peerscope.tables.text import error_handler, read_chunks
 from peerscope.tables.write import GUARDED
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _MARGIN = 2_000
 """Lines at an irregular block's end that wait for the next, in case a quoted cell runs on."""
 _OVERFLOW = "__overflow__"
+_NO_FAULT = pl.lit(None, pl.String).alias(FAULT)
 
 
 def _blocks(path: str, encoding: str) -> Iterator[bytes]:
@@ -102,31 +103,33 @@ class _CsvReader:
         quotes = np.flatnonzero(codes == ord('"'))
         # In regular CSV, quotes alternate between the start of a cell and its end.
         beside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
-        is_regular = np.isin(beside, list(f'{self.dialect.separator}"\r\n'.encode())).all()
+        edges = list(f'{self.dialect.separator}"\r\n'.encode())
+        is_regular = np.isin(beside, edges).all()
         if not is_regular or self.dialect.padded or (self.heading and self.heading in data):
             return None
         starts = np.flatnonzero(codes[:-1] == ord("\n"))
         lines = np.flatnonzero(np.searchsorted(quotes, starts) % 2 == 0)  # Those that start a row.
-        if not (used := int(starts[lines[-1]])):
+        used = int(starts[lines[-1]])
+        try:
+            frame = pl.scan_csv(
+                data[:used],
+                has_header=False,
+                separator=self.dialect.separator,
+                schema=dict.fromkeys((*self.layout.columns, _OVERFLOW), pl.String),
+                null_values="" if len(quotes) else None,
+                missing_columns="insert",
+            ).collect()
+        except pl.exceptions.PolarsError:
             return None
-        frame = pl.scan_csv(
-            data[:used],
-            has_header=False,
-            separator=self.dialect.separator,
-            schema=dict.fromkeys((*self.layout.columns, _OVERFLOW), pl.String),
-            null_values="" if len(quotes) else None,
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-        ).collect()
-        if frame.height != len(lines) - 1:
+        if not used or frame.height != len(lines) - 1 or frame[_OVERFLOW].count():
             return None
         cells = [exact_column(name) for name in self.layout.columns]
         frame = frame.with_columns(pl.Series(ROW, lines[:-1] + 1, pl.Int64))
-        frame = frame.filter(pl.any_horizontal(cell.is_not_null() for cell in cells))
         if b"'" in data:
-            cells = [cell.str.replace(GUARDED, "$1") for cell in cells]
-        fault = pl.when(pl.col(_OVERFLOW).is_not_null()).then(pl.lit(grid.TOO_WIDE))
-        return frame.select(*cells, ROW, fault.alias(FAULT)), used, int(lines[-1])
+            frame = frame.with_columns(cell.str.replace(GUARDED, "$1") for cell in cells)
+        if np.isin(codes[starts[:-1] + 1], [*edges, *b" \t"]).any():  # A row may be blank.
+            frame = frame.filter(pl.any_horizontal(cell.str.strip_chars() != "" for cell in cells))
+        return frame.select(*cells, ROW, _NO_FAULT), used, int(lines[-1])
 
     def _by_python(self, data: bytes, *, is_last: bool) -> tuple[pl.DataFrame, int, int]:
         """As `_by_polars`, for any block."""
@@ -196,5 +199,5 @@ def _json_by_polars(block: bytes) -> pl.DataFrame | None:
     floats = [exact_column(name) for name, dtype in types.items() if dtype.is_float()]
     frame = frame.with_columns(column.str.strip_suffix(".0") for column in floats)
     return frame.with_columns(pl.all().replace("", None)).with_columns(
-        pl.int_range(1, len(lines) + 1).alias(ROW), pl.lit(None, pl.String).alias(FAULT)
+        pl.int_range(1, len(lines) + 1).alias(ROW), _NO_FAULT
     )

@@ -44,9 +44,15 @@ class Skipped:
     number: int
     reason: str
     unit: str = "line"
+    detail: str = ""
+    """What is particular to this row. Rows are counted together by their `reason` alone."""
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason} ({self.detail})" if self.detail else self.reason
 
     def __str__(self) -> str:
-        return f"{self.unit} {self.number}: {self.reason}"
+        return f"{self.unit} {self.number}: {self.explanation}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,5 +31,5 @@ class Notes:
             self.warn(f"{count(total, 'row')} of {path} left out: {cause} (row {where}).")
 
     def skip_unreadable(self, path: str, rows: Sequence[Skipped]) -> None:
-        for cause in dict.fromkeys(row.reason.partition(" (")[0] for row in rows):
-            self.skip(path, cause, [row.number for row in rows if row.reason.startswith(cause)])
+        for cause in dict.fromkeys(row.reason for row in rows):
+            self.skip(path, cause, [row.number for row in rows if row.reason == cause])

@@ -67,6 +67,40 @@ def test_a_third_column_of_timestamps_is_not_a_weight(tmp_path):
     assert routes(read(write(tmp_path, "log", text))) == PLAIN
 
 
+FREE_TEXT = {
+    "stamped": "[2026-03-01 10:00:00 INFO] Run starts (job 17)\n\n[2026-03-02 10:01:00 INFO] Ok\n",
+    "logging": "2026-03-01 10:00:00,123 INFO started\n2026-03-01 10:00:01,456 INFO done\n",
+    "bars": "2026-03-01 10:00:00 | INFO | started\n2026-03-01 10:00:01 | INFO | done\n",
+    "syslog": "Mar 1 10:00:00 host app: started\nMar 1 10:00:01 host app: done\n",
+    "arrows": "ann -> bob\nbob -> cy\n",
+    "chat": "Planner: go on\nCoder: done\nPlanner: good\n",
+    "sentences": "The planner asks the coder\nThe coder writes a parser\nIt works\n",
+    "with commas": "Well, the coder has done it.\nWell, the tester has not.\n",
+}
+
+
+@pytest.mark.parametrize("name", FREE_TEXT)
+def test_free_text_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="looks like free text"):
+        read(write(tmp_path, "log", FREE_TEXT[name]))
+
+
+def test_a_sentence_among_edges_is_left_out(tmp_path):
+    log = read(write(tmp_path, "log", "Hand-offs of last week\nann bob\nann bob\nbob cy\n"))
+    assert (routes(log), log.facts.left_out) == (PLAIN, {"free text": 1})
+
+
+@pytest.mark.parametrize("actor", ["00:11:22:33:44:55", "10.0.0.1", "Senior Data Analyst", "a:1"])
+def test_odd_names_are_not_free_text(tmp_path, actor):
+    log = read(write(tmp_path, "log", f"{actor},bob\n{actor},cy\n"))
+    assert routes(log) == {(actor, "bob"): 1, (actor, "cy"): 1}
+
+
+def test_flags_read_edges_that_start_with_a_time(tmp_path):
+    log = write(tmp_path, "log", "10:00:00 ann bob\n10:00:01 ann bob\n10:00:02 bob cy\n")
+    assert routes(read(log, actor="2", recipient="3")) == PLAIN
+
+
 def test_flags_name_columns_by_heading_or_number(tmp_path):
     log = write(tmp_path, "log.csv", "whom,who\nbob,ann\nbob,ann\ncy,bob\n")
     assert routes(read(log, actor="who", recipient="1")) == PLAIN

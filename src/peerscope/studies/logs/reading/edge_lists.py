@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading import cells
 from peerscope.studies.logs.reading.columns import SIDES, find_roles, find_sides, free_columns
@@ -12,6 +13,12 @@ from peerscope.tables import FAULT, ROW
 _COMMENT = r"^\s*(%|#(\s|#|$))"
 _NETWORKX_WEIGHT = r"""["']weight["']:\s*([^,}]+)"""
 _NETWORKX_DATA = r"""\{(["'][^"']*["']:|\}\s*$)"""
+_NOT_A_NAME = (
+    r"^\W*(\d{1,4}[-/]\d\d?[-/]\d{1,4}([\sT\]]|$)|\d\d?:\d\d:\d\d([^:\d]|$))"  # A date or a time.
+    r"|(\S+\s+){7}\S|(\S+\s+){2}\S+[.?!]$"  # A sentence.
+    r"|:(\s|$)|^[[:punct:]]+$"  # A label before a message, or a bare mark such as `=`.
+)
+_WORD = r"^\W*\p{L}"
 _MOST_COLUMNS = 5
 _SAMPLE = 1000
 
@@ -25,18 +32,18 @@ def edge_list(
 ) -> tuple[pl.LazyFrame, dict[str, str]] | None:
     """The edges and the column for each role, or None if there are not two columns."""
     frame = frame.filter(~pl.first().str.contains(_COMMENT).fill_null(False))
-    if len(columns := cell_columns(frame)) > 1:
-        frame = _with_networkx_data_whole(frame, columns)
-    second = cell_columns(frame)[1:2]
-    if columns and not (second and frame.head(_SAMPLE).collect()[second[0]].count()):
+    columns = cell_columns(frame)
+    is_spaced = len(columns) < 2 or not frame.head(_SAMPLE).collect()[columns[1]].count()
+    if not is_spaced:
+        frame = _with_networkx_weight(frame, columns)
+    elif columns:
         frame = _split_on_spaces(frame)
-        top = frame.head(1).drop(ROW, FAULT).collect().rows()
-        first = list(dict.fromkeys(cell for row in top for cell in row if cell))
-        if not config.no_header and len(sides := find_sides(first, config, path)) == 2:
-            named = dict(zip(cell_columns(frame), first, strict=False))
-            return frame.slice(1).rename(named), find_roles(first, sides, config, path)
+        if not config.no_header and (headed := _under_spaced_header(frame, config, path)):
+            return headed
     if len(columns := cell_columns(frame)) < 2:
         return None
+    if not (config.actor and config.recipient):
+        frame = _without_free_text(frame, is_spaced, path)
     sides = dict(zip(SIDES, columns, strict=False)) | find_sides(columns, config, path)
     roles = find_roles(columns, sides, config, path)
     free = free_columns(columns, config, roles)
@@ -44,16 +51,49 @@ def edge_list(
     return frame, roles | {role: column for role, column in spare.items() if role not in roles}
 
 
-def _with_networkx_data_whole(frame: pl.LazyFrame, columns: list[str]) -> pl.LazyFrame:
-    """Undo a split at the commas in `{'kind': 'x', 'weight': 2}`, and take its weight."""
+def _under_spaced_header(
+    frame: pl.LazyFrame, config: LogsConfig, path: str
+) -> tuple[pl.LazyFrame, dict[str, str]] | None:
+    """As `edge_list`, if the first row is a header such as `source target`."""
+    top = frame.head(1).drop(ROW, FAULT).collect().rows()
+    headings = list(dict.fromkeys(cell for row in top for cell in row if cell))
+    if len(sides := find_sides(headings, config, path)) < 2:
+        return None
+    body = frame.slice(1).rename(dict(zip(cell_columns(frame), headings, strict=False)))
+    # Flags that give numbers find a column in any first row.
+    if (config.actor or "").isdigit() and starts_with_an_edge(body, list(sides.values())):
+        return None
+    return body, find_roles(headings, sides, config, path)
+
+
+def _without_free_text(frame: pl.LazyFrame, is_spaced: bool, path: str) -> pl.LazyFrame:
+    """Refuse a log of sentences, which would split into cells as an edge list does.
+
+    An edge starts with two names. Where spaces part it, at most one more word follows, its action.
+    Such a line among many edges is only left out.
+    """
+    columns = cell_columns(frame)
+    is_text = pl.any_horizontal(pl.col(columns[:2]).str.strip_chars().str.contains(_NOT_A_NAME))
+    if is_spaced and columns[2:]:
+        is_text |= pl.sum_horizontal(pl.col(columns[2:]).str.contains(_WORD)) > 1
     sample = frame.head(_SAMPLE).collect()
-    line = pl.concat_str(columns, separator=",", ignore_nulls=True)
-    if sample[columns[0]].str.contains(r"\s" + _NETWORKX_DATA).any():
-        return frame.select(line.alias(columns[0]), ROW, FAULT)
-    if columns[2:] and sample[columns[2]].str.contains(r"^\s*" + _NETWORKX_DATA).any():
-        weight = line.str.extract(_NETWORKX_WEIGHT).alias(columns[2])
-        return frame.select(*columns[:2], weight, ROW, FAULT)
-    return frame
+    if 4 * len(lines := sample.filter(is_text)[ROW]) > sample.height:
+        raise InputError(
+            f"{path} looks like free text, as in line {lines[0]}, and not a list of events. Write "
+            "each event as a row under the header actor,recipient. If it is a table, give the "
+            "numbers of its columns with --actor and --recipient."
+        )
+    fault = pl.when(is_text).then(pl.lit("free text")).otherwise(FAULT)
+    return frame.with_columns(fault.alias(FAULT)) if is_spaced else frame
+
+
+def _with_networkx_weight(frame: pl.LazyFrame, columns: list[str]) -> pl.LazyFrame:
+    """Keep only the weight of data such as `{'kind': 'x', 'weight': 2}`, which commas may split."""
+    third = frame.head(_SAMPLE).collect()[columns[2]] if columns[2:] else None
+    if third is None or not third.str.contains(r"^\s*" + _NETWORKX_DATA).any():
+        return frame
+    data = pl.concat_str(columns[2:], separator=",", ignore_nulls=True)
+    return frame.select(*columns[:2], data.str.extract(_NETWORKX_WEIGHT), ROW, FAULT)
 
 
 def _split_on_spaces(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -74,7 +74,8 @@ def _no_agents(path: str, columns: list[str], sides: dict[str, str]) -> InputErr
     return InputError(
         f"{path} has an unknown shape: it has no column for the {' or the '.join(missing)}, and is "
         f"not a trace that Peerscope knows. Its columns are {some(columns, 15)}. Name them with "
-        f"{' and '.join(f'--{side}' for side in missing)}, or give --no-header for an edge list."
+        f"{' and '.join(f'--{side}' for side in missing)}, or give --no-header for an edge list. "
+        "Free text cannot be read."
     )
 
 
