@@ -135,7 +135,7 @@ class _CsvReader:
         """As `_by_polars`, for any block."""
         lines = split_lines(data.decode())
         found, broken = parse_rows(lines, self.dialect)
-        numbers = sorted(row.number for row in (*found, *broken))
+        numbers = sorted([row.number for row in found] + [row.number for row in broken])
         waiting = (number for number in numbers if not is_last and number > len(lines) - _MARGIN)
         end = next(waiting, len(lines) + 1 if is_last else numbers[-1])
         rows, skipped = grid.rows_of([r for r in found if r.number < end], self.layout, "line")

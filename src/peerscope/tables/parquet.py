@@ -69,7 +69,7 @@ def _declared(file: BinaryIO) -> tuple[int, list[Any]]:
     length = int.from_bytes(file.read(4), "little")
     file.seek(-8 - length, io.SEEK_END)
     footer = _THRIFT.Footer()
-    TCompactProtocol(io.BytesIO(file.read(length))).read_struct(footer)
+    TCompactProtocol(io.BytesIO(file.read(length))).read_struct(footer)  # type: ignore[no-untyped-call]
     chunks = [chunk.sizes for group in footer.groups for chunk in group.chunks]
     return sum(group.rows for group in footer.groups), chunks
 
