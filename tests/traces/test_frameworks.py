@@ -8,6 +8,7 @@ import pytest
 from support.logs import FIXTURES, read, routes, write
 
 from peerscope.errors import InputError
+from peerscope.tables import read_documents
 
 ROUTES = {
     ("Triage", "Billing"): 2,
@@ -20,7 +21,7 @@ IDENTIFIERS = {tuple(name.replace(" ", "_") for name in pair): n for pair, n in 
 
 
 def lines(name):
-    return [json.loads(line) for line in (FIXTURES / name).read_text().splitlines()]
+    return [item.value for item in read_documents(FIXTURES / name).items]
 
 
 def save(folder, values, name="log.jsonl"):
@@ -53,6 +54,14 @@ def tool(key, parent, name, start=None, end=None, **more):
         ("autogen_genai.jsonl.gz", "OpenTelemetry", IDENTIFIERS),
         ("langgraph_swarm.jsonl", "LangGraph", ROUTES),
         ("langgraph_nodes.jsonl", "LangGraph", ROUTES),
+        ("openinference_langgraph.jsonl.gz", "OpenTelemetry", ROUTES),
+        ("langsmith.jsonl.gz", "LangSmith", ROUTES),
+        ("langsmith_openai_agents.jsonl.gz", "LangSmith", ROUTES),
+        ("agent_framework.jsonl.gz", "OpenTelemetry", ROUTES),
+        ("strands.jsonl.gz", "OpenTelemetry", ROUTES),
+        ("adk.jsonl.gz", "OpenTelemetry", IDENTIFIERS | {("Refunds", "Ledger"): 1}),
+        ("adk_schema_1.jsonl.gz", "OpenTelemetry", IDENTIFIERS | {("Refunds", "Ledger"): 1}),
+        ("adk_sessions.jsonl.gz", "ADK", IDENTIFIERS),
         (
             "langgraph_supervisor.jsonl",
             "LangGraph",
@@ -74,6 +83,7 @@ def test_each_framework_is_detected_and_gives_the_scripted_route(name, title, wa
     log = read(FIXTURES / name)
     assert title in log.facts.sources[0]
     assert routes(log) == wanted
+    assert ("transition" in log.actions["action"]) == (name == "langgraph_nodes.jsonl")
 
 
 @pytest.mark.parametrize(
@@ -104,6 +114,7 @@ def test_public_traces(shared_data, name, wanted):
         ("langgraph_supervisor.jsonl", {"automatic returns to the caller": 3}),
         ("autogen.jsonl", {"broadcasts, which have no one recipient": 2}),
         ("crewai.jsonl", {"hand-offs that failed": 1}),
+        ("strands.jsonl.gz", {"hand-offs that failed": 2}),
     ],
 )
 def test_what_is_not_a_choice_of_recipient_is_counted(name, left_out):
@@ -166,6 +177,10 @@ def test_langgraph_messages_written_as_text_are_refused_not_read_as_steps(tmp_pa
             tool("2", "1", "transfer_to_agent", input__value='{"agent_name": "B"}'),
             agent("3", "1", "B"),
         ],
+        [tool("2", "1", "handoff_to_b"), agent("3", None, "B")],
+        [tool("2", "1", "handoff_to_agent"), agent("3", None, "B")],
+        [tool("2", "1", "handoff_to_user"), tool("3", "1", "handoff_to_B")],
+        [span("2", "1", "x", openinference__span__kind="AGENT", tool__name="transfer_to_B")],
         [agent("2", "1", "A"), agent("3", "2", "B"), tool("4", "3", "transfer_back_to_a")],
         [tool("2", "1", "ask_b", 2, 5), agent("3", None, "B", 3, 4)],
     ],
@@ -193,6 +208,59 @@ def test_agents_that_merely_overlap_in_time_exchange_nothing(tmp_path):
     ]
     with pytest.raises(InputError, match="no hand-off between agents"):
         read(save(tmp_path, spans))
+
+
+@pytest.mark.parametrize(
+    ("runs", "steps"),
+    [
+        ("A12 B34 A56 C78", "AB BA AC"),
+        ("A12 B35 C46 A78", "AB AC CA"),
+        ("A12 A34 B44 C55", "AB BC"),
+    ],
+    ids=["in turn", "side by side", "twice, and in no time"],
+)
+def test_with_no_handoffs_each_step_from_agent_to_agent_is_an_event(tmp_path, runs, steps):
+    spans = [agent(run, None, run[0], int(run[1]), int(run[2])) for run in runs.split()]
+    log = read(save(tmp_path, spans))
+    assert routes(log) == {tuple(step): 1 for step in steps.split()}
+    assert log.actions["action"].to_list() == ["transition"]
+
+
+@pytest.mark.parametrize("name", ["adk_sessions", "agent_framework", "langsmith", "strands"])
+def test_the_turns_of_a_debate_are_steps(name):
+    log = read(FIXTURES / f"{name}_debate.jsonl.gz")
+    assert routes(log) == {("ann", "bob"): 2, ("bob", "ann"): 1}
+
+
+def test_a_handoff_to_nobody_known_is_left_out(tmp_path):
+    spans = [agent("1", None, "A"), tool("2", "1", "transfer_to_agent"), agent("3", None, "B")]
+    log = read(save(tmp_path, [*spans, tool("4", "3", "transfer_to_agent")]))
+    assert (routes(log), sum(log.facts.left_out.values())) == ({("A", "B"): 1}, 1)
+
+
+def test_langsmith_runs_as_trees_and_as_a_table(tmp_path):
+    runs = lines("langsmith.jsonl.gz")
+    kept = ("id", "name", "run_type", "trace_id", "parent_run_id", "start_time", "end_time")
+    rows = [{k: run.get(k) for k in kept} | {"extra": json.dumps(run["extra"])} for run in runs]
+    pl.DataFrame(rows).write_parquet(tmp_path / "runs.parquet")
+    assert routes(read(tmp_path / "runs.parquet")) == ROUTES
+    for run in runs:
+        run["child_runs"] = [child for child in runs if child.get("parent_run_id") == run["id"]]
+    assert routes(read(save(tmp_path, [r for r in runs if "parent_run_id" not in r]))) == ROUTES
+
+
+def test_outside_langgraph_a_langsmith_agent_is_a_named_chain_that_calls_a_model(tmp_path):
+    tree = "app:- lead:app RunnableSequence:lead llm1:RunnableSequence scout:lead llm2:scout"
+    runs = [
+        {"id": name, "name": name, "parent_run_id": parent}
+        | {"run_type": "llm" if name.startswith("llm") else "chain"}
+        for name, parent in (run.split(":") for run in tree.split())
+    ]
+    assert routes(read(save(tmp_path, runs))) == {("lead", "scout"): 1}
+
+
+def test_a_session_that_is_saved_twice_counts_once(tmp_path):
+    assert routes(read(save(tmp_path, lines("adk_sessions.jsonl.gz") * 2))) == IDENTIFIERS
 
 
 def test_flat_spans_in_a_table(tmp_path):

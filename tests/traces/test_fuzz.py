@@ -9,7 +9,7 @@ from support.logs import FIXTURES, Audited, write
 
 from peerscope.errors import InputError
 from peerscope.tables import read_documents
-from peerscope.traces.formats import IMPORTERS, detect
+from peerscope.traces.formats import FORMATS, detect
 
 ROUNDS = int(os.environ.get("PEERSCOPE_FUZZ_ROUNDS", "60"))
 JUNK = [None, True, 0, -1, 1e308, 10**400, "", " ", "nan", "{", "{1: 2}", "{[]: 1}", "\0", [], {}]
@@ -48,11 +48,12 @@ def test_damaged_traces(file):
     rng, found = random.Random(file.name), 0
     for _ in range(ROUNDS):
         values = damaged(text, rng)
-        for kind in {detect(values) or "langgraph", rng.choice(list(IMPORTERS))}:
+        for kind in {detect(values) or "langgraph", rng.choice(list(FORMATS))}:
             try:
-                imported = IMPORTERS[kind].read([("log", value) for value in values])
+                imported = FORMATS[kind].read([("log", value) for value in values])
             except InputError:
                 continue
+            assert all(isinstance(part, str) for message in imported.messages for part in message)
             for handoff in imported.respelled().handoffs:
                 found += 1
                 assert all(isinstance(n, str) and n for n in (handoff.actor, handoff.recipient))
@@ -72,7 +73,7 @@ def test_spans_in_a_loop_or_a_very_long_chain_end():
 
     chain = [span(n, n + 1, "CHAIN" if n % 4999 else "AGENT") for n in range(5000)]
     loop = [span(-1, -2, "CHAIN"), span(-2, -1, "CHAIN"), span(-3, -3, "AGENT")]
-    (handoff,) = IMPORTERS["opentelemetry"].read([("log", chain + loop)]).handoffs
+    (handoff,) = FORMATS["opentelemetry"].read([("log", chain + loop)]).handoffs
     assert (handoff.actor, handoff.recipient) == ("agent 4999", "agent 0")
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from peerscope.traces.trace import ByDesign, Handoff, Imported, Records
-from peerscope.traces.values import Json, find, items, seconds, text
+from peerscope.traces.content import chat_messages
+from peerscope.traces.trace import USER, ByDesign, Handoff, Records, Trace
+from peerscope.traces.values import Json, find, is_repeat, items, seconds, text
 
-_USER = "user"
 _THREAD = "message_thread"
-_BROADCASTS = ("TextMessage", "MultiModalMessage", "StopMessage", "ToolCallSummaryMessage")
+_TEXTS = ("TextMessage", "MultiModalMessage")
+_BROADCASTS = (*_TEXTS, "StopMessage", "ToolCallSummaryMessage")
 _TYPES = (*_BROADCASTS, "HandoffMessage", "SelectSpeakerEvent", "ToolCallRequestEvent")
 
 
@@ -16,19 +17,19 @@ def is_message(item: Json) -> bool:
     return "source" in item and item.get("type") in _TYPES
 
 
-def read(records: Records) -> Imported:
-    result, seen = Imported(), set()
+def read(records: Records) -> Trace:
+    chats = ([m for m in _messages(value) if m["type"] in _TEXTS] for _, value in records)
+    trace = Trace(messages=chat_messages(chats))
+    seen: set[tuple[str, str]] = set()
     for path, value in records:
-        for message in messages_of(value):
-            if (key := text(message.get("id"))) and (key, text(message["source"])) in seen:
-                continue
-            seen.add((key, text(message["source"])))
-            _take(message, path, result)
-    result.agents -= {_USER}
-    return result
+        for message in _messages(value):
+            if not is_repeat(seen, message.get("id"), text(message["source"])):
+                _take(message, path, trace)
+    trace.agents -= {USER}
+    return trace
 
 
-def messages_of(value: Any) -> Iterator[Json]:
+def _messages(value: Any) -> Iterator[Json]:
     """A saved team holds a message in its manager's thread, and again for each agent yet to see it.
 
     Where messages have no ids, only their place tells the copies from a hand-off that recurs.
@@ -40,18 +41,18 @@ def messages_of(value: Any) -> Iterator[Json]:
             yield message
 
 
-def _take(message: Json, path: str, result: Imported) -> None:
+def _take(message: Json, path: str, trace: Trace) -> None:
     source, kind = text(message["source"]), message["type"]
     time = seconds(message.get("created_at"))
-    result.agents.add(source)
+    trace.agents.add(source)
     if kind == "HandoffMessage":
         target = text(message.get("target"))
-        if _USER in (source, target):
-            result.left_out[ByDesign.USER] += 1
+        if USER in (source, target):
+            trace.left_out[ByDesign.USER] += 1
         else:
-            result.add(Handoff(source, target, "handoff", time, path))
+            trace.add(Handoff(source, target, "handoff", time, path))
     elif kind == "SelectSpeakerEvent":
         for speaker in items(message.get("content")):
-            result.add(Handoff(source, text(speaker), "select speaker", time, path))
-    elif kind in _BROADCASTS and source != _USER:
-        result.left_out[ByDesign.BROADCAST] += 1
+            trace.add(Handoff(source, text(speaker), "select speaker", time, path))
+    elif kind in _BROADCASTS and source != USER:
+        trace.left_out[ByDesign.BROADCAST] += 1

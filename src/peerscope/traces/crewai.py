@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import Literal
 
 from peerscope.tables import name_key
-from peerscope.traces.trace import ByDesign, Handoff, Imported, Records
-from peerscope.traces.values import Json, fields, find, first_text, seconds, text
+from peerscope.traces.trace import USER, ByDesign, Handoff, Records, Trace, Utterance
+from peerscope.traces.values import Json, fields, find, first_text, is_repeat, seconds, text
 
 _STARTED, _FINISHED, _KICKOFF = "tool_usage_started", "tool_usage_finished", "crew_kickoff_started"
 _ERROR, _ERROR_OUTPUT = "tool_usage_error", "Error executing tool"
@@ -19,33 +19,35 @@ def is_event(item: Json) -> bool:
     return item.get("type") == _KICKOFF or ("tool_args" in item and "agent_role" in item)
 
 
-def read(records: Records) -> Imported:
-    result = Imported()
-    routes: dict[tuple[str, ...], dict[_Stage, list[Handoff]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    seen, kickoffs = set(), 0
+def read(records: Records) -> Trace:
+    """A message is what a coworker replied when it was asked, or given work."""
+    messages: list[Utterance] = []
+    trace, kickoffs = Trace(messages), 0
+    routes: dict[tuple[str, ...], dict[_Stage, list[Handoff]]] = {}
+    seen: set[tuple[str, str]] = set()
     for path, value in records:
         for event in find(value, is_event):
-            if (key := text(event.get("event_id"))) and key in seen:
+            if is_repeat(seen, event.get("event_id")):
                 continue
-            seen.add(key)
             kickoffs += event.get("type") == _KICKOFF
-            result.agents.add(_role(event.get("agent_role")))
-            if (call := call_of(event, f"{path} #{kickoffs}")) and (stage := stage_of(event)):
+            trace.agents.add(_role(event.get("agent_role")))
+            if (call := _call(event, f"{path} #{kickoffs}")) and (stage := _stage(event)):
                 route = (call.episode, call.actor, name_key(call.recipient), call.action)
-                routes[route][stage].append(call)
+                routes.setdefault(route, defaultdict(list))[stage].append(call)
+                if stage == "finished":
+                    for speaker, key in ((USER, "task_name"), (call.recipient, "output")):
+                        messages.append(Utterance(str(kickoffs), speaker, text(event.get(key))))
     recorded = {stage for calls in routes.values() for stage in calls}
-    unfinished = sum(_take(calls, result) for calls in routes.values())
+    unfinished = sum(_take(calls, trace) for calls in routes.values())
     if unfinished and "finished" in recorded and "raised" not in recorded:
-        result.notes.append(
+        trace.notes.append(
             f"Calls that started and never finished count as events ({unfinished:,}). To leave out "
             "those that raised, record CrewAI's ToolUsageErrorEvent too."
         )
-    return result
+    return trace
 
 
-def stage_of(event: Json) -> _Stage | None:
+def _stage(event: Json) -> _Stage | None:
     implied = _ERROR if "error" in event else _FINISHED if "output" in event else _STARTED
     output = text(event.get("output"))[:200]
     if _NO_SUCH_COWORKER in output:
@@ -55,7 +57,7 @@ def stage_of(event: Json) -> _Stage | None:
     return _STAGES.get(text(event.get("type")) or implied)
 
 
-def _take(calls: dict[_Stage, list[Handoff]], result: Imported) -> int:
+def _take(calls: dict[_Stage, list[Handoff]], trace: Trace) -> int:
     """Add the calls along one route that worked, and return how many of them never finished.
 
     They are counted and not paired, because CrewAI's handlers run in threads, in any order.
@@ -64,13 +66,13 @@ def _take(calls: dict[_Stage, list[Handoff]], result: Imported) -> int:
     # Some versions report a call that raised twice, and some retry it with no second start.
     failed = len(calls["refused"]) + max(len(calls["raised"]), len(calls["finished badly"]))
     worked = [] if calls["refused"] else max(started[failed:], finished, key=len)
-    result.left_out[ByDesign.FAILED] += max(len(started) - len(worked), failed)
+    trace.left_out[ByDesign.FAILED] += max(len(started) - len(worked), failed)
     for call in worked:
-        result.add(call)
+        trace.add(call)
     return max(len(worked) - len(finished), 0)
 
 
-def call_of(event: Json, episode: str) -> Handoff | None:
+def _call(event: Json, episode: str) -> Handoff | None:
     action = _ACTIONS.get(name_key(text(event.get("tool_name"))))
     if action is None:
         return None

@@ -5,15 +5,18 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from peerscope.errors import InputError
+from peerscope.traces.content import text_of
 from peerscope.traces.trace import (
-    HANDOFF_TOOL,
+    HANDOFF_TOOLS,
     RETURN_TOOL,
+    USER,
     ByDesign,
     Handoff,
-    Imported,
     Records,
+    Trace,
+    Utterance,
 )
-from peerscope.traces.values import Json, fields, find, items, text
+from peerscope.traces.values import Json, after, fields, find, items, text
 
 _BOUNDARIES = ("__start__", "__end__")
 _TRANSFERRED = "Successfully transferred to "
@@ -42,33 +45,59 @@ def is_stream(values: Sequence[Any]) -> bool:
     return len({node for update in updates for node in update}) > 1
 
 
-def read(records: Records) -> Imported:
-    steps = list(steps_of(records))
-    result = _tool_calls(steps)
-    if result.handoffs or +result.left_out:
-        return result
-    if any(HANDOFF_TOOL in (body := str(step.update)) and "tool_calls=" in body for step in steps):
+def read(records: Records) -> Trace:
+    steps = list(_steps(records))
+    trace = _tool_calls(steps)
+    if trace.shows_handoffs:
+        return trace
+    bodies = (str(step.update) for step in steps)
+    if any("tool_calls=" in body and tool in body for body in bodies for tool in HANDOFF_TOOLS):
         raise InputError(
             f"{records[0][0]} has LangGraph messages that were written as text, so their "
             "hand-offs cannot be read. Write them with json.dumps(update, default=dumpd), where "
             "dumpd is from langchain_core.load."
         )
     outer = [step for step in steps if step.node and not step.inner]
-    if not outer:
-        return result
-    result = Imported(agents={step.node for step in outer})
-    for before, after in pairwise(outer):
-        if before.episode == after.episode:
-            result.add(Handoff(before.node, after.node, "transition", episode=after.episode))
-    result.notes.append(
-        "The log has no hand-off tools, so each step from one node to the next is an event. The "
-        "graph's edges may have fixed those steps, and nodes that ran in parallel look like steps."
+    trace.agents = {step.node for step in outer} or trace.agents
+    trace.add_steps(
+        Handoff(earlier.node, later.node, episode=later.episode)
+        for earlier, later in pairwise(outer)
+        if earlier.episode == later.episode
     )
-    return result
+    return trace
 
 
-def _tool_calls(steps: Sequence[_Step]) -> Imported:
-    result = Imported()
+def _messages(steps: Sequence[_Step]) -> Iterator[Utterance]:
+    """An update may hold only its own messages, or repeat the whole conversation."""
+    episode, run = 0, None
+    history: list[tuple[str, str, str]] = []
+    ids: set[str] = set()
+    for step in steps:
+        found = [
+            (text(m.get("id")), _speaker(m), text_of(m["content"]))
+            for m in find(step.update, is_message)
+            if m["type"] != "tool" and "__is_handoff_back" not in fields(m.get("response_metadata"))
+        ]
+        if not found:
+            continue
+        known = len(history) if found[: len(history)] == history else 0
+        asks_anew = found[0][1] == USER and not known and found[0][0] not in ids and not step.node
+        if step.episode != run or asks_anew:
+            episode, run, history, ids, known = episode + 1, step.episode, [], set(), 0
+        for key, speaker, words in found[known:]:
+            if key not in ids:
+                ids |= {key} - {""}
+                history.append((key, speaker, words))
+                yield Utterance(str(episode), speaker or step.node, words)
+
+
+def _speaker(message: Json) -> str:
+    """Graphs often pass an agent's reply on as a human's message that has the agent's name."""
+    return text(message.get("name")) or (USER if message["type"] == "human" else "")
+
+
+def _tool_calls(steps: Sequence[_Step]) -> Trace:
+    trace = Trace(messages=_messages(steps))
     calls: dict[tuple[str, ...], tuple[str, str, str]] = {}
     outcomes: dict[tuple[str, ...], Json] = {}
     for step in steps:
@@ -79,7 +108,7 @@ def _tool_calls(steps: Sequence[_Step]) -> Imported:
                 outcomes[keys.get(call_id, (call_id,))] = message
             elif message["type"] == "ai":
                 actor = text(message.get("name")) or step.node
-                result.agents.add(actor)
+                trace.agents.add(actor)
                 for call in map(fields, items(message.get("tool_calls"))):
                     # Every later update may repeat the whole conversation.
                     key = keys[text(call.get("id"))] = _call_key(call, message, step)
@@ -87,12 +116,12 @@ def _tool_calls(steps: Sequence[_Step]) -> Imported:
     for key, (actor, tool, episode) in calls.items():
         outcome = outcomes.get(key, {})
         if tool.startswith(RETURN_TOOL):
-            result.left_out[ByDesign.RETURN] += 1
-        elif tool.startswith(HANDOFF_TOOL) and outcome.get("status") == "error":
-            result.left_out[ByDesign.FAILED] += 1
+            trace.left_out[ByDesign.RETURN] += 1
+        elif tool.startswith(HANDOFF_TOOLS) and outcome.get("status") == "error":
+            trace.left_out[ByDesign.FAILED] += 1
         elif target := _destination(tool, outcome):
-            result.add(Handoff(actor, target, episode=episode))
-    return result
+            trace.add(Handoff(actor, target, episode=episode))
+    return trace
 
 
 def _call_key(call: Json, message: Json, step: _Step) -> tuple[str, ...]:
@@ -104,14 +133,11 @@ def _call_key(call: Json, message: Json, step: _Step) -> tuple[str, ...]:
 
 def _destination(tool: str, outcome: Json) -> str:
     """The tool's reply has the agent's name as it is spelled, and the tool's own name may not."""
-    if named := text(fields(outcome.get("response_metadata")).get("__handoff_destination")):
-        return named
-    if (content := text(outcome.get("content"))).startswith(_TRANSFERRED):
-        return content.removeprefix(_TRANSFERRED)
-    return tool.removeprefix(HANDOFF_TOOL) if tool.startswith(HANDOFF_TOOL) else ""
+    named = text(fields(outcome.get("response_metadata")).get("__handoff_destination"))
+    return named or after(text(outcome.get("content")), _TRANSFERRED) or after(tool, *HANDOFF_TOOLS)
 
 
-def steps_of(records: Records) -> Iterator[_Step]:
+def _steps(records: Records) -> Iterator[_Step]:
     """A run ends with its file, with a list that holds it, or at a `__start__` or `__end__`."""
     run = 0
     for path, value in records:

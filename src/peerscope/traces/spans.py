@@ -1,17 +1,27 @@
-"""From a tree of spans to hand-offs, whichever tracer wrote it."""
+"""From a tree of spans to hand-offs and messages, whichever tracer wrote it."""
 
 import bisect
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 from peerscope.tables.table import name_key, some
-from peerscope.traces.trace import ByDesign, Handoff, Imported
+from peerscope.traces.content import span_texts
+from peerscope.traces.trace import INCOMPLETE, USER, ByDesign, Handoff, Trace, Utterance
+from peerscope.traces.values import Json
 
 Role = Literal["agent", "tool", "model", "other"]
+NEXT_AGENT = "the next agent to run"
+"""The target of a hand-off whose recipient was not recorded."""
 _TOOLS_SEARCHED = 50
+_STEP_OF_AGENT = re.compile(
+    r"agent|(call_)?(model|llm)|chatbot|tools|\w+_model_hook|generate_structured_response"
+    r"|.*\.(before|after)_(agent|model)"
+)
+"""The names of LangGraph's nodes inside one agent, middleware included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +32,8 @@ class Span:
     role: Role
     name: str
     """Of the agent or the tool, or else of the span."""
+    record: Json
+    """The span as it was exported, which may hold its text."""
     start: float | None = None
     end: float | None = None
     anonymous: bool = False
@@ -31,48 +43,78 @@ class Span:
     """The agent to which it hands off."""
     evidence: str = ""
     """How it shows that. One hand-off may be shown in several ways, but once in each."""
-    returns: bool = False
+    left_out: str = ""
+    """Why it is no event, though it is like a hand-off."""
+    is_node: bool = False
+    """It is a step of a graph that does not mark its agents."""
     failed: bool = False
     offered: tuple[str, ...] = ()
     """The agents to which its own agent could have handed off."""
 
 
-def agent_runs(spans: Iterable[Span]) -> Iterator[tuple[Span, list[Span]]]:
-    """Each span in which an agent ran, with the spans that are its own work, the first first."""
-    for tree in _trees(spans):
-        yield from tree.runs()
-
-
-def _trees(spans: Iterable[Span]) -> list["_Tree"]:
-    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+def trace_of(spans: Iterable[Span], content_of: Callable[[Json], Json]) -> Trace:
+    """Each tree is an episode. `content_of` gives the attributes of a record that hold text."""
+    by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
-        traces[span.trace][span.id] = span  # An exporter that retries writes a span twice.
-    return [_Tree(trace) for trace in traces.values()]
-
-
-def import_spans(spans: Iterable[Span]) -> Imported:
-    trees = _trees(spans)
-    result = Imported(agents={span.name for tree in trees for span in tree.agents})
-    ran = set(map(name_key, result.agents))
-    for tree in trees:
-        result.left_out[ByDesign.RETURN] += sum(span.returns for span in tree.ordered)
-        for span, handoff in tree.handoffs():
-            # A hand-off that worked may still be marked as an error, if others were asked too.
-            if span.failed and span.target and name_key(span.target) not in ran:
-                result.left_out[ByDesign.FAILED] += 1
-            else:
-                result.add(handoff)
+        by_trace[span.trace][span.id] = span  # An exporter that retries writes a span twice.
+    trees = [_Tree(found | _graph_agents(found)) for found in by_trace.values()]
+    trace = Trace(
+        messages=(message for tree in trees for message in tree.messages(content_of)),
+        agents={span.name for tree in trees for span in tree.agents},
+        left_out=Counter(span.left_out for tree in trees for span in tree.ordered if span.left_out),
+    )
+    ran = set(map(name_key, trace.agents))
+    for span, handoff in (found for tree in trees for found in tree.handoffs()):
+        # A hand-off that worked may still be marked as an error, if others were asked too.
+        if span.failed and span.target and name_key(span.target) not in ran:
+            trace.left_out[ByDesign.FAILED] += 1
+        elif span.target == NEXT_AGENT:
+            trace.left_out[INCOMPLETE] += 1
+        else:
+            trace.add(handoff)
+    if not trace.shows_handoffs:
+        trace.add_steps(step for tree in trees for step in tree.steps())
     if shared := sorted({name for tree in trees for name in tree.shared_names()}):
-        result.notes.append(
+        trace.notes.append(
             f"Agents that ran at the same time share a name ({', '.join(shared[:5])}), and count "
             "as one. To tell them apart, give each a name of its own in the trace."
         )
     if doubtful := sorted({name for tree in trees for name in tree.doubtful}):
-        result.notes.append(
+        trace.notes.append(
             f"Spans that only hold other agents were taken for workflows ({some(doubtful)}), so "
             "their calls are no events. If one is an agent, give it an agent.name attribute."
         )
-    return result
+    return trace
+
+
+def _graph_agents(spans: dict[str, Span]) -> dict[str, Span]:
+    """The spans of a graph to mark anew, so that its agents are the nodes that call a model.
+
+    Where those nodes are the steps of one agent, such as `model`, their graph is the agent.
+    """
+    nodes = {key for key, span in spans.items() if span.is_node}
+    if not nodes or any(span.role == "agent" and not span.anonymous for span in spans.values()):
+        return {}
+    node_above = _nearest(spans, nodes)
+    caller = _nearest(spans, nodes | {key for key, span in spans.items() if span.role == "tool"})
+    graphs: dict[str, dict[str, str]] = defaultdict(dict)
+    for span in spans.values():
+        if span.role == "model" and (key := node_above[span.id]):
+            graphs[spans[key].parent][key] = spans[key].name
+    names: dict[str, str] = {}
+    for graph, found in graphs.items():
+        if graph in spans and all(map(_STEP_OF_AGENT.fullmatch, found.values())):
+            is_named = spans[graph].name != "LangGraph"
+            names[graph] = spans[graph if is_named else caller[graph] or graph].name
+        else:
+            names |= found
+    # OpenInference marks whatever has "agent" in its name, be it an edge or a step.
+    guessed = {k: replace(s, role="other") for k, s in spans.items() if names and s.role == "agent"}
+    # A node's output is the graph's state, in which the last message may be another's.
+    return guessed | {
+        key: replace(spans[key], role="agent", name=name, anonymous=False, record={})
+        for key, name in names.items()
+    }
 
 
 class _Tree:
@@ -81,8 +123,9 @@ class _Tree:
     def __init__(self, spans: dict[str, Span]) -> None:
         self._spans = spans
         self.ordered = sorted(spans.values(), key=lambda span: span.start or 0.0)
+        self._name_targets()
         marked = {span.id for span in self.ordered if span.role == "agent"}
-        above = self._nearest(marked)
+        above = _nearest(spans, marked)
         working = {above[span.id] for span in self.ordered if span.role in ("tool", "model")}
         named = any(not spans[key].anonymous for key in marked)
         # With neither names nor work to go by, nothing sets a wrapper apart from an agent.
@@ -95,9 +138,9 @@ class _Tree:
             if span.id in marked and span.name and not (span.anonymous and span.id in wrappers)
         ]
         agent_ids = {span.id for span in self.agents}
-        self._owner = self._nearest(agent_ids)
+        self._owner = _nearest(spans, agent_ids)
         steps = {span.id for span in self.ordered if span.role == "tool" or span.target}
-        self._step = self._nearest(agent_ids | steps)
+        self._step = _nearest(spans, agent_ids | steps)
         self._tools = [s for s in self.ordered if s.role == "tool" and s.start and not s.target]
         self._offered: dict[str | None, dict[str, None]] = defaultdict(dict)
         for span in self.ordered:
@@ -117,11 +160,48 @@ class _Tree:
         for ways in shown.values():
             yield from max(ways.values(), key=len)
 
-    def runs(self) -> list[tuple[Span, list[Span]]]:
-        work: dict[str | None, list[Span]] = defaultdict(list)
-        for span in self.ordered:
-            work[self._owner[span.id]].append(span)
-        return [(agent, work[agent.id]) for agent in self.agents]
+    def steps(self) -> Iterator[Handoff]:
+        """A step to each agent from the one that had finished last when it started."""
+        ended = sorted((a.end, place) for place, a in enumerate(self.agents) if a.end is not None)
+        for place, agent in enumerate(self.agents):
+            if agent.start is not None and (done := bisect.bisect(ended, (agent.start, place - 1))):
+                earlier = self.agents[ended[done - 1][1]]
+                if earlier.name != agent.name:
+                    yield Handoff(earlier.name, agent.name, time=agent.start, episode=agent.trace)
+
+    def messages(self, content_of: Callable[[Json], Json]) -> Iterator[Utterance]:
+        """The task, and then what each run of an agent gave, in the order in which they ended.
+
+        That is its own output, or its model's last, or the result of the tool that called it.
+        """
+
+        def first_found(side: str, *spans: Span) -> list[str]:
+            found = (span_texts(content_of(span.record), side) for span in spans if span.record)
+            return next(filter(None, found), [""])
+
+        calls = [span for span in self.ordered if span.role == "model"]
+        models: dict[str | None, list[Span]] = defaultdict(list)
+        for span in calls:
+            models[self._owner[span.id]].append(span)
+        for first in self.agents[:1]:
+            inputs = first_found("input", *models[first.id], *self.agents, *calls)
+            yield Utterance(first.trace, USER, inputs[0])
+        for agent, name in sorted(self._speakers(), key=lambda r: r[0].end or r[0].start or 0):
+            step = self._get(self._step[agent.id])
+            tool = [step] if step and step.role == "tool" and not step.target else []
+            outputs = first_found("output", agent, *reversed(models[agent.id]), *tool)
+            yield Utterance(agent.trace, name, outputs[-1])
+
+    def _speakers(self) -> Iterator[tuple[Span, str]]:
+        """Workers that run side by side under one name are numbered, in the order they start."""
+        running: dict[str, tuple[int, float]] = {}
+        for agent in self.agents:
+            number, until = running.get(agent.name, (0, 0.0))
+            owner = self._get(self._owner[agent.id])
+            if not owner or owner.name != agent.name:
+                number = number + 1 if (agent.start or 0.0) < until else 1
+                running[agent.name] = number, max(until, agent.end or 0.0)
+            yield agent, agent.name if number < 2 else f"{agent.name} ({number})"
 
     def shared_names(self) -> Iterator[str]:
         by_name = sorted(self.agents, key=lambda span: span.name)
@@ -129,6 +209,16 @@ class _Tree:
             overlap = earlier.end and later.start and later.start < earlier.end
             if overlap and earlier.name == later.name and self._owner[later.id] != earlier.id:
                 yield later.name
+
+    def _name_targets(self) -> None:
+        waiting = None
+        for place, span in enumerate(self.ordered):
+            if span.target == NEXT_AGENT and not span.failed:
+                waiting = place
+            elif span.role == "agent" and waiting is not None:
+                named = replace(self.ordered[waiting], target=span.name)
+                self._spans[named.id] = self.ordered[waiting] = named
+                waiting = None
 
     def _declared(self) -> Iterator[tuple[Span, str, Handoff]]:
         for span in self.ordered:
@@ -184,17 +274,18 @@ class _Tree:
     def _get(self, key: str | None) -> Span | None:
         return None if key is None else self._spans[key]
 
-    def _nearest(self, wanted: set[str]) -> dict[str, str | None]:
-        """Each span's nearest ancestor among those wanted. A loop of parents has none."""
-        found: dict[str, str | None] = {}
-        for key in self._spans:
-            path = []
-            while key in self._spans and key not in found:
-                found[key] = None
-                path.append(key)
-                key = self._spans[key].parent
-                if key in wanted:
-                    break
-            ancestor = key if key in wanted else found.get(key)
-            found.update(dict.fromkeys(path, ancestor))
-        return found
+
+def _nearest(spans: dict[str, Span], wanted: set[str]) -> dict[str, str | None]:
+    """Each span's nearest ancestor among those wanted. A loop of parents has none."""
+    found: dict[str, str | None] = {}
+    for key in spans:
+        path = []
+        while key in spans and key not in found:
+            found[key] = None
+            path.append(key)
+            key = spans[key].parent
+            if key in wanted:
+                break
+        ancestor = key if key in wanted else found.get(key)
+        found.update(dict.fromkeys(path, ancestor))
+    return found

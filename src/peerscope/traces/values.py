@@ -1,4 +1,4 @@
-"""The means to read JSON of no certain shape."""
+"""Helpers that read JSON of no certain shape."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -33,6 +33,18 @@ def first_text(source: Json, keys: Iterable[str]) -> str:
     return next((found for key in keys if (found := text(source.get(key)))), "")
 
 
+def after(name: str, *prefixes: str) -> str:
+    """What follows the first of the prefixes that the name has. Empty if it has none."""
+    return next((name[len(start) :].strip() for start in prefixes if name.startswith(start)), "")
+
+
+def is_repeat(seen: set[tuple[str, str]], key: Any, speaker: str = "") -> bool:
+    """Whether a record's id has been seen, which it then is. A record with no id is never one."""
+    known = (text(key), speaker) in seen
+    seen.add((text(key), speaker))
+    return known and bool(text(key))
+
+
 def items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
@@ -41,6 +53,7 @@ def fields(value: Any) -> Json:
     """An object, which may have been written as JSON text or as Python prints a dict."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         value = literal(value.strip(), strict=False)
+        return {str(key): item for key, item in value.items()} if isinstance(value, dict) else {}
     return value if isinstance(value, dict) else {}
 
 

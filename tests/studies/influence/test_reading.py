@@ -7,8 +7,6 @@ from support.influence import CITIES, answers, debates, without
 
 from peerscope import api
 from peerscope.errors import InputError
-from peerscope.studies.influence.reading.frameworks import READERS
-from peerscope.traces.formats import IMPORTERS
 
 ROWS = debates("AB BB")
 READ = [(0, "ann", "Paris"), (0, "bob", "Lyon"), (1, "ann", "Lyon"), (1, "bob", "Lyon")]
@@ -167,8 +165,79 @@ def test_a_trace_with_no_text_says_so(influence, name):
         influence(LOGS / name)
 
 
-def test_every_trace_that_logs_reads_has_a_reader():
-    assert READERS.keys() == IMPORTERS.keys()
+@pytest.mark.parametrize("file", sorted(LOGS.glob("*_debate.jsonl.gz")), ids=lambda file: file.name)
+def test_a_debate_that_a_real_framework_traced(influence, file):
+    assert answers(influence(file)) == READ
+
+
+def test_workers_that_run_side_by_side_under_one_name_are_kept_apart(influence):
+    """As OpenInference gives Claude's sub-agents: only the tool's span has what they said."""
+    found = []
+    for n, (_, text) in enumerate(TALK):
+        start = 10 * (n // 2) + n + 1
+        ids = {"trace_id": "t", "name": "worker", "start_time": start, "end_time": start + 5}
+        tool = {"openinference.span.kind": "TOOL", "output.value": text}
+        found.append(ids | {"span_id": f"t{n}", "attributes": tool})
+        own = {"openinference.span.kind": "AGENT", "agent.name": "worker"}
+        found.append(ids | {"span_id": f"a{n}", "parent_id": f"t{n}", "attributes": own})
+    names = {"ann": "worker", "bob": "worker (2)"}
+    assert answers(influence(found, option=CITIES)) == [(n, names[a], c) for n, a, c in READ]
+
+
+def chat(name):
+    turns = [{"role": "system", "content": "Be brief."}]
+    for prompt, text in zip((QUESTION, "Others: D."), texts(name), strict=True):
+        turns += [{"role": "user", "content": prompt}, {"role": "assistant", "content": text}]
+    return turns
+
+
+def texts(name):
+    return [text for agent, text in TALK if agent == name]
+
+
+TASK = {"question": QUESTION, "answer": "A"}
+SAID = without(ROWS, "episode", "options", "answer")
+BY_ROUND = [without(SAID[:2], "round"), without(SAID[2:], "round")]
+NESTED = {
+    "a map from questions": {QUESTION: [[chat("ann"), chat("bob")], "A"]},
+    "a chat for each agent": TASK | {"id": 7, "agent_responses": [chat("ann"), chat("bob")]},
+    "chats by name": {"answer": "A", "players": {"ann": chat("ann"), "bob": chat("bob")}},
+    "messages": TASK | {"messages": SAID},
+    "messages with their own answers": TASK | {"log": each(SAID, text=[""] * 4, answer="ABBB")},
+    "rounds of messages": TASK | {"rounds": BY_ROUND},
+    "rounds as objects": TASK | {"rounds": [{"round": 1, "said": part} for part in BY_ROUND]},
+    "rounds by name": TASK | {"rounds": [dict(TALK[:2]), dict(TALK[2:])]},
+    "rounds of texts": TASK | {"rounds": list(zip(texts("ann"), texts("bob"), strict=True))},
+    "under a key": {"model": "m", "debates": [TASK | {"messages": SAID}]},
+    "a table under a key": {"messages": ROWS},
+}
+
+
+@pytest.mark.parametrize("form", NESTED)
+def test_nested_debates(influence, form):
+    result = influence([NESTED[form]])
+    names = {"agent_0": "ann", "agent_1": "bob"}
+    assert [(n, names.get(agent, agent), city) for n, agent, city in answers(result)] == READ
+    assert result.metrics["accuracy_change"].value == -0.5
+
+
+def test_each_nested_debate_is_an_episode_though_ids_repeat(influence):
+    result = influence([NESTED["a chat for each agent"]] * 3)
+    assert (result.metrics["episodes"].value, result.metrics["left_out"].value) == (3, 0)
+
+
+def test_flags_name_the_fields_of_nested_debates(influence):
+    said = [{"who": agent, "says": text} for agent, text in TALK]
+    debates = [{"q": QUESTION, "log": said}]
+    flags = {"question_column": "q", "agent_column": "who", "text_column": "says"}
+    assert answers(influence(debates, **flags)) == READ
+    with pytest.raises(InputError, match="--answer-column"):
+        influence(debates, answer_column="gold", out="other", **flags)
+
+
+def test_a_row_that_carries_its_prompt_is_no_debate(influence):
+    rows = [row | {"prompt": chat("ann")} for row in without(ROWS, "episode", "round")]
+    assert answers(influence(rows)) == READ
 
 
 def test_an_empty_list_of_options_leaves_the_question_open(influence):

@@ -21,6 +21,8 @@ Format = Literal[
     "jaeger",
     "langfuse",
     "magentic-one",
+    "langsmith",
+    "adk",
 ]
 
 

@@ -14,8 +14,6 @@ from peerscope.tables.frames import exact_column
 from peerscope.tables.table import named_column, some
 from peerscope.traces.notes import Notes
 
-USER = "user"
-"""The speaker that sets the task, and is no agent."""
 _ALIASES = {
     "episode": [
         name + ending

@@ -10,11 +10,12 @@ from peerscope.runs.run import Progress
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.rounds import with_rounds
-from peerscope.studies.influence.reading.table import USER, Source, cleaned
+from peerscope.studies.influence.reading.table import Source, cleaned
 from peerscope.studies.influence.reading.tasks import Task, named, tasks_of
 from peerscope.tables import as_text
 from peerscope.tables.table import some
 from peerscope.traces.notes import Notes
+from peerscope.traces.trace import USER
 
 _NO_AGENTS = (USER, "system")
 _BLANKS = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "?")

@@ -11,7 +11,7 @@ from peerscope.studies.logs.reading.columns import find_sides
 from peerscope.studies.logs.reading.source import Source
 from peerscope.studies.logs.reading.table import read_events
 from peerscope.traces.files import load_export, load_unless_table, paths_of
-from peerscope.traces.formats import IMPORTERS, detect
+from peerscope.traces.formats import FORMATS, detect
 from peerscope.traces.notes import Notes
 from peerscope.traces.trace import Records
 from peerscope.traces.values import Json, find
@@ -58,35 +58,35 @@ def _is_event(record: Json, config: LogsConfig, path: str) -> bool:
 
 
 def _imported(kind: str, records: Records, config: LogsConfig, notes: Notes) -> Source:
-    importer = IMPORTERS[kind]
-    imported = importer.read(records).respelled()
+    parser = FORMATS[kind]
+    trace = parser.read(records).respelled()
     paths = list(dict.fromkeys(path for path, _ in records))
     name = paths[0] + (f" and {count(len(paths) - 1, 'other file')}" if paths[1:] else "")
-    left_out = +imported.left_out
+    left_out = +trace.left_out
     causes = "; ".join(f"{cause} ({number:,})" for cause, number in left_out.items())
-    if not (imported.handoffs or imported.agents or left_out):
+    if not (trace.handoffs or trace.agents or left_out):
         notes.warn(
-            f"{name} is a trace of an unknown shape: read as {importer.title}, nothing in it is "
+            f"{name} is a trace of an unknown shape: read as {parser.title}, nothing in it is "
             "marked as an agent. Write its hand-offs as a table with an actor and a recipient, or "
             "record them as docs/reference/logs.md shows."
         )
-        unread = sum(1 for _ in find([value for _, value in records], importer.marks))
+        unread = sum(1 for _ in find([value for _, value in records], parser.marks))
         notes.left_out[UNKNOWN] += unread or len(records)
-    elif not imported.handoffs:
-        notes.warn(f"{name}, read as {importer.title}, has no hand-off between agents.")
+    elif not trace.handoffs:
+        notes.warn(f"{name}, read as {parser.title}, has no hand-off between agents.")
     if causes:
         notes.warn(f"Left out of {name}: {causes}.")
     notes.left_out.update(left_out)
-    notes.warnings += imported.notes
+    notes.warnings += trace.notes
     rows = [
         (h.actor, h.recipient, h.action, h.episode, _listed(h.candidates), h.time, row)
-        for row, h in enumerate(imported.handoffs, 1)
+        for row, h in enumerate(trace.handoffs, 1)
     ]
     events = pl.DataFrame(rows, schema=_SCHEMA, orient="row")
     if config.available != "episode":
         # Who was seen in a trace is who was chosen, which says nothing of who was available.
         events = events.drop("episode")
-    return Source(name, events, importer.title, True, frozenset(imported.agents))
+    return Source(name, events, parser.title, True, frozenset(trace.agents))
 
 
 def _listed(candidates: tuple[str, ...]) -> str | None:
