@@ -48,8 +48,7 @@ def nested_rows(values: list[Any], config: InfluenceConfig) -> list[Json]:
                 message["text"] = text_of(message["text"]) or message["text"]
             row = {"episode": key} | task | message
             rows.append({role: as_text(cell) or None for role, cell in row.items()})
-    # Where a flag names a column that is nowhere, the reader of tables says so.
-    return rows if all(any(role in row for row in rows) for role in columns(())) else []
+    return rows
 
 
 def _messages(debate: Json, cells: _ByRole) -> list[Json]:

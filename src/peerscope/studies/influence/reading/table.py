@@ -1,7 +1,7 @@
 """Which column of a table of messages is which, and the rows under those names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
@@ -74,13 +74,7 @@ def read_messages(path: str, config: InfluenceConfig, notes: Notes) -> Source:
     scan, columns = _scan(path, config, config.sheet, notes)
     found = find_columns(columns, config)
     has = f"Its columns are {some(columns, 12)}."
-    for role, names in found.items():
-        if not names:
-            flag = _FLAGS[role]
-            raise InputError(
-                f"{path} has no column {getattr(config, flag)!r}, which "
-                f"--{flag.replace('_', '-')} names. {has}"
-            )
+    require_named(path, config, {role for role, names in found.items() if names}, has)
     if "agent" not in found:
         raise InputError(f"{path} has no column of speakers. {has} Name one with --agent-column.")
     if not found.keys() & {"text", "choice"}:
@@ -90,6 +84,15 @@ def read_messages(path: str, config: InfluenceConfig, notes: Notes) -> Source:
         )
     used = ", ".join(f"{role} from {some(names)}" for role, names in found.items())
     return Source(path, _rows(path, scan, found, notes), f"a table, with {used}")
+
+
+def require_named(path: str, config: InfluenceConfig, roles: Container[str], hint: str) -> None:
+    """Refuse a flag that names a column for a role that was not found."""
+    for role, flag in _FLAGS.items():
+        if (name := getattr(config, flag)) and role not in roles:
+            raise InputError(
+                f"{path} has no column {name!r}, which --{flag.replace('_', '-')} names. {hint}"
+            )
 
 
 def read_answer_key(config: InfluenceConfig) -> Source | None:

@@ -8,7 +8,7 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.reading.nested import nested_rows
-from peerscope.studies.influence.reading.table import Source, find_columns
+from peerscope.studies.influence.reading.table import Source, find_columns, require_named
 from peerscope.traces.files import load_unless_table
 from peerscope.traces.formats import FORMATS, detect
 from peerscope.traces.notes import Notes
@@ -26,6 +26,7 @@ def read_trace(path: str, config: InfluenceConfig, notes: Notes) -> Source | Non
         rows = pl.DataFrame(_said(trace, path, title), list(Utterance._fields), orient="row")
     elif nested := nested_rows(export.values, config):
         title, rows = "nested debates", pl.DataFrame(nested, infer_schema_length=None)
+        require_named(path, config, rows.columns, "Name a field of a debate or of a message.")
     else:
         return None
     notes.skip_unreadable(path, export.skipped)
