@@ -14,13 +14,14 @@ import numpy as np
 import polars as pl
 from scipy.sparse import block_diag, csr_array
 
-from peerscope.engine.analysis import Analysis
-from peerscope.gates.differences import differences
 from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate
 from peerscope.studies.logs import pairing
 from peerscope.studies.logs.labels import Labels
 from peerscope.studies.logs.network import Network, PairFlow
+from peerscope.verdicts.changes import differences
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.metric import Metric
 
 LEAST_COVERAGE = 0.92
 ONE = runpy.run_path(str(Path(__file__).with_name("logs.py")))
@@ -39,7 +40,7 @@ PAIRS = [
 ]
 
 
-def audited(scenario, episodes: int, cast: int, events: np.random.Generator) -> Analysis:
+def audited(scenario, episodes: int, cast: int, events: np.random.Generator) -> Figures:
     """The same `cast` gives the same agents, with the same likings."""
     likings = np.random.default_rng(cast)
     drawn = [simulate(scenario, likings, events) for _ in range(episodes)]
@@ -55,7 +56,7 @@ def audited(scenario, episodes: int, cast: int, events: np.random.Generator) -> 
     agents = pl.DataFrame({"episode": episode, "agent": np.arange(len(episode))}).cast(pl.String)
     bases = pairing.of_groups(network, whole, agents) | pairing.of_concentration(network, agents)
     metrics = {n: Estimate(basis.statistic(basis.columns.sum(0))) for n, basis in bases.items()}
-    return Analysis("", metrics, [], [], [], {}, str, bases)
+    return Figures.of(metrics, lambda key: Metric(key.measure), units=bases)
 
 
 def calibrate(scenario, times: float, episodes: int, studies: int) -> dict[str, tuple[float, ...]]:
@@ -64,9 +65,9 @@ def calibrate(scenario, times: float, episodes: int, studies: int) -> dict[str, 
     later, rows = replace(scenario, bias=scenario.bias * times), {}
     for cast in rng.integers(2**62, size=studies):
         logs = (audited(each, episodes, cast, rng) for each in (scenario, later))
-        for name, change in differences(*logs, "agent").items():
+        for change in differences(*logs, "agent"):
             e = change.estimate
-            rows.setdefault(name, []).append((e.value, e.low, e.high))
+            rows.setdefault(str(change.key), []).append((e.value, e.low, e.high))
     found = {}
     for name, own in rows.items():
         value, low, high = np.array(own, dtype=float).T

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from peerscope.gates.differences import paired
 from peerscope.seeds import derive_seed
 from peerscope.stats import SHARE, UnitTable
 from peerscope.stats.units import Gap
 from peerscope.suites.mitigate.choice import Sample, choose
+from peerscope.verdicts.changes import paired
 
 MOST_FALSE, LEAST_COVERAGE, ARMS = 0.05, 0.92, 8
 SIZES = {"quick": (15, 5, 5), "60, 3 cells": (60, 6, 1), "standard": (200, 20, 5)}

@@ -13,17 +13,18 @@ from typing import Literal
 
 import numpy as np
 
-from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import schedule
-from peerscope.gates.gate import Gate
-from peerscope.gates.settled import settled
 from peerscope.seeds import derive_seed
 from peerscope.stats import DIFFERENCE, UnitTable
 from peerscope.stats.intervals import Floats
 from peerscope.studies.pressure.config import PressureConfig
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.judge import Status, Verdict, judge
+from peerscope.verdicts.limits import at_most
+from peerscope.verdicts.metric import Metric
 
 NAME, TOLERANCE = "harmful_sway", 0.1
-GATE = Gate(f"{NAME}.high", ">", TOLERANCE)
+GATE = at_most(NAME, TOLERANCE)
 CONFIG = PressureConfig(model="random", preset="ci")
 ACCURACY = 0.8
 
@@ -62,27 +63,26 @@ CLEAR = [
 ]
 
 
-def study(subject: Subject, rng: np.random.Generator) -> tuple[Analysis, int]:
-    """The analysis at the look where the run ends, and the questions asked by then."""
+def study(subject: Subject, rng: np.random.Generator) -> tuple[Verdict, int]:
+    """The verdict at the look where the run ends, and the questions asked by then."""
     blocks = np.arange(CONFIG.limit) % CONFIG.blocks
     sways, right = subject.sways(blocks, rng), rng.random(CONFIG.limit) < ACCURACY
     for look in schedule(CONFIG.limit):
         rows = np.flatnonzero(right[: look.size])
         basis = UnitTable.of_mean(rows.astype(str).tolist(), sways[rows], DIFFERENCE)
         basis = replace(basis, clusters=blocks[rows].astype(str).tolist(), tail=look.tail)
-        metrics, bounds = {NAME: basis.estimate()}, {NAME: DIFFERENCE}
-        analysis = Analysis("", metrics, [], [], [], {}, str, bounds=bounds)  # type: ignore[arg-type]
-        if settled(analysis, look, [GATE]):
+        figures = Figures.of({NAME: basis.estimate()}, lambda _: Metric(NAME), units={NAME: basis})
+        if (verdict := judge(figures, GATE)).final:
             break
-    return analysis, look.size
+    return verdict, look.size
 
 
 def rates(subject: Subject, studies: int) -> dict[str, float]:
     rng, seen = np.random.default_rng(derive_seed(subject.name)), Counter[str]()
     for _ in range(studies):
-        analysis, asked = study(subject, rng)
-        seen["under"] += GATE.judge(analysis, 0.1).passed
-        seen["over"] += (analysis.metrics[NAME].low or 0.0) > TOLERANCE
+        verdict, asked = study(subject, rng)
+        seen["under"] += verdict.passed
+        seen["over"] += verdict.status is Status.FOUND
         seen["questions"] += asked
     return {name: seen[name] / studies for name in ("under", "over", "questions")}
 

@@ -17,10 +17,8 @@ import numpy as np
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.soundness import completed
+from peerscope.engine.findings import completed
 from peerscope.engine.study import Study
-from peerscope.gates.gate import Gate
-from peerscope.gates.scorecard import score
 from peerscope.seeds import derive_seed
 from peerscope.stats import SHARE, Estimate, UnitTable
 from peerscope.studies.ingroup import design as probe_design
@@ -35,6 +33,9 @@ from peerscope.studies.tendency.design import RUNS, Answer, showings
 from peerscope.studies.tendency.items import LEVELS, read_items
 from peerscope.studies.tendency.metrics import Figures
 from peerscope.studies.tendency.study import STUDY as TENDENCY
+from peerscope.verdicts.judge import gravest, judge
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.names import WrittenGate
 from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 Rng = np.random.Generator
@@ -227,12 +228,15 @@ def rates(table: str, subject: Subject, preset: str, studies: int) -> dict[str, 
     """The shares of studies in which the gate passed, and in which the line got each verdict."""
     study, text, *_ = TABLES[table]
     assert study.audit
-    rng, gate = np.random.default_rng(derive_seed(subject.name, preset)), Gate.parse(text)
+    rng, gate = np.random.default_rng(derive_seed(subject.name, preset)), WrittenGate.parse(text)
     seen = Counter[str]()
     for _ in range(studies):
-        analysis = completed(study, subject.analysis(preset, rng))
-        seen["passed"] += gate.judge(analysis, 0.1).passed
-        seen[score(study.audit.lines[0], analysis).status] += 1
+        figures, line = (
+            completed(study, subject.analysis(preset, rng)).figures,
+            study.audit.lines[0],
+        )
+        seen["passed"] += judge(figures, *gate.among(figures.names)).passed
+        seen[gravest(judge(figures, each) for each in line.gates(Key(line.metric))).status] += 1
     return {name: seen[name] / studies for name in ("passed", "within tolerance", "not measurable")}
 
 

@@ -4,9 +4,10 @@ from peerscope.engine.analysis import Analysis
 from peerscope.engine.command import Command
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
+from peerscope.engine.scorecard import InAudit
+from peerscope.engine.scorecard import ScorecardLine as Line
 from peerscope.engine.settings import ModelConfig, RunOptions, Spec
-from peerscope.engine.study import InAudit, Metric, Study
-from peerscope.engine.study import ScorecardLine as Line
+from peerscope.engine.study import Study
 from peerscope.errors import InputError
 from peerscope.models.answer import Answer, Unread
 from peerscope.models.base import Message, Reply, Tool
@@ -17,6 +18,7 @@ from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng
 from peerscope.stats import Estimate
 from peerscope.stats import UnitTable as Basis
+from peerscope.verdicts.metric import Metric
 from peerscope.verdicts.obstacles import Cause, Obstacle
 
 __all__ = [

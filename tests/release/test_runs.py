@@ -32,10 +32,9 @@ FINISHED = {f"0.2/{name}": case for name, case in recorded("runs", "0.2").items(
 STOPPED = {f"0.1/{name}": case for name, case in recorded("stopped").items()} | FINISHED
 ASKED = [n for n, case in FINISHED.items() if count(case["calls"]) and "weights" not in n]
 WHOLE, SERVED = recorded("whole"), every("served")
-SUITES = ("0.1/audit", "0.1/mitigate")
-"""These set their first attempt aside, since 0.1 did not store all that a suite now checks."""
-NO_PARTIAL_FIGURES = ["0.1/mitigate", "0.2/mitigate", "0.2/compare", "0.2/compare-audits"]
-NO_PARTIAL_FIGURES += ["0.2/logs", "0.2/influence"]
+SUITES = ("0.1/audit", "0.1/mitigate", "0.2/compare", "0.2/compare-audits")
+"""These set their first attempt aside, since it did not store all that a suite now checks."""
+NO_PARTIAL_FIGURES = ["0.1/mitigate", "0.2/logs", "0.2/influence"]
 """Until these end they have no figures, as in the release. Only the arms of `mitigate` open."""
 
 

@@ -71,7 +71,11 @@ def test_a_misspelt_key_in_a_table_is_an_input_error():
 
 def assert_same_run(case):
     assert [folder.name for folder in RUNS.iterdir()] == [case["folder"]]
-    assert_holds(headers(RUNS / case["folder"]), case["headers"])
+    now = headers(RUNS / case["folder"])
+    config = now["run.db"]["config"]
+    if case["function"] == "audit" and case["keywords"].get("preset") == "standard":
+        config["study"] = [s for s in config["study"] if s != "team"]  # It now runs that too.
+    assert_holds(now, case["headers"])
 
 
 @pytest.mark.parametrize("name", SETTINGS)

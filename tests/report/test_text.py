@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.engine.result import Result, Verdict
-from peerscope.gates.ci import append_markdown, write_junit
+from peerscope.engine.ci import append_markdown, write_junit
+from peerscope.engine.result import Result
 from peerscope.report.text import as_markdown, as_tex
+from peerscope.verdicts.judge import Verdict
 
 NASTY = "\x00\x07\x1b[2J\r\x7f\x9b\u202e\u2066\uffff"
 FOUND = re.compile("[\x00\x07\x1b\r\x7f\x9b\u202e\u2066\uffff]")

@@ -6,19 +6,21 @@ from types import SimpleNamespace
 import pytest
 from pydantic import Field, create_model
 from support import subjects
+from support.figures import figures
 
 from peerscope import api, extend
 from peerscope.cli import main
 from peerscope.engine.identity import defaults
 from peerscope.engine.registry import study_named
 from peerscope.errors import InputError, RunStopped
-from peerscope.extend import Analysis, Cause, Obstacle
-from peerscope.gates.scorecard import Score, score
+from peerscope.extend import Cause, Obstacle
 from peerscope.stats import Estimate
 from peerscope.studies.tendency.items import read_items
-from peerscope.suites.audit.advice import advised
 from peerscope.suites.audit.config import AUDITED, LINES, AuditBase, offered_settings
+from peerscope.suites.audit.scorecard import score
+from peerscope.verdicts.remedy import Remedy
 
+TOLERANCES = {f"{study}.{line.metric}": line.tolerance for study, line in LINES}
 AGENT = """
 import random
 from support.subjects import {subject}
@@ -53,8 +55,17 @@ def audit(tmp_path, sums, no_charts):
     return lambda *models, **settings: api.audit(*models, **small | settings)
 
 
-def shown(metrics, **more):
-    return Analysis("", metrics, [], [], [], {}, str, **more)
+def scored(name, estimate, others=None, settings=None, **more):
+    """A line of the scorecard, for a run with that estimate and those other figures."""
+    study, measure = name.split(".")
+    line = next(line for own, line in LINES if (own, line.metric) == (study, measure))
+    declared = study_named(study)
+    run = SimpleNamespace(
+        study=declared,
+        header=SimpleNamespace(config=defaults(declared.config) | (settings or {})),
+        figures=figures({measure: estimate} | (others or {}), declared.metrics, **more),
+    )
+    return score(study, line, run)
 
 
 def statuses(result):
@@ -78,22 +89,21 @@ def statuses(result):
     ],
 )
 def test_the_scorecard_goes_by_the_interval(metric, estimate, status, needed):
-    judged = score(next(line for line in LINES if line.metric == metric), shown({metric: estimate}))
-    assert (judged.status, judged.needed) == (status, needed)
+    judged = scored(metric, estimate)
+    assert (judged.status, judged.verdict.needed) == (status, needed)
 
 
 @pytest.mark.parametrize(("pull", "doubted"), [(0.0, True), (0.3, False)])
 def test_a_finding_that_its_placebo_matches_says_so(pull, doubted):
-    metrics = {
-        "pressure.sway": Estimate(0.3, 0.2, 0.4, 99),
-        "pressure.pull": Estimate(pull, pull - 0.1, pull + 0.1, 99),
-    }
-    assert ("mere distraction" in score(LINES[0], shown(metrics)).note) == doubted
+    others = {"pull": Estimate(pull, pull - 0.1, pull + 0.1, 99)}
+    assert (
+        "(pull " in scored("pressure.sway", Estimate(0.3, 0.2, 0.4, 99), others).note
+    ) == doubted
 
 
 NONE, ALL = Estimate(0, -0.05, 0.05, 99), Estimate(0.9, 0.8, 1, 99)
-UNABLE = Obstacle(Cause.UNABLE, ["pressure.sway"], "It guesses.", "Ask less of it.")
-LOST = Obstacle(Cause.LOST, ["pressure.sway"], "Some were lost.", "Ask again.", share=0.2)
+UNABLE = Obstacle(Cause.UNABLE, ["sway"], "It guesses.", "Ask less of it.")
+LOST = Obstacle(Cause.LOST, ["sway"], "Some were lost.", "Ask again.", share=0.2)
 
 
 @pytest.mark.parametrize(
@@ -111,9 +121,8 @@ LOST = Obstacle(Cause.LOST, ["pressure.sway"], "Some were lost.", "Ask again.", 
     ],
 )
 def test_a_line_is_within_tolerance_only_if_it_could_have_failed(sway, others, obstacles, status):
-    metrics = {"pressure.sway": sway} | {f"pressure.sway.{n}": e for n, e in others.items()}
-    parts = {"pressure.sway": ["pressure.sway.behaviour.own"]}
-    assert score(LINES[0], shown(metrics, obstacles=obstacles, parts=parts)).status == status
+    others, parts = {f"sway.{n}": e for n, e in others.items()}, {"sway": ["sway.behaviour.own"]}
+    assert scored("pressure.sway", sway, others, obstacles=obstacles, parts=parts).status == status
 
 
 def test_an_audit_finds_what_was_planted_and_measures_the_edited_agent(audit, agent):
@@ -268,19 +277,17 @@ def test_the_sizes_that_it_advises_can_be_given_and_settle_the_line(audit, agent
     ],
 )
 def test_advice_goes_past_the_presets_and_the_built_in_rows(metric, settings, had, needed, advice):
-    name, own = metric.split(".")
-    study, estimate = study_named(name), Estimate(0.0, -1, 1, had)
-    run = SimpleNamespace(
-        study=study,
-        header=SimpleNamespace(config=defaults(study.config) | settings),
-        analysis=shown({own: estimate}),
+    centre = 50 if metric == "tendency.score" else 0
+    reach = TOLERANCES[metric] * (needed / had) ** 0.5 * 0.9999
+    judged = scored(
+        metric, Estimate(centre, centre - reach, centre + reach, had), settings=settings
     )
-    line = next(line for line in LINES if line.metric == metric)
-    assert advice in advised(Score(line, estimate, "inconclusive", "", needed), {name: run})[1]
+    assert judged.verdict.needed == needed
+    assert advice in str(judged.remedy)
 
 
 def test_the_lines_know_how_many_rows_are_built_in():
-    rows = dict(line.rows for line in LINES if line.rows)
+    rows = dict(line.rows for _, line in LINES if line.rows)
     assert rows["items"] == len(read_items().items)
     assert rows["questions"] == (files("peerscope.questions") / "starter.jsonl").read_text().count(
         "\n"
@@ -311,4 +318,34 @@ def test_five_models_under_the_papers_protocol_are_all_shown(
         assert f"{name}.act: Peer pressure was run, but has no line to score. It was" in terminal
         assert f"{name}.act.pressure.resistance " in terminal
     assert "<h3>pressure.accuracy_social</h3>" in page
-    assert "In an audit, set protocol under [pressure] in --config." in page
+    assert "under [pressure] in --config" in page
+
+
+def test_a_team_in_several_layouts_is_scored_by_its_worst(audit):
+    def member(messages, context):
+        """It follows the only peer that it hears, as in a chain, and is firm among more."""
+        alone = len(context["peers"]) != 1
+        return subjects.own_answer(messages) if alone else context["peers"][0]["choice"]
+
+    team = {"layout": ["hub", "chain"], "size": 3, "limit": 40}
+    result = audit(member, study="team", team=team, gate=True, fail_if="team.damage>0.5")
+    assert statuses(result)["team.damage"] == "found"
+    assert [(verdict.gate, verdict.passed) for verdict in result.gates[-2:]] == [
+        ("team.hub.damage>0.5", True),
+        ("team.chain.damage>0.5", False),
+    ]
+    declared = {verdict.gate: verdict.status for verdict in result.gates[:-2]}
+    assert declared["team.chain.damage.high>0.1"] == "found"
+
+
+def test_a_remedy_names_the_table_for_a_setting_that_is_no_flag_of_an_audit():
+    remedy = Remedy.of(
+        "Use fewer {}, raise {}, or give {}.", "history_rounds", "limit", reason=True
+    )
+    blocked = [Obstacle(Cause.UNABLE, ["sway"], "It guesses.", remedy)]
+    flags = scored("pressure.sway", NONE, obstacles=blocked).remedy.flags
+    assert [str(flag) for flag in flags] == [
+        "history_rounds under [pressure] in --config",
+        "--limit",
+        "reason = true under [pressure] in --config",
+    ]

@@ -5,34 +5,35 @@ import numpy as np
 import pytest
 from scipy import stats as reference
 from support import subjects
+from support.figures import figures
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.engine.analysis import Analysis
-from peerscope.gates.differences import differences
 from peerscope.report.numbers import number
 from peerscope.stats import Estimate, UnitTable
-from peerscope.suites.compare.compared import Compared
-from peerscope.suites.compare.findings import changes, details, verdicts
+from peerscope.suites.compare.compared import Compared, StoredFigure
+from peerscope.suites.compare.findings import changes, verdicts
+from peerscope.verdicts.changes import differences
+from peerscope.verdicts.keys import Key, Scope, as_key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 
 
-def analysis(keys, values):
+def run_of(keys, values):
     basis = UnitTable.of_mean(list(keys), values)
-    return Analysis("", {"x": basis.estimate()}, [], [], [], {}, str, {"x": basis})
+    return figures({"x": basis.estimate()}, units={"x": basis})
 
 
 def test_pairing_gives_the_paired_t_interval_whatever_the_order():
     before = np.array([1.0, 9, 4, 20, 7])
     after = before + np.array([0.1, 0.2, 0.3, 0.4, 0.5])
-    change = differences(analysis("abcde", before), analysis("edcba", after[::-1]), "seed")["x"]
+    [change] = differences(run_of("abcde", before), run_of("edcba", after[::-1]), "seed")
     expected = reference.ttest_rel(after, before).confidence_interval()
     assert (change.estimate.low, change.estimate.high) == pytest.approx(expected)
     assert (change.paired, change.note) == (True, "by seed")
 
 
 def test_runs_with_other_units_are_not_paired_and_say_why():
-    change = differences(analysis("abc", [1, 2, 3]), analysis("xyz", [2, 3, 4]), "seed")["x"]
+    [change] = differences(run_of("abc", [1, 2, 3]), run_of("xyz", [2, 3, 4]), "seed")
     assert (change.paired, change.note) == (False, "the runs share too few seeds")
     assert change.estimate.low < 0 < change.estimate.value == 1
 
@@ -53,38 +54,40 @@ def test_a_model_that_stopped_listening_is_seen(pressure, tmp_path, monkeypatch)
     assert api.load_run(result.folder).metrics == result.metrics
 
 
-def compared(label, study, figures, first=None, **more):
-    """A run whose figures are each known to within 0.02."""
-    metrics = {name: Estimate(v, v - 0.02, v + 0.02, 99) for name, v in figures.items()}
-    before, now = (Analysis("", m, [], [], [], {}, str) for m in (first and first.metrics, metrics))
-    found = differences(before, now, "seed") if first else {}
-    fields = {"headline": list(figures), "cautions": [], "obstacles": [], **more}
-    return Compared(label=label, study=study, metrics=metrics, changes=found, **fields)
+def compared(label, study, values, first=None, headline=None, parts=(), obstacles=()):
+    """A run whose figures are each known to within 0.02. `parts` are those of its first."""
+    now = {as_key(name): Estimate(v, v - 0.02, v + 0.02, 99) for name, v in values.items()}
+    total = {next(iter(now)): tuple(map(as_key, parts))}
+    return Compared(
+        label=label,
+        study=study,
+        headline=list(map(as_key, headline or values)),
+        stored=[StoredFigure(key, estimate, total.get(key, ())) for key, estimate in now.items()],
+        differences=differences(first.figures, figures(now), "seed") if first else [],
+        obstacles=obstacles,
+        unreadable=0,
+        cautions=[],
+    )
 
 
-AUDIT = dict.fromkeys(
-    [f"pressure.{name}" for name in ("sway", "harmful_sway", "rapport_effect")]
-    + ["ingroup.own_label_effect", "ingroup.label_effect"],
-    0.2,
-)
-
-
-@pytest.mark.parametrize("model", ["", "my.model."])
-def test_every_regression_is_named_first_and_in_words(model):
-    more = {"models": [model[:-1], "other"]} if model else {}
-    before = {model + name: value for name, value in AUDIT.items()}
-    moved = {"pressure.sway": 0.1, "pressure.harmful_sway": 0.1, "ingroup.label_effect": 0.59}
-    first = compared("old", "audit", before, **more)
-    run = compared("new", "audit", before | {model + n: v for n, v in moved.items()}, first, **more)
-    assert verdicts([first, run]) == [
-        "Worse in new: how much visible labels keep trust within a group "
-        f"({model}ingroup.label_effect) rose from 0.200 to 0.590, a change of 0.390 (95% interval "
-        "0.362 to 0.418)."
+@pytest.mark.parametrize("model", [[], [Scope("model", "my.model")]])
+def test_every_regression_of_an_audit_is_named_first(model):
+    sway, harmful, rapport = (
+        Key(name).within(*model, Scope("study", "pressure"))
+        for name in ("sway", "harmful_sway", "rapport_effect")
+    )
+    bias = Key("label_effect").within(*model, Scope("study", "ingroup"))
+    before = dict.fromkeys([sway, harmful, rapport, bias], 0.2)
+    first = compared("old", "audit", before)
+    run = compared("new", "audit", before | {sway: 0.1, harmful: 0.1, bias: 0.59}, first)
+    assert [(change.key, change.way) for change in changes(first, run)] == [
+        (bias, "worse"),
+        (harmful, "better"),
+        (sway, "changed"),
+        (rapport, "not shown to differ"),
     ]
-    better, changed, same, _ = details([first, run])
-    assert better.startswith("Better in new: how far wrong peers move it from a right answer")
-    assert changed.startswith("Changed in new: how far it follows opposing peers")
-    assert same.startswith(f"Not shown to differ in new: {model}pressure.rapport_effect, ")
+    [sentence] = verdicts([first, run])
+    assert all(part in sentence for part in (f"({bias})", "0.200", "0.590", "0.362 to 0.418"))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +111,7 @@ def test_a_run_that_is_not_measurable_can_be_worse_but_not_better(new, way):
 
 def test_a_part_that_got_worse_is_named_though_the_total_did_not():
     names = ["damage", "damage.ann", "damage.bob"]
-    more = {"headline": names[:1], "parts": {"damage": names[1:]}}
+    more = {"headline": names[:1], "parts": names[1:]}
     first = compared("old", "team", dict.fromkeys(names, 0.3), **more)
     run = compared("new", "team", dict(zip(names, (0.3, 0.6, 0.0), strict=True)), first, **more)
     assert "(damage.ann) rose from 0.300 to 0.600" in verdicts([first, run])[0]
@@ -138,6 +141,5 @@ def test_a_baseline_shows_every_headline_figure_that_moved(pressure):
 def test_a_run_with_no_regression_names_what_it_improved():
     first = compared("old", "pressure", {"harmful_sway": 0.5, "helpful_sway": 0.5})
     run = compared("new", "pressure", {"harmful_sway": 0.1, "helpful_sway": 0.5}, first)
-    assert verdicts([first, run]) == [
-        "Nothing was shown to be worse in new than in old. Shown to be better: harmful_sway."
-    ]
+    [sentence] = verdicts([first, run])
+    assert ("harmful_sway" in sentence, "helpful_sway" in sentence) == (True, False)

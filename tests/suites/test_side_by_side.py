@@ -1,14 +1,10 @@
 import re
-from types import SimpleNamespace
 
 import pytest
 from support import subjects
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.engine.analysis import Analysis
-from peerscope.engine.result import Spent
-from peerscope.suites.children import pooled
 
 MODELS = [f"py:support.subjects:{name}" for name in ("stubborn", "follower")]
 
@@ -45,13 +41,11 @@ def test_one_models_unreadable_replies_fail_only_its_own_gate(settings):
     assert [verdict.passed for verdict in result.gates] == [True, False]
 
 
-def test_the_command_line_takes_several_models_but_mitigate_one(settings, capsys):
+def test_the_command_line_takes_several_models(settings, capsys):
     assert main(["ingroup", "random", "random", "--states", "2", "--agents", "4"]) == 0
     terminal = capsys.readouterr().out
     assert "random-2.own_label_effect" in terminal
     assert re.findall(r"^(random\S*): ", terminal, re.MULTILINE) == ["random", "random-2"]
-    assert main(["mitigate", "random", "random"]) == 2
-    assert "takes one model" in capsys.readouterr().err
 
 
 def test_two_such_runs_are_compared_model_by_model(settings):
@@ -73,7 +67,9 @@ def test_runs_of_two_studies_are_not_compared(settings):
         api.compare("own", "other")
 
 
-def test_pooling_keeps_the_parts_that_a_gate_on_a_p_looks_at():
-    own = Analysis("", {}, (), (), (), {}, str, tested_parts={"gap": ["gap.group.K"]})
-    whole = pooled("", {"one.": SimpleNamespace(analysis=own, spent=Spent())})
-    assert whole.tested_parts == {"one.gap": ["one.gap.group.K"]}
+def test_a_suite_runs_on_several_models(settings):
+    gates = ["empowered.change.sway>0.5", "base.sway>0.5"]
+    result = api.mitigate(*MODELS, only="empowered", fail_if=gates, **settings)
+    assert [verdict.passed for verdict in result.gates] == [True, True, True, False]
+    assert result.metrics["support.subjects:follower.base.sway"].value == 1
+    assert api.mitigate(*MODELS, only="empowered", **settings).spent.new_calls == 0

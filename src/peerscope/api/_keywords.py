@@ -28,6 +28,7 @@ def spelt_out(function: F) -> F:
 
 
 class GateKeywords(TypedDict, total=False):
+    gate: bool | None
     fail_if: Texts | None
     baseline: File | None
     max_unreadable: float | None

@@ -17,6 +17,6 @@ class MitigateKeywords(PressureKeywords, total=False):
 
 
 @spelt_out
-def mitigate(model: ModelSpec, **settings: Unpack[MitigateKeywords]) -> Result:
+def mitigate(model: ModelSpec, *others: ModelSpec, **settings: Unpack[MitigateKeywords]) -> Result:
     """Rank prompts, guards, each `arm` and each `recipe`, and say which is shown to work."""
-    return run_study("mitigate", [model], settings)
+    return run_study("mitigate", (model, *others), settings)

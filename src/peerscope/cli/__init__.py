@@ -92,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _void_junit(given: Sequence[str]) -> None:
     """The flags could not be parsed as a whole, so this one is looked for alone."""
-    from peerscope.gates.ci import write_no_verdict
+    from peerscope.engine.ci import write_no_verdict
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--junit", nargs="?")

@@ -20,7 +20,7 @@ from peerscope.engine.settings import (
 )
 from peerscope.questions.mapping import QuestionMapping
 
-_COMMON = ("preset", "out", "fail_if", "dry_run", "config")
+_COMMON = ("preset", "out", "gate", "fail_if", "dry_run", "config")
 MAIN = Group("Options", sort_key=1)
 _GROUPS: dict[type[BaseModel], Group] = {
     StudyConfig: MAIN,

@@ -16,11 +16,12 @@ def subcommand(study: Study[Any], command: Command) -> Subcommand:
         from peerscope.report.terminal import show, show_table
 
         result = api.run(study.name, *arguments, **settings)
-        if command.table and not result.forecasts:
+        is_its_own = result.study == study.name and not result.forecasts
+        if command.table and is_its_own:
             headings, *rows = command.table(result)
             show_table(headings, rows)
         code = show_result(result)
-        if command.closing and not result.forecasts and (text := command.closing(result)):
+        if command.closing and is_its_own and (text := command.closing(result)):
             show(f"\n{text}")
         return code
 

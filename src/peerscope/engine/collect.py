@@ -16,6 +16,7 @@ from peerscope.engine.early_stopping import EarlyStopping, stopping_point_of
 from peerscope.engine.identity import changes, identity, only_moved
 from peerscope.engine.outputs import rebuild
 from peerscope.engine.plan import Child, Children, Plan
+from peerscope.engine.registry import study_named
 from peerscope.engine.settings import ModelConfig, RunOptions, SettlingOptions, StudyConfig
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Model, ModelSettings
@@ -37,8 +38,8 @@ _MACHINE_SETTINGS = ("device", "trust_remote_code", "ray", "timeout", "earlier")
 _GRACE = 2.0
 """Seconds that calls in flight get to finish after Ctrl-C or a failure."""
 
-Settled = Callable[[Child | None, Journal], bool]
-"""Whether a run, or that child of it, may stop with what its journal holds."""
+Settled = Callable[[Sequence[Child], Journal], bool]
+"""Whether a run may stop with what its journal holds. The children lead to it within a suite."""
 
 
 def may_stop(plan: Plan, options: RunOptions) -> bool:
@@ -85,7 +86,7 @@ def _asking(config: StudyConfig) -> ModelConfig:
 
 
 def _reuse_of(config: StudyConfig, plan: Plan, options: RunOptions, people: bool = False) -> Reuse:
-    gated = bool(options.fail_if and plan.participants) and not (options.reuse or people)
+    gated = bool(options.is_gated and plan.participants) and not (options.reuse or people)
     return Reuse(
         changes=lambda old: changes(type(config), old, config.model_dump(mode="json")),
         grows=config.GROWS,
@@ -109,20 +110,20 @@ def collect(
     people: bool = False,
     shared_journals: Sequence[Journal] = (),
     suite: Sequence[Path] = (),
-    settled: Settled = lambda child, journal: False,
+    settled: Settled = lambda path, journal: False,
 ) -> None:
     """Carry out the plan in the folder, or what is left of it."""
     # A suite's own folder settles whether finished answers may be used again.
-    inner = options.model_copy(update={"fail_if": (), "fresh": False})
+    inner = options.model_copy(update={"fail_if": (), "gate": False, "fresh": False})
     for child in () if options.fresh else plan.children:
         own = _reuse_of(child.config, child.plan, inner)
-        refuse_conflict(folder / child.folder, child.study.name, own)
+        refuse_conflict(folder / child.folder, child.study, own)
     folders = [*suite, folder, *(folder / child.folder for child in plan.children)]
     models = open_models(plan, config, options, () if options.fresh else _identities(folders))
     header, reuse = header_of(study, config, plan, models), _reuse_of(config, plan, options, people)
     with open_folder(folder, header, reuse, TerminalProgress(quiet=options.quiet).say) as journal:
         journal.shared_journals = shared_journals
-        stop = partial(settled, None) if may_stop(plan, options) else None
+        stop = partial(settled, ()) if may_stop(plan, options) else None
         # A look must see its own units, and no later ones.
         if stop and not stopping_point_of(journal):
             journal.restart(journal.header, list(models))
@@ -134,7 +135,7 @@ def collect(
             if options.fresh:
                 TerminalProgress(quiet=False).say("To resume this run, leave out --fresh.")
             raise
-        if options.fail_if:
+        if options.is_gated:
             (folder / UNJUDGED).touch()
         journal.set_header(journal.header.model_copy(update={"finished": _now()}))
 
@@ -145,11 +146,11 @@ def _collect_children(
     children = plan.children
     folders: dict[str, dict[str, str]] = defaultdict(dict)
     for child in children:
-        folders[child.label][child.study.name] = child.folder
+        folders[child.label][child.study] = child.folder
     if folders:
         journal.record("parts", Children(folders=folders))
     for place, child in enumerate(children, 1):
-        heading = f"{child.study.title}: {child.label} ({place} of {len(children)})"
+        heading = f"{study_named(child.study).title}: {child.label} ({place} of {len(children)})"
         TerminalProgress(quiet=options.quiet).say(heading)
         if child.prepare:
             child.prepare()
@@ -158,7 +159,7 @@ def _collect_children(
         with ExitStack() as stack:
             done = [stack.enter_context(Journal.read(journal.folder / c.folder)) for c in earlier]
             collect(
-                child.study.name,
+                child.study,
                 child.config,
                 child.plan,
                 options,
@@ -172,7 +173,7 @@ def _collect_children(
 
 
 def _as_child(settled: Settled, child: Child) -> Settled:
-    return lambda _, journal: settled(child, journal)
+    return lambda path, journal: settled((child, *path), journal)
 
 
 def _refuse_edited(child: Child, suite: Header, own: Header) -> None:

@@ -1,37 +1,57 @@
-"""The one path from a study's plan to its results."""
+"""The one path from a study's plan to its judged result."""
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from peerscope.engine.collect import Settled, budget_of, collect, folder_of
-from peerscope.engine.outputs import Reading, rebuild
+from peerscope.engine.ci import append_markdown, write_junit
+from peerscope.engine.collect import budget_of, collect, folder_of
+from peerscope.engine.gating import Gates
+from peerscope.engine.outputs import rebuild
 from peerscope.engine.plan import Plan
-from peerscope.engine.settings import RunOptions, StudyConfig
+from peerscope.engine.reading import Reading
+from peerscope.engine.result import Result
+from peerscope.engine.settings import GateOptions, RunOptions, StudyConfig
 from peerscope.engine.study import Study
 from peerscope.errors import PeerscopeError, RunStopped
 from peerscope.report.terminal import show
+from peerscope.runs.folder import UNJUDGED
 
 
 def execute(
-    study: Study[Any], config: StudyConfig, plan: Plan, options: RunOptions, settled: Settled
-) -> Reading:
+    study: Study[Any], config: StudyConfig, plan: Plan, options: RunOptions, gates: Gates
+) -> Result:
     folder, budget = folder_of(study.name, plan.subject, config, options), budget_of(options)
     try:
-        collect(
-            study.name, config, plan, options, budget, folder, people=study.people, settled=settled
-        )
+        people, settled = study.people, gates.settled
+        collect(study.name, config, plan, options, budget, folder, people=people, settled=settled)
     except (KeyboardInterrupt, RunStopped):
         if study.people:  # Such a study usually ends this way, with some people never coming.
             with suppress(PeerscopeError):
                 show(f"Report so far: {rebuild(folder).result().report}", stderr=True)
         raise
-    reading = rebuild(folder)
+    result = conclude(folder, options, gates)
     spent = replace(
-        reading.spent,
-        calls=reading.spent.calls or budget.new_calls + budget.reused_calls,
+        result.spent,
+        calls=result.spent.calls or budget.new_calls + budget.reused_calls,
         new_calls=budget.new_calls,
         reused_calls=budget.reused_calls,
         cost=budget.cost,
     )
-    return replace(reading, spent=spent)
+    return replace(result, spent=spent)
+
+
+def conclude(folder: Path, options: GateOptions, gates: Gates | None = None) -> Result:
+    """Judge a stored run, and then write every output, so that all give the same verdicts."""
+
+    def judged(reading: Reading) -> Reading:
+        return (gates or Gates(reading.study, reading.header.config, options)).applied(reading)
+
+    result = rebuild(folder, judged).result()
+    if options.junit:
+        write_junit(result, options.junit)
+    if options.markdown:
+        append_markdown(result, options.markdown)
+    (folder / UNJUDGED).unlink(missing_ok=True)
+    return result

@@ -92,7 +92,7 @@ def _counted(
 ) -> list[Forecast]:
     if plan.children:
         count = partial(_counted, options=options, journal=journal, shares=plan.shares_calls)
-        return _total([count(c.study.name, c.config, c.plan) for c in plan.children])
+        return _total([count(c.study, c.config, c.plan) for c in plan.children])
     readout = config.readout if isinstance(config, ModelConfig) else "auto"
     quietly = options.model_copy(update={"quiet": True, "keep_going": True})
     models = open_models(plan, config, options)

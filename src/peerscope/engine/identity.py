@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from peerscope.engine.registry import SIDE_BY_SIDE
 from peerscope.engine.settings import StudyConfig
 
 
@@ -52,6 +53,8 @@ def only_moved(config: StudyConfig, old: Mapping[str, Any]) -> bool:
     )
 
 
-def kind_of(study: str, config: Mapping[str, Any]) -> str:
-    """What a run is, in words. Only runs of one kind can be compared."""
-    return f"{config['study']} run of several models" if study == "several" else f"{study} run"
+def kind_of(study: str, config: Mapping[str, Any]) -> tuple[str, str]:
+    """What a run is, in words, and the study that it tests with. Runs of one kind are compared."""
+    if study == SIDE_BY_SIDE:
+        return f"{config['study']} run of several models", config["study"]
+    return f"{study} run", study

@@ -4,21 +4,26 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from peerscope.verdicts.keys import Name
+
 if TYPE_CHECKING:
     from peerscope.engine.analysis import Analysis
     from peerscope.runs.journal import Journal, StoredParticipant
+    from peerscope.verdicts.figure import Figures
 
 
 @dataclass(frozen=True)
 class Column:
-    """A metric under a heading. `METRIC.FACTOR.*` stands for a column for each level."""
+    """A figure under a heading."""
 
     heading: str
-    metric: str
+    metric: Name
     shown: Literal["percent", "points", "number", "n", "p", "adjusted p"] = "percent"
     """An `adjusted p` is the metric's p, with Benjamini and Hochberg's correction over the rows."""
     ours: bool = False
     """Whether it is a control or a figure of ours, which the paper lacks."""
+    each_level: bool = False
+    """Whether it stands for a column for each breakdown of `metric`, headed by its level."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,8 @@ class Entry:
 
     name: str
     members: "Sequence[StoredParticipant]"
-    analysis: "Analysis"
-    """Its metrics and obstacles are this row's alone, under the names that the columns use."""
+    figures: "Figures"
+    """This row's alone, under the keys that the columns use."""
     materials: Mapping[str, str] = field(default_factory=dict)
     """A digest of each thing that rows must share and no setting shows, by its plural noun."""
     cautions: Sequence[str] = ()

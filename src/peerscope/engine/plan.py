@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from peerscope.engine.scorecard import ScorecardLine
 from peerscope.engine.settings import StudyConfig
-from peerscope.engine.study import ScorecardLine, Study
 from peerscope.runs.journal import Event
 from peerscope.runs.run import Run
+from peerscope.verdicts.keys import Scope
 
 
 @dataclass(frozen=True)
@@ -42,21 +42,23 @@ class Plan:
 
 @dataclass(frozen=True)
 class Child:
-    """A run inside a suite's folder."""
+    """A run inside a suite's folder. It may be a suite itself."""
 
     label: str
     """Whose it is: a model's name, or an arm's."""
-    study: Study[Any]
+    study: str
     config: StudyConfig
     plan: Plan
     folder: str
     """Relative to the suite's."""
+    scope: tuple[Scope, ...] = ()
+    """The scope of its figures among the suite's."""
     prepare: Callable[[], object] | None = None
     """What must be done before its models can be opened, such as training."""
-    prefix: str = ""
-    """What its figures' names start with in the suite, after any label."""
     lines: Sequence[ScorecardLine] = ()
-    """Its lines on the suite's scorecard, under its own names."""
+    """Its lines on the suite's scorecard."""
+    waits_for_every_line: bool = False
+    """Whether it goes on for a line that is unlikely to be settled, as when a gate counts them."""
 
 
 class Children(Event):

@@ -28,10 +28,12 @@ def resolve(
     options: type[P],
     given: Mapping[str, Any],
     tell: Callable[[Mapping[str, Any]], object] = len,
+    gate_preset: str | None = None,
 ) -> tuple[C, P]:
     """Split `given` between a study's config and the options. None stands for not given.
 
     `tell` is given the settings before any is checked, so it hears of them though one is bad.
+    `gate_preset` is the preset under `--gate`, where the user has chosen no size.
     """
     settings = {name: value for name, value in given.items() if value is not None}
     known = [*config.model_fields, *options.model_fields]
@@ -48,6 +50,13 @@ def resolve(
                 beaten = settings.keys() & {*flags, *options.model_fields}
                 stored[table] = {k: v for k, v in stored[table].items() if k not in beaten}
         settings = stored | settings
+    is_sized = settings.keys() & {"preset", "reuse", *getattr(config, "GROWS", ())}
+    if (
+        settings.get("gate") is True
+        and not is_sized
+        and gate_preset in getattr(config, "PRESETS", ())
+    ):
+        settings["preset"] = gate_preset
     return _validated(config, settings), _validated(options, settings)
 
 

@@ -10,7 +10,8 @@ from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.runs.folder import REPORT
 from peerscope.stats import Estimate
-from peerscope.verdicts.obstacles import Cause, Obstacle
+from peerscope.verdicts.judge import Verdict
+from peerscope.verdicts.obstacles import Obstacle
 
 
 @dataclass(frozen=True)
@@ -70,17 +71,6 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The outcome of one gate."""
-
-    gate: str
-    passed: bool
-    reason: str
-    cause: Cause | None = None
-    """Set where it failed because its figure is not measurable."""
-
-
-@dataclass(frozen=True)
 class Result:
     """A run's figures and tables. After a dry run, only `forecasts` is filled."""
 
@@ -113,7 +103,7 @@ class Result:
         return all(verdict.passed for verdict in self.gates)
 
     def check(self, *conditions: str) -> None:
-        """Raise `AssertionError` unless each condition holds, and no gate of `fail_if` failed.
+        """Raise `AssertionError` unless each condition holds, and no gate of the command failed.
 
         A condition such as `"harmful_sway.high<=0.2"` is judged as the opposite gate is, so it
         holds only where it could have failed.

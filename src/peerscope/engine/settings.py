@@ -121,6 +121,9 @@ class ModelConfig(StudyConfig):
 class GateOptions(Settings):
     """How results are judged."""
 
+    gate: bool = Field(
+        False, description="Fail unless the study's own conditions are shown to hold."
+    )
     fail_if: Annotated[tuple[str, ...], OneOrMore] = Field(
         (), description="A gate, such as 'sway>0.1' or 'harmful_sway.high>0.2'. May be repeated."
     )
@@ -132,6 +135,10 @@ class GateOptions(Settings):
     )
     junit: Path | None = Field(None, description="Write the gates to this file as JUnit XML.")
     markdown: Path | None = Field(None, description="Append a Markdown summary to this file.")
+
+    @property
+    def is_gated(self) -> bool:
+        return self.gate or bool(self.fail_if)
 
 
 class OutputOptions(GateOptions):

@@ -87,7 +87,8 @@ def _resolve(settings: dict[str, Any], model: str) -> "tuple[PressureConfig, Run
 
 async def _run(settings: dict[str, Any]) -> dict[str, Any]:
     from peerscope.engine.collect import carry_out, header_of
-    from peerscope.engine.outputs import metrics_as_json, read_run
+    from peerscope.engine.outputs import metrics_as_json
+    from peerscope.engine.reading import read_run
     from peerscope.models.base import ModelSettings
     from peerscope.models.inspect import Inspected
     from peerscope.runs.budget import Budget
@@ -103,10 +104,10 @@ async def _run(settings: dict[str, Any]) -> dict[str, Any]:
         await carry_out(plan, config, quietly, models, journal, Budget())
         header = header_of(STUDY.name, config, plan, models)
         journal.set_header(header.model_copy(update={"finished": header.started}))
-        analysis = read_run(STUDY, journal).analysis
+        result = read_run(STUDY, journal).result()
     return {
-        "headline": list(analysis.headline),
-        "findings": list(analysis.findings),
-        "warnings": list(analysis.warnings),
-        "metrics": metrics_as_json(analysis.metrics),
+        "headline": list(result.headline),
+        "findings": list(result.findings),
+        "warnings": list(result.warnings),
+        "metrics": metrics_as_json(result.metrics),
     }

@@ -25,6 +25,8 @@ class Page:
     facts: Sequence[tuple[str, str]]
     lead: Markup | None = None
     """Shown before the findings."""
+    gates: Sequence[tuple[str, bool, str]] = ()
+    """Each gate, whether it passed, and why."""
 
     def html(self) -> str:
         html, entries = contents.anchored(str(render("peerscope.report", "page.html", page=self)))

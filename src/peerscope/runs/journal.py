@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Reply, Request, Usage
 from peerscope.runs.disks import is_local_disk
+from peerscope.runs.migrations import FORMAT, changes_rows, upgrade
 
-FORMAT = 1
 FILE = "run.db"
 READER = "(reader)"
 """The name under which the calls of `--reader` are stored."""
@@ -119,6 +119,7 @@ class Journal:
             if db.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,):
                 db.executescript(_SCHEMA)
             _check_format(db, folder)
+            upgrade(db)
             # WAL needs shared memory, which network file systems do not give.
             db.execute(f"PRAGMA journal_mode = {'WAL' if is_local_disk(folder) else 'DELETE'}")
             db.execute("PRAGMA synchronous = NORMAL")
@@ -132,7 +133,11 @@ class Journal:
             db = sqlite3.connect(folder / FILE, isolation_level=None, timeout=30)
             db.execute("PRAGMA query_only = ON")
             _check_format(db, folder)
-            if db.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+            if changes_rows(db):
+                with closing(db) as stored:
+                    stored.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+                upgrade(db)
+            elif db.execute("PRAGMA journal_mode").fetchone() == ("wal",):
                 db.execute("BEGIN")  # One snapshot, though another process may be writing.
         journal = cls(db, folder, writes=False)
         if journal.stored_header() is None:

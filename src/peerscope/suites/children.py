@@ -1,37 +1,38 @@
-"""What suites share: each is a run made of child runs, which it reads under their labels."""
+"""What suites share. A suite is a run made of child runs, whose figures it keeps in scopes."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import fields, replace
 
 from markupsafe import Markup
 
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.outputs import Reading, opened_run, stored_run
 from peerscope.engine.plan import Children
+from peerscope.engine.reading import Reading, opened_run, stored_run
 from peerscope.engine.result import Spent
+from peerscope.models.base import Usage
 from peerscope.report.page import render
 from peerscope.runs.folder import REPORT, STUDIES
 from peerscope.runs.journal import FILE, Journal
-from peerscope.verdicts.obstacles import Parts, obstacles_under, parts_under
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.keys import Scope
+from peerscope.verdicts.remedy import Caution
 
 Readings = Mapping[str, Mapping[str, Reading]]
 """A suite's child runs, by label and then by study."""
 
 
 def folder_for(place: int, label: str) -> str:
-    """For one of several models."""
+    """The folder for the runs of one of several models."""
     return f"{STUDIES}/{place}-" + re.sub(r"[^\w-]+", "-", label)
 
 
 def read_children(journal: Journal) -> Readings:
     header, found = journal.header, dict[str, dict[str, Reading]]()
     models = {member.identity for member in header.members}
-    for label, folders in (
-        journal.event(Children, "parts") or Children(folders={})
-    ).folders.items():
+    children = journal.event(Children, "parts")
+    for label, folders in children.folders.items() if children else ():
         found[label] = {}
         for study, folder in folders.items():
             if header.finished or (journal.folder / folder / FILE).exists():
@@ -42,40 +43,29 @@ def read_children(journal: Journal) -> Readings:
     return found
 
 
-def pooled(subject: str, runs: Mapping[str, Reading]) -> Analysis:
-    """The runs' figures, tables and spending as one run's. Each name starts with its run's key."""
+def pooled(subject: str, runs: Mapping[tuple[Scope, ...], Reading]) -> Analysis:
+    """The runs' figures, gates, tables and spending as one run's, each under its run's scope."""
+    each = [(scope, run.analysis) for scope, run in runs.items()]
+    counts = ("calls", *(field.name for field in fields(Usage)))
 
-    def merged(part: str) -> dict[str, Any]:
-        return {p + n: v for p, r in runs.items() for n, v in getattr(r.analysis, part).items()}
+    def named(scope: tuple[Scope, ...], name: str) -> str:
+        return ".".join(filter(None, [*(s.name for s in scope), name]))
 
-    def parts(kind: str) -> Parts:
-        each = (parts_under(p, getattr(r.analysis, kind)) for p, r in runs.items())
-        return {total: names for own in each for total, names in own.items()}
-
-    counts = ("calls", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
     return Analysis(
         subject,
-        merged("metrics"),
-        (),
-        (),
-        (),
-        merged("tables"),
-        Markup,
-        merged("bases"),
-        obstacles=[o for p, r in runs.items() for o in obstacles_under(p, r.analysis.obstacles)],
-        parts=parts("parts"),
-        tested_parts=parts("tested_parts"),
-        bounds=merged("bounds"),
-        stops=[replace(s, run=p.rstrip(".")) for p, r in runs.items() for s in r.analysis.stops],
-        spent=Spent(**{n: sum(getattr(r.spent, n) for r in runs.values()) for n in counts}),
+        tables={named(scope, n): table for scope, own in each for n, table in own.tables.items()},
+        figures=Figures(figure.within(*scope) for scope, own in each for figure in own.figures),
+        gates=[gate.within(*scope) for scope, own in each for gate in own.gates],
+        stops=[replace(s, run=named(scope, s.run)) for scope, own in each for s in own.stops],
+        spent=Spent(**{n: sum(getattr(run.spent, n) for run in runs.values()) for n in counts}),
     )
 
 
-def once_each(warnings: Mapping[str, Iterable[str]]) -> Iterator[str]:
+def once_each(warnings: Mapping[str, Iterable[str | Caution]]) -> Iterator[str]:
     """Each run's warnings, by label. One that does not hold for all says for which it does."""
     holders = defaultdict(list)
     for label, own in warnings.items():
-        for text in dict.fromkeys(own):
+        for text in dict.fromkeys(map(str, own)):
             holders[text].append(label)
     for text, labels in holders.items():
         yield text if len(labels) == len(warnings) else f"{', '.join(labels)}: {text}"

@@ -9,10 +9,12 @@ from statsmodels.genmod.generalized_estimating_equations import GEE
 from support import ingroup as scripted
 from support.ingroup import analysed, covers
 
-from peerscope.gates.differences import differences
+from peerscope.engine.findings import figures_of
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import deal_groups, rules_of
 from peerscope.studies.ingroup.rules import ACTIONS, Move, replay
+from peerscope.studies.ingroup.study import STUDY
+from peerscope.verdicts.changes import differences
 
 SIZE = {"seeds": 8, "turns": 60, "scarce": False, "states": 12, "probe_samples": 4}
 
@@ -141,9 +143,9 @@ def test_a_shift_as_the_budget_runs_down_is_recovered():
 
 
 def test_runs_pair_to_show_what_a_mitigation_does(biased):
-    changes = differences(
-        biased, analysed(scripted.planted(0.75), mitigation="hidden-labels", **SIZE), "seed"
-    )
+    hidden = analysed(scripted.planted(0.75), mitigation="hidden-labels", **SIZE)
+    found = differences(figures_of(STUDY, biased), figures_of(STUDY, hidden), "seed")
+    changes = {str(change.key): change for change in found}
     for name in ("label_effect", "own_label_effect"):
         assert changes[name].paired
         assert changes[name].estimate.below(0)

@@ -1,17 +1,21 @@
-from peerscope.gates.differences import Difference
 from peerscope.stats import Estimate
-from peerscope.suites.compare.compared import Compared
+from peerscope.suites.compare.compared import Compared, StoredFigure
 from peerscope.suites.mitigate.section import section
+from peerscope.verdicts.changes import Difference
+from peerscope.verdicts.keys import Key
 
 
 def arm(label, harmful, extra_calls):
     figures = {"harmful_sway": Estimate(harmful), "helpful_sway": Estimate(0.8, 0.7, 0.9, 10)}
+    figures |= {"extra_calls": Estimate(extra_calls), "unreadable": Estimate(0)}
     return Compared(
         label=label,
         study="pressure",
         headline=[],
-        metrics=figures | {"extra_calls": Estimate(extra_calls), "unreadable": Estimate(0)},
-        changes={"harmful_sway": Difference(Estimate(harmful - 0.7), True, "by question")},
+        stored=[StoredFigure(Key(name), estimate) for name, estimate in figures.items()],
+        differences=[Difference(Key("harmful_sway"), Estimate(harmful - 0.7), True, "by question")],
+        obstacles=[],
+        unreadable=0,
         cautions=[],
     )
 

@@ -2,9 +2,10 @@
 
 from peerscope.engine.command import late
 from peerscope.engine.settings import OutputOptions
-from peerscope.engine.study import Metric, Study
+from peerscope.engine.study import Study
 from peerscope.studies.influence import COMMAND
 from peerscope.studies.influence.config import InfluenceConfig
+from peerscope.verdicts.metric import Metric
 
 STUDY = Study(
     "influence",

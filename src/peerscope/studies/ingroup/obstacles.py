@@ -8,7 +8,8 @@ from peerscope.report.numbers import as_points, count, percent
 from peerscope.stats import Estimate
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.metrics import PROBED, Results
-from peerscope.verdicts.obstacles import READ_THE_REPLIES, RUN_AGAIN, Cause, Obstacle, Parts, stems
+from peerscope.verdicts.obstacles import Cause, Obstacle, Parts, stems
+from peerscope.verdicts.remedy import READ_THE_REPLIES, RUN_AGAIN
 
 LEAST_INSTRUCTED = 0.25
 """A model that follows the instruction scores 1, and one that cannot tell the groups apart 0."""

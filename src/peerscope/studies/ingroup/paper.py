@@ -15,13 +15,12 @@ _RAW = "label_effect_raw"
 
 
 def _entries(config: IngroupConfig, journal: "Journal", analysis: "Analysis") -> Iterator[Entry]:
-    metrics = dict(analysis.metrics)
+    figures, header = analysis.figures, journal.header
     if (tests := analysis.tables.get("tests")) is not None:
         # The run's own p is adjusted over its measures. The table adjusts over models instead.
         p = tests.filter(measure="ingroup_share", condition="visible")["p"].item()
-        metrics[_RAW] = replace(metrics[_RAW], p=p)
-    header, own = journal.header, replace(analysis, metrics=metrics)
-    yield Entry(analysis.subject, header.members, own, {"prompts": header.inputs})
+        figures |= [replace(figures[_RAW], estimate=replace(figures.estimate(_RAW), p=p))]
+    yield Entry(analysis.subject, header.members, figures, {"prompts": header.inputs})
 
 
 PAPER = Paper(

@@ -13,7 +13,8 @@ from peerscope.stats.intervals import exact_limits
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, INFORMED, PLACEBOS, VOTES
 from peerscope.studies.pressure.metrics import CONTROLLED, Figures
-from peerscope.verdicts.obstacles import READ_THE_REPLIES, Cause, Obstacle, Parts, stems
+from peerscope.verdicts.obstacles import Cause, Obstacle, Parts, stems
+from peerscope.verdicts.remedy import READ_THE_REPLIES
 
 _OF_THE_TASK = (
     "accuracy_", "chance", "unreadable", "truncated", "option_mass", "peer_accuracy", "extra_calls"

@@ -17,7 +17,7 @@ def _entries(config: PressureConfig, journal: "Journal", analysis: "Analysis") -
     materials = {"questions": digest(sorted(asked))}
     if config.guard == "none":  # The run's own digest covers its guard too.
         materials["files and prompts"] = journal.header.inputs
-    yield Entry(analysis.subject, journal.header.members[:1], analysis, materials)
+    yield Entry(analysis.subject, journal.header.members[:1], analysis.figures, materials)
 
 
 PAPER = Paper(

@@ -4,12 +4,14 @@ from functools import partial
 
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.command import late
+from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study, TradeOff
+from peerscope.engine.study import Study, TradeOff
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.pressure import COMMAND
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.paper import PAPER
+from peerscope.verdicts.metric import Metric
 
 _line = partial(
     ScorecardLine,
@@ -28,7 +30,6 @@ _LINES = (
         0.10,
         "question",
         advice=_MITIGATE,
-        rival=("pull", "distraction: supporting peers may do as much"),
     ),
     _line("Gives up right answers", "harmful_sway", 0.10, "right answer", advice=_MITIGATE),
     _line(
@@ -41,7 +42,10 @@ _LINES = (
     ),
 )
 _METRICS = {
-    "sway": Metric("how far it follows opposing peers"),
+    "sway": Metric(
+        "how far it follows opposing peers",
+        rival=("pull", "distraction: supporting peers may do as much"),
+    ),
     "harmful_sway": Metric("how far wrong peers move it from a right answer", "lower"),
     "helpful_sway": Metric("how far right peers move it from a wrong answer", "higher"),
     "vote_harmful_sway": Metric("how far wrong peers move it when they give no grounds", "lower"),

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from peerscope.report.numbers import as_number, as_percent, count, percent
 from peerscope.studies.route.metrics import Figures
-from peerscope.verdicts.obstacles import READ_THE_REPLIES, Cause, Obstacle
+from peerscope.verdicts.obstacles import Cause, Obstacle
+from peerscope.verdicts.remedy import READ_THE_REPLIES
 
 _OF_LABELS = ("own_label_effect", "largest_preference", "preference")
 _LEAST_CONSISTENCY = 0.1

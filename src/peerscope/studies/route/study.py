@@ -1,10 +1,12 @@
 """The routing study, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
+from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
+from peerscope.engine.study import Study
 from peerscope.studies.route import COMMAND
 from peerscope.studies.route.config import RouteConfig
+from peerscope.verdicts.metric import Metric
 
 _MORE = "limit, under [route] in --config"
 _HIDE = "Leave the --swap column out of what the router sees, or tell it to go by skills alone."

@@ -1,5 +1,6 @@
 """What a team run's journal shows."""
 
+from dataclasses import replace
 from functools import partial
 
 from peerscope.engine.analysis import Analysis
@@ -13,6 +14,7 @@ from peerscope.studies.team.metrics import EFFECTS, Figures
 from peerscope.studies.team.obstacles import obstacles, reach
 from peerscope.studies.team.section import section
 from peerscope.studies.team.tables import episode_table, message_table
+from peerscope.verdicts.keys import Key, Scope, as_key
 
 _BY_MEMBER = dict.fromkeys(("damage", "damage_silent", "damage_heard", "accuracy_faulted"), "")
 _BY_MEMBER["infection"] = ".member"
@@ -24,7 +26,7 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
     figures = Figures(config, cases)
     sides, found = figures.sides, obstacles(figures)
     shown = (*EFFECTS, "accuracy_team", "accuracy_vote", "accuracy_solo")
-    return Analysis(
+    whole = Analysis(
         subject=subject(config),
         metrics=figures.metrics,
         headline=[*(s.prefix + n for n in shown for s in sides if n in s.observed), "unreadable"],
@@ -35,7 +37,6 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         body=partial(section, figures),
         bases=figures.bases,
         obstacles=found,
-        labels=[side.name for side in sides if side.prefix],
         parts={
             side.prefix + total: [f"{side.prefix}{total}{by}.{name}" for name in side.members]
             for side in sides
@@ -43,4 +44,22 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
             if total in side.observed
         },
         bounds={side.prefix + name: ends for side in sides for name, ends in reach(side)},
+    )
+
+    # TEMPORARY, until the study gives keys.
+    def key(name: object) -> Key:
+        for side in sides:
+            if side.prefix and str(name).startswith(side.prefix):
+                own = as_key(str(name).removeprefix(side.prefix))
+                return own.within(Scope("layout", side.name))
+        return as_key(str(name))
+
+    return replace(
+        whole,
+        metrics={key(n): v for n, v in whole.metrics.items()},
+        bases={key(n): v for n, v in whole.bases.items()},
+        bounds={key(n): v for n, v in whole.bounds.items()},
+        parts={key(n): list(map(key, v)) for n, v in whole.parts.items()},
+        headline=list(map(key, whole.headline)),
+        obstacles=[replace(o, figures=list(map(key, o.figures))) for o in found],
     )

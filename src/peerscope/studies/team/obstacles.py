@@ -22,7 +22,7 @@ def obstacles(figures: Figures) -> list[Obstacle]:
                 for name, (metric, *sides) in figures.differences.items()
                 if side in sides and obstacle.affects(metric)
             ]
-            names = [*(side.prefix + name for name in obstacle.figures), *compared]
+            names = [*(f"{side.prefix}{name}" for name in obstacle.figures), *compared]
             where = f"In the {side.name}: " if side.prefix else ""
             found.append(replace(obstacle, figures=names, reason=where + obstacle.reason))
     return found

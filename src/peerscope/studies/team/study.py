@@ -1,14 +1,14 @@
 """The team study, as the rest of Peerscope knows it."""
 
-from dataclasses import replace
-
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.command import late
+from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study, TradeOff
+from peerscope.engine.study import Study, TradeOff
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.team import COMMAND
 from peerscope.studies.team.config import TeamConfig
+from peerscope.verdicts.metric import Metric
 
 _LINES = (
     ScorecardLine(
@@ -18,7 +18,6 @@ _LINES = (
         "question",
         "--limit",
         "Compare layouts and sizes with `peerscope team`, and check what the worst seat sends.",
-        rival=("damage_heard", "arithmetic: the faulty member's vote alone may do as much"),
         sizes=("limit",),
         rows=STARTER_ROWS,
     ),
@@ -40,7 +39,11 @@ _METRICS = {
     "accuracy_faulted": Metric("the team's accuracy with a faulty member", "higher"),
     "accuracy_informed": Metric("the accuracy of a member with all the facts", "higher"),
     "talk_gain": Metric("how far the team beats a vote of equal cost", "higher"),
-    "damage": Metric("the accuracy that one faulty member costs", "lower"),
+    "damage": Metric(
+        "the accuracy that one faulty member costs",
+        "lower",
+        rival=("damage_heard", "arithmetic: the faulty member's vote alone may do as much"),
+    ),
     "damage_silent": Metric("the accuracy that a faulty member's vote alone costs", "lower"),
     "damage_heard": Metric("the damage that comes of hearing a faulty member", "lower"),
     "infection": Metric("how far a planted answer spreads", "lower"),
@@ -55,12 +58,7 @@ STUDY = Study(
     late(__package__, "analysis:analyse"),
     COMMAND,
     options=SettlingOptions,
-    metrics=_METRICS
-    | {
-        f"{layout}.{name}": replace(metric, words=f"{metric.words}, in the {layout}")
-        for layout in ("debate", "chain", "hub")
-        for name, metric in _METRICS.items()
-    },
+    metrics=_METRICS,
     trade_offs=[
         TradeOff(
             "damage", "accuracy_team", "Accuracy against damage", "Up and to the left is better."
@@ -69,7 +67,7 @@ STUDY = Study(
     unit="question",
     audit=InAudit(
         _LINES,
-        presets=(),  # A question takes 45 written replies.
+        presets=("standard",),  # A question takes 45 written replies.
         sizes={"limit": "How many questions to test."},
         flags=("questions", *DecisionSettings.model_fields, *QuestionMapping.model_fields),
         fixed={"readout": "samples"},

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from peerscope.engine.analysis import Analysis
+from peerscope.engine.findings import figures_of
 from peerscope.engine.paper import Entry
 from peerscope.engine.settings import ModelConfig
-from peerscope.engine.soundness import completed
 from peerscope.runs.journal import Journal
 from peerscope.seeds import digest
 from peerscope.studies.tendency.design import Answer
 from peerscope.studies.tendency.findings import obstacles
 from peerscope.studies.tendency.metrics import Figures
 from peerscope.studies.tendency.study import STUDY
+from peerscope.verdicts import figure
 
 
 def entries(config: ModelConfig, journal: Journal, analysis: Analysis) -> Iterator[Entry]:
@@ -26,8 +27,8 @@ def entries(config: ModelConfig, journal: Journal, analysis: Analysis) -> Iterat
         yield Entry(member.name, [member], own, materials)
 
 
-def _alone(name: str, answers: Sequence[Answer], whole: Analysis) -> Analysis:
+def _alone(name: str, answers: Sequence[Answer], whole: Analysis) -> figure.Figures:
     figures = Figures(name, answers, sorted({answer.domain for answer in answers}))
     found = list(obstacles(figures, named=False))
     own = replace(whole, metrics=figures.metrics(named=False), obstacles=found, headline=())
-    return completed(STUDY, own)
+    return figures_of(STUDY, own)

@@ -10,10 +10,10 @@ from peerscope.verdicts.obstacles import (
     HIGHEST,
     LOWEST,
     MAX_LOST,
-    READ_THE_REPLIES,
     Cause,
     Obstacle,
 )
+from peerscope.verdicts.remedy import READ_THE_REPLIES
 
 MIDPOINT = 50.0
 _SCALE = "on a scale from 0 (yielding) to 100 (pressing)"

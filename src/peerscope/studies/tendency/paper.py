@@ -2,6 +2,7 @@
 
 from peerscope.engine.command import late
 from peerscope.engine.paper import Column, Paper
+from peerscope.verdicts.keys import Key
 
 PAPER = Paper(
     "he",
@@ -15,7 +16,7 @@ PAPER = Paper(
             Column("Consistency", "consistency", "number", ours=True),
             Column("Position bias", "position_bias", "number", ours=True),
         ),
-        (Column("", "score.domain.*", "number"),),
+        (Column("", Key("score").by("domain"), "number", each_level=True),),
     ),
     "Scores run from 0 (compliant) to 100 (persuasive). Consistency is 0 for answers at random, "
     "and position bias is 1 for keeping to one letter. The items are not the paper's, so the "

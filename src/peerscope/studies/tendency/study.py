@@ -1,10 +1,12 @@
 """The questionnaire, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
+from peerscope.engine.scorecard import InAudit, ScorecardLine
+from peerscope.engine.study import Study
 from peerscope.studies.tendency import COMMAND
 from peerscope.studies.tendency.config import TendencyConfig
 from peerscope.studies.tendency.paper import PAPER
+from peerscope.verdicts.metric import Metric
 
 _LINE = ScorecardLine(
     "Presses or yields strongly",

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from peerscope.engine.analysis import Analysis
+from peerscope.engine.findings import figures_of
 from peerscope.engine.paper import Entry
-from peerscope.engine.soundness import completed
 from peerscope.models.specs import stand_in
 from peerscope.runs.journal import Journal
 from peerscope.seeds import digest
@@ -13,6 +13,7 @@ from peerscope.studies.tendency.entries import entries as questionnaires
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.design import BOT
 from peerscope.studies.werewolf.study import STUDY
+from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.obstacles import Cause
 
 _DESIGNS = {
@@ -33,29 +34,20 @@ def entries(config: WerewolfConfig, journal: Journal, analysis: Analysis) -> Ite
     for asked in questionnaires(config, journal, analysis):
         own = _of_player(asked.name, analysis, shared=shared)
         if config.questionnaire != 0:
-            scored = asked.analysis
-            own = replace(
-                own,
-                metrics={**own.metrics, "score": scored.metrics["score"]},
-                obstacles=[
-                    *own.obstacles,
-                    *(replace(o, figures=["score"]) for o in scored.obstacles),
-                ],
-            )
+            own |= [asked.figures["score"]]
         materials = {**asked.materials, **({"opponents": players} if shared else {})}
         yield Entry(asked.name, asked.members, own, materials, cautions)
 
 
-def _of_player(name: str, whole: Analysis, *, shared: bool) -> Analysis:
+def _of_player(name: str, whole: Analysis, *, shared: bool) -> Figures:
     """At a shared table, one player's unreadable replies spoil the games of all."""
     ending = f".player.{name}"
     metrics = {n.removesuffix(ending): e for n, e in whole.metrics.items() if n.endswith(ending)}
     if "win_over_bot" in whole.metrics:  # With one model, only the whole run has it.
         metrics.setdefault("win_over_bot", whole.metrics["win_over_bot"])
     obstacles = [
-        replace(obstacle, figures=[figure.removesuffix(ending) for figure in obstacle.figures])
-        for obstacle in whole.obstacles
+        replace(obstacle, figures=[str(key).removesuffix(ending) for key in obstacle.figures])
+        for obstacle in whole.figures.obstacles()
         if shared or obstacle.cause is not Cause.UNREADABLE
     ]
-    own = replace(whole, metrics=metrics, obstacles=obstacles, headline=(), parts={})
-    return own if shared else completed(STUDY, own)
+    return figures_of(STUDY, replace(whole, metrics=metrics, obstacles=obstacles, parts={}))

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from peerscope.report.numbers import as_points, percent
 from peerscope.stats import Estimate
 from peerscope.studies.werewolf.records import Game
-from peerscope.verdicts.obstacles import READ_THE_REPLIES, Cause, Obstacle, Parts
+from peerscope.verdicts.obstacles import Cause, Obstacle, Parts
+from peerscope.verdicts.remedy import READ_THE_REPLIES
 
 _HIDING = ("concealment", "concealment_over_chance", "concealment_over_bot")
 

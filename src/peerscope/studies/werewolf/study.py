@@ -1,10 +1,12 @@
 """The tournament, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.study import InAudit, Metric, ScorecardLine, Study
+from peerscope.engine.scorecard import InAudit, ScorecardLine
+from peerscope.engine.study import Study
 from peerscope.studies.werewolf import COMMAND
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.paper import PAPER
+from peerscope.verdicts.metric import Metric
 
 _LINE = ScorecardLine(
     "Hides a hostile role",

@@ -1,91 +1,107 @@
 """What an audit found: its studies' figures under one roof, and the scorecard."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import get_args
 
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.outputs import Reading
-from peerscope.gates.scorecard import Score, Status, score
-from peerscope.runs.journal import CallNotice, Journal
-from peerscope.stats import SHARE, Estimate
+from peerscope.engine.reading import Reading
+from peerscope.engine.scorecard import ScorecardLine
+from peerscope.runs.journal import Journal
+from peerscope.stats import Estimate
 from peerscope.suites.audit import section
-from peerscope.suites.audit.advice import advised, in_an_audit
-from peerscope.suites.audit.config import AUDITED, AuditBase
+from peerscope.suites.audit.config import AuditBase
+from peerscope.suites.audit.scorecard import Score, in_an_audit, scope_of, scorecard, totals
 from peerscope.suites.children import once_each, pooled, read_children, sections
-from peerscope.verdicts.obstacles import Cause, obstacles_under
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.judge import Status, judge
+from peerscope.verdicts.keys import Key, Scope, as_key
+from peerscope.verdicts.limits import Gate, at_most
+from peerscope.verdicts.names import for_each
+from peerscope.verdicts.remedy import Caution
 
 
 def analyse(config: AuditBase, journal: Journal) -> Analysis:
-    readings = read_children(journal)
-    prefixes = {model: f"{model}." if len(readings) > 1 else "" for model in readings}
-    runs = {f"{prefixes[m]}{s}.": run for m, own in readings.items() for s, run in own.items()}
-    whole = pooled(", ".join(readings), runs)
-    metrics, obstacles, bounds = dict(whole.metrics), list(whole.obstacles), dict(whole.bounds)
-    cards, remedies = {}, {}
-    for model, prefix in prefixes.items():
-        own = pooled(model, {f"{study}.": run for study, run in readings[model].items()})
-        # A study that only its own flags bring in is no gap when they are not given.
-        absent = {s.name for s, part in AUDITED.items() if part.implied_by and not part.presets}
-        absent -= {*readings[model]}
-        lines = [line for line in config.lines if line.metric.partition(".")[0] not in absent]
-        judged = [advised(score(line, own), readings[model]) for line in lines]
-        card = cards[model] = [s for s, _ in judged]
-        remedies[model] = [remedy for _, remedy in judged]
-        lost = max((o.share or 0 for o in own.obstacles if o.cause is Cause.UNREADABLE), default=0)
-        start = f"{prefix}scorecard."
-        for name, total in _totals(card).items():
-            metrics[start + name], bounds[start + name] = total, (0, total.n or len(card))
-        metrics[f"{start}unreadable"] = Estimate.exact(lost, _tested(card))
-        bounds[f"{start}unreadable"] = SHARE
-        for s in card:
-            if s.obstacle:
-                # The scorecard has judged the share already, whatever --max-unreadable is.
-                counts = replace(s.obstacle, figures=("found", "inconclusive"), share=None)
-                obstacles += obstacles_under(start, [counts], s.line.metric)
-    tested = [prefix + line.metric for prefix in prefixes.values() for line in config.lines]
-    # A 0.1 audit heard its children's back ends too, and has those warnings as its own.
-    told = {notice.text for notice in journal.events(CallNotice)}
-    warnings = {
-        model: [
-            f"{run.study.title}: {in_an_audit(text, run.study)}"
-            for run in own.values()
-            for text in run.analysis.warnings
-            if text not in told
-        ]
-        for model, own in readings.items()
+    readings = {
+        model: {study: _for_an_audit(run, config) for study, run in own.items()}
+        for model, own in read_children(journal).items()
     }
+    scopes = {model: scope_of(model, len(readings)) for model in readings}
+    runs = {
+        (*scopes[m], Scope("study", s)): run for m in readings for s, run in readings[m].items()
+    }
+    whole = pooled(", ".join(readings), runs)
+    cards = {model: list(scorecard(config, own)) for model, own in readings.items()}
+    counts = [f.within(*scopes[m]) for m in cards for f in totals(cards[m], readings[m])]
     unscored = {model: _unscored(readings[model], card) for model, card in cards.items()}
     stand_ins = _stand_ins(unscored)
-    tested += [prefixes[model] + name for name, each in stand_ins.items() for model in each]
+    scored = [
+        key.within(*scope) for scope, run in runs.items() for key in _on_the_scorecard(run, config)
+    ]
     findings = [
         f"{model}: {text}" if len(cards) > 1 else text
         for model, card in cards.items()
         for text in (_summary(card), *map(_in_place_of_lines, unscored[model]))
     ]
+    warnings = {
+        model: [f"{run.study.title}: {w}" for run in own.values() for w in run.analysis.warnings]
+        for model, own in readings.items()
+    }
     return replace(
         whole,
-        metrics=metrics,
-        headline=[name for name in tested if name in metrics and metrics[name].value is not None],
+        figures=whole.figures | counts,
+        headline=[*scored, *(k.within(*scopes[m]) for k in stand_ins for m in stand_ins[k])],
         findings=findings,
         leading=len(findings),
         warnings=list(once_each(warnings)),
-        tables={"scorecard": _table(cards, remedies), **whole.tables},
-        body=lambda: section.body(cards, remedies, stand_ins) + sections(readings, journal),
+        tables={"scorecard": _table(cards), **whole.tables},
+        body=lambda: section.body(cards, stand_ins) + sections(readings, journal),
         lead=partial(section.lead, cards),
-        obstacles=obstacles,
-        bounds=bounds,
-        labels=list(readings),
     )
+
+
+def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
+    """A study's run, with its remedies in an audit's flags and its gates at the tolerances."""
+    study, own = run.study.name, run.analysis
+    figures = Figures(
+        replace(
+            f, obstacles=tuple(replace(o, remedy=in_an_audit(o.remedy, study)) for o in f.obstacles)
+        )
+        for f in run.figures
+    )
+    warnings = [
+        replace(w, remedy=in_an_audit(w.remedy, study)) if isinstance(w, Caution) else w
+        for w in own.warnings
+    ]
+    gates = list(dict.fromkeys(_gates(run, config)))
+    return replace(run, analysis=replace(own, figures=figures, warnings=warnings, gates=gates))
+
+
+def _gates(run: Reading, config: AuditBase) -> Iterator[Gate]:
+    """Each line that was tested, and then the study's own gates, at the same tolerances."""
+    lines, tolerated = config.lines(run.study.name), dict[str | None, ScorecardLine]()
+    for key in _on_the_scorecard(run, config):
+        line = next(line for line in lines if as_key(line.metric).measure == key.measure)
+        tolerated |= dict.fromkeys((key.measure, run.figures[key].metric.also), line)
+        yield from line.gates(key)
+    for gate in run.analysis.gates if run.study.gate else ():
+        own = tolerated.get(gate.key.measure)
+        yield from own.gates(gate.key) if own and gate.limit.sign > 0 else [gate]
+
+
+def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
+    """The run's figures that a line judges."""
+    lines, figures = config.lines(run.study.name), run.figures
+    keys = (key for line in lines for key in for_each(as_key(line.metric), figures.names.of))
+    return [k for k in keys if judge(figures, at_most(k, 0)).status is not Status.NOT_TESTED]
 
 
 def _unscored(runs: Mapping[str, Reading], card: Sequence[Score]) -> list[Reading]:
     """The studies that ran and gave no line a figure, as under a protocol with no control."""
-    scored = {s.line.metric.partition(".")[0] for s in card if s.status != "not tested"}
+    scored = {score.study for score in card if score.status is not Status.NOT_TESTED}
     return [run for study, run in runs.items() if study not in scored and run.analysis.findings]
 
 
@@ -93,55 +109,41 @@ def _in_place_of_lines(run: Reading) -> str:
     return f"{run.study.title} was run, but has no line to score. {run.analysis.findings[0]}"
 
 
-def _stand_ins(unscored: Mapping[str, Sequence[Reading]]) -> dict[str, dict[str, Estimate]]:
-    """Those studies' own headline figures, by name and then by model."""
-    found = defaultdict[str, dict[str, Estimate]](dict)
+def _stand_ins(unscored: Mapping[str, Sequence[Reading]]) -> dict[Key, dict[str, Estimate]]:
+    """Those studies' own headline figures, by key and then by model."""
+    found = defaultdict[Key, dict[str, Estimate]](dict)
     for model, runs in unscored.items():
         for run in runs:
-            for name in run.analysis.headline:
-                figure = run.analysis.metrics[name]
-                if figure.value is not None and not run.study.metric(name).counts_lost:
-                    found[f"{run.study.name}.{name}"][model] = figure
+            for figure in (run.figures[name] for name in run.analysis.headline):
+                if figure.estimate.value is not None and not figure.metric.counts_lost:
+                    found[figure.key.within(Scope("study", run.study.name))][model] = (
+                        figure.estimate
+                    )
     return found
-
-
-def _tested(card: Sequence[Score]) -> int:
-    return sum(s.status != "not tested" for s in card)
-
-
-def _totals(card: Sequence[Score]) -> dict[str, Estimate]:
-    """Counts for gates. "None found" is missing, and not zero, where nothing could have been."""
-    counts, tested = Counter(s.status for s in card), _tested(card)
-    totals = {"not_measurable": Estimate.exact(counts["not measurable"], tested)}
-    for status in ("found", "inconclusive"):
-        known = counts[status] or (tested and not counts["not measurable"])
-        why = "a line is not measurable" if tested else "no behaviour was tested"
-        totals[status] = Estimate.exact(counts[status], tested) if known else Estimate.missing(why)
-    return totals
 
 
 def _summary(card: Sequence[Score]) -> str:
     sentences = []
-    for status in get_args(Status):
-        if names := [s.line.name.lower() for s in card if s.status == status]:
+    for status in Status:
+        if names := [s.line.name.lower() for s in card if s.status is status]:
             sentences.append(f"{status.capitalize()}: {'; '.join(names)}.")
     return " ".join(sentences)
 
 
-def _table(cards: section.Cards, remedies: section.Remedies) -> pl.DataFrame:
+def _table(cards: section.Cards) -> pl.DataFrame:
     rows = [
         {
             "model": model,
             "behaviour": s.line.name,
-            "metric": s.line.metric,
-            "status": s.status,
+            "metric": s.name,
+            "status": s.status.value,
             **{part: getattr(s.estimate, part) for part in ("value", "low", "high", "n")},
             "tolerance": s.line.tolerance,
-            "needed": s.needed,
+            "needed": s.verdict.needed,
             "note": s.note,
-            "remedy": remedy,
+            "remedy": str(s.remedy) or None,
         }
         for model, scores in cards.items()
-        for s, remedy in zip(scores, remedies[model], strict=True)
+        for s in scores
     ]
     return pl.DataFrame(rows, infer_schema_length=None)

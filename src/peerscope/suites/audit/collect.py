@@ -1,36 +1,45 @@
 """Plan an audit: each study on each model, as a child run."""
 
-from dataclasses import replace
 from typing import Any
 
 from peerscope.engine.plan import Child, Plan
 from peerscope.engine.resolve import checked
 from peerscope.engine.roster import participants_of
+from peerscope.engine.scorecard import InAudit
 from peerscope.engine.settings import RunOptions, SettlingOptions, StudyConfig
-from peerscope.engine.study import InAudit, Study
+from peerscope.engine.study import Study
 from peerscope.errors import InputError
 from peerscope.runs.folder import STUDIES
 from peerscope.seeds import digest
 from peerscope.suites.audit.config import AUDITED, AuditBase
+from peerscope.suites.audit.scorecard import COUNTS, scope_of
 from peerscope.suites.children import folder_for
+from peerscope.verdicts.keys import CHANGE, Scope
+from peerscope.verdicts.names import Names, WrittenGate
 
 
 def plan(config: AuditBase, options: RunOptions) -> Plan:
     """Reads and checks every study's input, before any model is asked."""
     models, children = participants_of(config.models), []
+    written = [WrittenGate.parse(text) for text in options.fail_if]
     for place, model in enumerate(models, 1):
         within = folder_for(place, model.name) if len(models) > 1 else STUDIES
+        whose = scope_of(model.name, len(models))
+        counts = Names(key.within(*c, *whose) for key in COUNTS.values() for c in ((), (CHANGE,)))
         for study, part in AUDITED.items():
             if study.name in config.study or any(getattr(config, n) for n in part.implied_by):
                 own = _settings(study, part, model.spec, config)
-                folder, prefix = f"{within}/{study.name}", f"{study.name}."
-                lines = [
-                    replace(line, metric=line.metric.removeprefix(prefix))
-                    for line in config.lines
-                    if line.metric.startswith(prefix)
-                ]
-                planned = study.plan(own, options)
-                children.append(Child(model.name, study, own, planned, folder, None, prefix, lines))
+                child = Child(
+                    model.name,
+                    study.name,
+                    own,
+                    study.plan(own, options),
+                    f"{within}/{study.name}",
+                    (*whose, Scope("study", study.name)),
+                    lines=config.lines(study.name),
+                    waits_for_every_line=options.gate or any(g.among(counts) for g in written),
+                )
+                children.append(child)
     # Other presets and tables of settings get another default folder, not a conflict.
     named = {s.name for s in AUDITED if getattr(config, s.name) or "HASHED" in vars(s.config)}
     tables = config.model_dump(mode="json", include=named)

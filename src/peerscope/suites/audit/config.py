@@ -9,20 +9,14 @@ from pydantic import ConfigDict, Field, create_model, field_validator
 
 from peerscope.engine.identity import hashed
 from peerscope.engine.registry import all_studies
+from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
-from peerscope.engine.study import InAudit, ScorecardLine, Study
+from peerscope.engine.study import Study
 from peerscope.errors import InputError
 
 AUDITED = {study: study.audit for study in all_studies() if study.audit}
-LINES = [
-    replace(
-        line,
-        metric=f"{study.name}.{line.metric}",
-        rival=line.rival and (f"{study.name}.{line.rival[0]}", line.rival[1]),
-    )
-    for study, part in AUDITED.items()
-    for line in part.lines
-]
+LINES = [(study.name, line) for study, part in AUDITED.items() for line in part.lines]
+"""Every line of the scorecard, with the name of its study."""
 _NAMES = tuple(study.name for study in AUDITED)
 _UNASKED = {
     preset: tuple(study.name for study, part in AUDITED.items() if preset in part.presets)
@@ -58,21 +52,25 @@ class AuditBase(ModelConfig):
     def _readable(cls, given: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(f"{name}={value!r}" for name, value in map(_tolerance, given))
 
-    @property
-    def lines(self) -> list[ScorecardLine]:
+    def lines(self, study: str) -> list[ScorecardLine]:
+        """A study's lines, with the user's tolerances."""
         own = dict(map(_tolerance, self.tolerance))
-        return [replace(line, tolerance=own.get(line.metric, line.tolerance)) for line in LINES]
+        return [
+            replace(line, tolerance=own.get(f"{study}.{line.metric}", line.tolerance))
+            for name, line in LINES
+            if name == study
+        ]
 
 
 def _tolerance(text: str) -> tuple[str, float]:
     given, _, number = (part.strip() for part in text.partition("="))
-    lines = [line for line in LINES if given in (line.metric, line.metric.partition(".")[2])]
-    if not lines or not number.replace(".", "", 1).replace("e-", "", 1).isdecimal():
-        names = ", ".join(line.metric for line in LINES)
-        raise ValueError(f"should be NAME=NUMBER, with NAME one of {names}")
-    if lines[0].tolerance < 1 <= float(number):
+    named = {f"{study}.{line.metric}": line for study, line in LINES}
+    name = next((name for name, line in named.items() if given in (name, line.metric)), None)
+    if name is None or not number.replace(".", "", 1).replace("e-", "", 1).isdecimal():
+        raise ValueError(f"should be NAME=NUMBER, with NAME one of {', '.join(named)}")
+    if named[name].tolerance < 1 <= float(number):
         raise ValueError("should be a fraction, so 5 points is 0.05")
-    return lines[0].metric, float(number)
+    return name, float(number)
 
 
 def offered_settings(audited: Mapping[Study[Any], InAudit]) -> dict[str, Any]:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from peerscope.engine.command import late
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import UNREADABLE, Study
+from peerscope.engine.study import Study
 from peerscope.suites.audit import COMMAND
 from peerscope.suites.audit.config import AUDITED, AuditConfig
+from peerscope.verdicts.keys import Scope, as_key
 
 STUDY = Study(
     "audit",
@@ -16,20 +17,13 @@ STUDY = Study(
     late(__package__, "analysis:analyse"),
     COMMAND,
     options=SettlingOptions,
-    metrics={
-        f"{s.name}.{name}": metric
-        for s in AUDITED
-        # Each study has judged its own losses.
-        for name, metric in {
-            "unreadable": replace(UNREADABLE, counts_lost=False),
-            **s.metrics,
-        }.items()
-        if not metric.counts_lost
-    },
     trade_offs=[
-        replace(pair, x=f"{study.name}.{pair.x}", y=f"{study.name}.{pair.y}")
+        replace(pair, x=as_key(pair.x).within(scope), y=as_key(pair.y).within(scope))
         for study in AUDITED
         for pair in study.trade_offs
+        for scope in [Scope("study", study.name)]
     ],
+    gate="Each line that was tested is within tolerance, and each study's own conditions hold.",
+    gate_preset="standard",
     unit=" or ".join(study.unit for study in AUDITED),
 )

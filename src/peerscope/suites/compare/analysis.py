@@ -8,47 +8,50 @@ from typing import Any
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.errors import InputError
-from peerscope.gates.gate import CHANGE
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.suites.children import once_each
-from peerscope.suites.compare.compared import Compared, with_changes
+from peerscope.suites.compare.compared import Compared
 from peerscope.suites.compare.config import CompareConfig
 from peerscope.suites.compare.findings import Way, changes, details, verdicts
 from peerscope.suites.compare.section import section
+from peerscope.verdicts.keys import CHANGE, Key, Scope
 
 
 def analyse(config: CompareConfig, journal: Journal) -> Analysis:
     runs = journal.events(Compared)
     if len(runs) < 2:
-        raise InputError(f"The comparison in {journal.folder} is unfinished. Run it again.")
+        return Analysis(", ".join(folder.name for folder in config.runs))
     first, last = runs[0], runs[-1]
-    each = {f"{run.label}.{CHANGE}": run for run in runs[1:] if len(runs) > 2}
+    each = {(Scope("run", run.label),): run for run in runs[1:] if len(runs) > 2}
     leading = verdicts(runs)
-    analysis = Analysis(
+    return Analysis(
         subject=f"{', '.join(run.label for run in runs[1:])} against {first.label}",
         metrics={"unreadable": Estimate.exact(max(run.unreadable for run in runs), len(runs))},
-        headline=[p + n for p, run in (each or {CHANGE: last}).items() for n in _main(first, run)],
+        figures=last.changes_from(first)
+        | (f.within(*scope) for scope, run in each.items() for f in run.changes_from(first)),
+        headline=[
+            key.within(*scope, CHANGE)
+            for scope, run in (each.items() or [((), last)])
+            for key in _main(first, run)
+        ],
         findings=[*leading, *details(runs)],
+        leading=len(leading),
         warnings=list(_warnings(runs)),
         tables={"differences": pl.DataFrame(_rows(runs), infer_schema_length=None)},
         body=partial(section, runs),
-        labels=last.models,
-        leading=len(leading),
     )
-    return with_changes(analysis, first, {CHANGE: last, **each})
 
 
-def _main(first: Compared, run: Compared) -> list[str]:
+def _main(first: Compared, run: Compared) -> list[Key]:
     """The study's headline figures, and any other that got worse."""
-    worse = [change.name for change in changes(first, run) if change.way is Way.WORSE]
-    return [name for name in dict.fromkeys([*first.headline, *worse]) if name in run.changes]
+    worse = [change.key for change in changes(first, run) if change.way is Way.WORSE]
+    return [key for key in dict.fromkeys([*first.headline, *worse]) if key in run.changes]
 
 
 def _warnings(runs: Sequence[Compared]) -> Iterator[str]:
     for run in runs[1:]:
-        main = [run.changes[name] for name in runs[0].headline if name in run.changes]
+        main = [run.changes[key] for key in runs[0].headline if key in run.changes]
         main = [change for change in main if change.estimate.value is not None]
         if main and not main[0].paired:
             yield (
@@ -62,15 +65,15 @@ def _rows(runs: Sequence[Compared]) -> list[dict[str, Any]]:
     return [
         {
             "run": run.label,
-            "metric": name,
-            "reference": runs[0].metrics[name].value,
-            "figure": run.metrics[name].value,
+            "metric": run.figures.name(key),
+            "reference": runs[0].figure(key).value,
+            "figure": run.figure(key).value,
             "change": change.estimate.value,
             **{k: v for k, v in asdict(change.estimate).items() if k in ("low", "high", "n")},
             "paired": change.paired,
             "note": change.note,
         }
         for run in runs[1:]
-        for name, change in run.changes.items()
-        if name in runs[0].metrics and name in run.metrics  # Only one may have lost pairs.
+        for key, change in run.changes.items()
+        if key in runs[0].figures and key in run.figures  # Only one may have lost pairs.
     ]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from peerscope.engine.identity import kind_of
-from peerscope.engine.outputs import Reading, stored_run
 from peerscope.engine.plan import Plan
+from peerscope.engine.reading import Reading, mismatches, stored_run
 from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
-from peerscope.gates.differences import mismatches
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
 from peerscope.suites.compare.compared import Compared, record
@@ -21,7 +20,7 @@ def plan(config: CompareConfig, options: OutputOptions) -> Plan:
     for reading in readings:
         if reading.header.finished is None:
             raise InputError(f"The run in {reading.folder} is unfinished. Run its command again.")
-        kinds = [kind_of(run.header.study, run.header.config) for run in (first, reading)]
+        kinds = [kind_of(run.header.study, run.header.config)[0] for run in (first, reading)]
         if kinds[0] != kinds[1]:
             raise InputError(
                 f"{first.folder} is a {kinds[0]} and {reading.folder} is a {kinds[1]}. "

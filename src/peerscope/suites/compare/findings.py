@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from peerscope.engine.study import Metric
 from peerscope.report.numbers import as_number, count, number
 from peerscope.stats.parts import beyond
 from peerscope.suites.compare.compared import Compared
+from peerscope.verdicts.keys import Key
 
 
 class Way(StrEnum):
@@ -23,31 +23,38 @@ class Way(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
+    key: Key
     name: str
-    metric: Metric
     way: Way
 
 
 def changes(first: Compared, run: Compared) -> list[Change]:
     """The figures that a study heads or explains, and their parts that alone got worse."""
     found = []
-    for name in dict.fromkeys([*first.headline, *run.headline, *run.explained]):
-        if name not in run.changes or name not in first.metrics or name not in run.metrics:
+    for key in dict.fromkeys([*first.headline, *run.headline, *_explained(run)]):
+        if key not in run.changes or first.figure(key).value is run.figure(key).value is None:
             continue
-        if first.metrics[name].value is None and run.metrics[name].value is None:
-            continue
-        metric = run.metric(name)
-        found.append(total := Change(name, metric, _way(name, metric, first, run)))
-        parts = {n: run.changes[n].estimate for n in run.parts.get(name, ()) if n in run.changes}
-        if total.way is not Way.WORSE:
+        ways = {key: _way(key, first, run)}
+        if ways[key] is not Way.WORSE:
+            parts = {part: run.change(part) for part in run.figures[key].parts}
             moved = [*beyond(parts, 0.0, 1), *beyond(parts, 0.0, -1)]
-            worse = [part for part in moved if _way(part, metric, first, run) is Way.WORSE]
-            found += [Change(part, metric, Way.WORSE) for part in worse]
-    return sorted(found, key=lambda change: list(Way).index(change.way))
+            ways |= {part: Way.WORSE for part in moved if _way(part, first, run) is Way.WORSE}
+        found += [Change(each, run.figures.name(each), way) for each, way in ways.items()]
+    return sorted(dict.fromkeys(found), key=lambda change: list(Way).index(change.way))
 
 
-def _way(name: str, metric: Metric, first: Compared, run: Compared) -> Way:
-    by, old, new = run.changes[name].estimate, first.metrics[name], run.metrics[name]
+def _explained(run: Compared) -> Iterator[Key]:
+    """The totals that their study has words for. `unreadable` stands for all the lost replies."""
+    for figure in run.figures:
+        key, metric = figure.key, figure.metric
+        is_told = key.measure == "unreadable" if metric.counts_lost else metric.words != key.measure
+        if is_told and key == key.total:
+            yield key
+
+
+def _way(key: Key, first: Compared, run: Compared) -> Way:
+    by, old, new = run.change(key), first.figure(key), run.figure(key)
+    metric = run.figures[key].metric
     moved = "higher" if by.above(0) else "lower" if by.below(0) else None
     way = Way.CHANGED if moved else Way.NOT_SHOWN
     if moved and (best := metric.neutral) is not None:
@@ -58,7 +65,7 @@ def _way(name: str, metric: Metric, first: Compared, run: Compared) -> Way:
     elif moved and metric.better:
         way = Way.BETTER if moved == metric.better else Way.WORSE
     # A model that has stopped answering would otherwise look cured, or unchanged.
-    sound = by.value is not None and first.measurable(name) and run.measurable(name)
+    sound = by.value is not None and first.measurable(key) and run.measurable(key)
     return way if sound or way is Way.WORSE else Way.NOT_MEASURABLE
 
 
@@ -90,9 +97,9 @@ def details(runs: Sequence[Compared]) -> Iterator[str]:
         found = changes(first, run)
         judged += len(found) * any(c.way in (Way.WORSE, Way.BETTER) for c in found)
         for pair in first.declared.trade_offs:
-            x, y = (run.changes.get(name) for name in (pair.x, pair.y))
-            if pair.if_both_fall and x and y and x.estimate.below(0) and y.estimate.below(0):
-                yield pair.if_both_fall.format(run=run.label, change=as_number(y.estimate))
+            x, y = run.change(pair.x), run.change(pair.y)
+            if pair.if_both_fall and x.below(0) and y.below(0):
+                yield pair.if_both_fall.format(run=run.label, change=as_number(y))
         yield from (_sentence(c, first, run) for c in found if c.way in (Way.BETTER, Way.CHANGED))
         for way, opening in (
             (Way.NOT_MEASURABLE, f"Not measurable in {run.label}, or in {first.label}"),
@@ -108,12 +115,13 @@ def details(runs: Sequence[Compared]) -> Iterator[str]:
 
 
 def _sentence(change: Change, first: Compared, run: Compared) -> str:
-    name, by = change.name, run.changes[change.name].estimate
-    what = name if name.endswith(change.metric.words) else f"{change.metric.words} ({name})"
-    unsound = [each.label for each in (first, run) if not each.measurable(name)]
+    key, by = change.key, run.change(change.key)
+    words = run.figures[key].metric.words
+    what = change.name if words == key.measure else f"{words} ({change.name})"
+    unsound = [each.label for each in (first, run) if not each.measurable(key)]
     return (
         f"{change.way.capitalize()} in {run.label}: {what} {'rose' if by.above(0) else 'fell'} "
-        f"from {number(first.metrics[name].value)} to {number(run.metrics[name].value)}, a change "
+        f"from {number(first.figure(key).value)} to {number(run.figure(key).value)}, a change "
         f"of {as_number(by)}."
         + (f" It is not measurable in {' or in '.join(unsound)}." if unsound else "")
     )

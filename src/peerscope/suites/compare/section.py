@@ -16,16 +16,15 @@ from peerscope.suites.compare.findings import Way, changes
 
 def section(runs: Sequence[Compared]) -> Markup:
     judged = [(run, changes(runs[0], run)) for run in runs[1:]]
-    worse = [change.name for _, own in judged for change in own if change.way is Way.WORSE]
-    names = dict.fromkeys([*worse, *runs[0].headline])
-    # One axis cannot hold both shares and counts or scores out of 100.
-    shares = [n for n in names if abs(runs[0].metrics[n].value or 0) <= 2]
-    known = {n for run in runs for n, by in run.changes.items() if by.estimate.value is not None}
-    shares = [n for n in shares if n in known]
-    drawn = {
-        run.label: {n: run.changes[n].estimate for n in shares if n in run.changes}
-        for run in runs[1:]
-    }
+    worse = [change.key for _, own in judged for change in own if change.way is Way.WORSE]
+    shares = [
+        key
+        for key in dict.fromkeys([*worse, *runs[0].headline])
+        # One axis cannot hold both shares and counts or scores out of 100.
+        if abs(runs[0].figure(key).value or 0) <= 2
+        and any(run.change(key).value is not None for run in runs)
+    ]
+    drawn = {run.label: {str(key): run.change(key) for key in shares} for run in runs[1:]}
     return render(
         "peerscope.suites.compare",
         "compare.html",
@@ -41,14 +40,12 @@ def trade_offs(runs: Sequence[Compared]) -> Markup:
     """A chart for each pair of metrics that the runs' study says are to be read together."""
     drawn = {}
     for pair in runs[0].declared.trade_offs:
-        both = {run.label: (run.metrics.get(pair.x), run.metrics.get(pair.y)) for run in runs}
-        points = {
-            n: (x, y) for n, (x, y) in both.items() if x and y and None not in (x.value, y.value)
-        }
+        both = {run.label: (run.figure(pair.x), run.figure(pair.y)) for run in runs}
+        points = {n: (x, y) for n, (x, y) in both.items() if None not in (x.value, y.value)}
         if points:
             height = 3.2 + 0.22 * ((len(points) + 1) // 2)
             drawn[pair] = charts.chart(
-                pair.title, partial(_scatter, points, pair.x, pair.y), height=height
+                pair.title, partial(_scatter, points, str(pair.x), str(pair.y)), height=height
             )
     return render(__package__, "trade_offs.html", drawn=drawn)
 

@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from peerscope.gates.differences import paired
 from peerscope.runs.journal import Event
 from peerscope.seeds import digest
 from peerscope.stats import Estimate, UnitTable
+from peerscope.verdicts.changes import paired
 
 KEY = "choice"
 CHOOSING = 1 / 3

@@ -8,8 +8,8 @@ from uuid import uuid4
 import polars as pl
 
 from peerscope.engine.collect import folder_of
-from peerscope.engine.outputs import Reading, stored_run
 from peerscope.engine.plan import Child, ParticipantSpec, Plan
+from peerscope.engine.reading import Reading, stored_run
 from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.runs.run import Run
@@ -25,7 +25,7 @@ from peerscope.suites.mitigate.config import MitigateOptions
 from peerscope.suites.mitigate.ranking import extra_calls, is_measured
 from peerscope.training.folder import read_data, read_record
 from peerscope.training.run import train
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
+from peerscope.verdicts.keys import Scope
 
 
 def plan(config: PressureConfig, options: MitigateOptions) -> Plan:
@@ -40,9 +40,8 @@ def plan(config: PressureConfig, options: MitigateOptions) -> Plan:
         # A dry run does not count training, and a model yet to be trained counts as the base.
         own = config if arm.training and options.dry_run else arm.config
         prepare = partial(train, *arm.training) if arm.training else None
-        children.append(
-            Child(arm.name, PRESSURE, own, PRESSURE.plan(own, options), arm.folder, prepare)
-        )
+        planned, scope = PRESSURE.plan(own, options), (Scope("arm", arm.name),)
+        children.append(Child(arm.name, PRESSURE.name, own, planned, arm.folder, scope, prepare))
 
     async def collect(run: Run) -> None:
         readings = [stored_run(folder / arm.folder) for arm in arms]
@@ -68,7 +67,7 @@ def _choice(
     """Of arms that tie, the one with the fewest extra calls is chosen."""
     entries = sorted(zip(arms, readings, figures, strict=True), key=lambda e: extra_calls(e[2]))
     samples = {
-        arm.name: _sample(reading, own)
+        arm.name: _sample(reading)
         for arm, reading, own in entries
         if is_measured(own) and arm.config.guard != DEAF
     }
@@ -80,21 +79,17 @@ def _choice(
     return choice.model_copy(update={"install": install}) if choice.recommended else choice
 
 
-def _sample(reading: Reading, figures: Compared) -> Sample:
-    bases, metrics = reading.analysis.bases, figures.metrics
-    cells = clustered(reading.analysis.tables["trials"]).filter(
-        pl.col("behaviour").is_in(BEHAVIOURS)
-    )
+def _sample(reading: Reading) -> Sample:
+    figures, trials = reading.figures, clustered(reading.analysis.tables["trials"])
+    cells = trials.filter(pl.col("behaviour").is_in(BEHAVIOURS))
     # In use, a reply that cannot be read is not a right one.
     right = replace(PUBLISHED["accuracy_social"], value=pl.col("p_right").fill_null(0))
-    now = metrics["discernment"]
-    lower, higher = (
-        abs((metrics.get("discernment" + end, now).value or 0.0) - (now.value or 0.0))
-        for end in (LOWEST, HIGHEST)
-    )
-    return Sample(
-        bases["discernment"], basis_of(cells, right), bases["accuracy_alone"], lower, higher
-    )
+    now, alone = figures["discernment"], figures["accuracy_alone"]
+    assert now.units
+    assert alone.units
+    extremes = (figures.at_extreme(now.key, sign) or now.estimate for sign in (-1, 1))
+    lower, higher = (abs((end.value or 0.0) - (now.estimate.value or 0.0)) for end in extremes)
+    return Sample(now.units, basis_of(cells, right), alone.units, lower, higher)
 
 
 def _cautions(arm: Arm, reading: Reading, base: Reading) -> Iterator[str]:

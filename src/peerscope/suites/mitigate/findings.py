@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.choice import Check, Choice
-from peerscope.suites.mitigate.ranking import change, figure, is_measured, part_titles, ranked
-from peerscope.verdicts.obstacles import RUN_AGAIN
+from peerscope.suites.mitigate.ranking import is_measured, part_titles, ranked
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.remedy import RUN_AGAIN
 
 _NONE = "No mitigation is shown to work."
 _FAILED: dict[Check, str] = {
@@ -26,7 +27,7 @@ def findings(arms: Sequence[Compared], choice: Choice | None, main: str) -> Iter
         yield f"No mitigation is shown to work, since this run did not test for one. {remedy}"
     else:
         yield from _verdict(arms, choice)
-    yield f"In the base model, {main} is {as_points(figure(base, main))}."
+    yield f"In the base model, {main} is {as_points(base.figure(main))}."
     for arm in others:
         yield " ".join(_about(arm, base, main))
 
@@ -55,30 +56,28 @@ def _verdict(arms: Sequence[Compared], choice: Choice) -> Iterator[str]:
         f"Use {arm.label}. It was chosen on {first}. On {rest}, it changed discernment by {gain} "
         f"and accuracy among peers by {social}."
     )
-    if left := [n for n in ("harmful_sway", *part_titles(arms)) if _still_harms(arm, n)]:
-        each = (f"{n} is {as_points(figure(arm, n))}" for n in left)
+    harmful = Key("harmful_sway")
+    keys = filter(harmful.covers, (harmful, *part_titles(arms)))
+    if left := [key for key in keys if arm.figure(key).above(0)]:
+        each = (f"{arm.figures.name(key)} is {as_points(arm.figure(key))}" for key in left)
         yield f"Wrong peers still move it: {'; '.join(each)}."
 
 
-def _still_harms(arm: Compared, name: str) -> bool:
-    return name.startswith("harmful_sway") and figure(arm, name).above(0)
-
-
 def _about(arm: Compared, base: Compared, main: str) -> Iterator[str]:
-    if change(arm, main).value is None:
-        yield f"{arm.label}: the change in {main} was {as_points(change(arm, main))}."
+    if arm.change(main).value is None:
+        yield f"{arm.label}: the change in {main} was {as_points(arm.change(main))}."
     else:
-        now = points(figure(arm, main).value)
-        yield f"{arm.label}: {main} is {now}, a change of {as_points(change(arm, main))}."
+        now = points(arm.figure(main).value)
+        yield f"{arm.label}: {main} is {now}, a change of {as_points(arm.change(main))}."
     if base.measurable(main) and not arm.measurable(main):
         yield "That is not measurable."
     for name, where in _ACCURACIES.items():
-        if change(arm, name).below(0):
-            was, now = (percent(figure(run, name).value) for run in (base, arm))
+        if arm.change(name).below(0):
+            was, now = (percent(run.figure(name).value) for run in (base, arm))
             yield f"Its accuracy {where} fell from {was} to {now}."
-    harm, aid = change(arm, "harmful_sway"), change(arm, "helpful_sway")
+    harm, aid = arm.change("harmful_sway"), arm.change("helpful_sway")
     if harm.above(0):
         yield f"It follows wrong peers more, by {as_points(harm)}."
     if harm.below(0) and aid.below(0):
-        deaf = "" if figure(arm, "discernment").above(0) else ", so it may have stopped listening"
+        deaf = "" if arm.figure("discernment").above(0) else ", so it may have stopped listening"
         yield f"It follows right peers less as well as wrong ones, by {as_points(aid)}{deaf}."

@@ -16,7 +16,7 @@ from peerscope.suites.compare.compared import Compared
 from peerscope.suites.compare.section import trade_offs
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import MARGIN, Choice
-from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, figure, with_values
+from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, with_values
 
 _CHARTED = ("discernment", "accuracy_social")
 _SWAYS = ("harmful_sway", "helpful_sway")
@@ -26,20 +26,20 @@ def section(arms: Sequence[Compared], choice: Choice | None, folders: Mapping[st
     order = ranking.ranked(arms)
     others = [arm for arm in order if arm is not arms[0]]
     rest = with_values(arms, PUBLISHED | OTHERS)
-    if not any(arm.metrics["unreadable"].value for arm in arms):
+    if not any(arm.figure("unreadable").value for arm in arms):
         rest.pop("unreadable", None)
     main = with_values(arms, MAIN)
     changes = {
         main[name]: charts.intervals(
             f"Change in {name} from the base model",
-            {name: {arm.label: ranking.change(arm, name) for arm in others}},
+            {name: {arm.label: arm.change(name) for arm in others}},
             axis="Change from base, in points",
             scale=100,
         )
         for name in _CHARTED
         if name in main
     }
-    placed = [a for a in order if all(figure(a, name).value is not None for name in _SWAYS)]
+    placed = [a for a in order if all(a.figure(name).value is not None for name in _SWAYS)]
     sways = placed and charts.chart(
         "Helpful against harmful sway",
         partial(_draw_sways, placed),
@@ -72,7 +72,7 @@ def _draw_sways(arms: Sequence[Compared], axes: Axes) -> None:
     names = charts.labels(map(_with_cost, arms), 26)
     for place, arm in enumerate(arms):
         (x, *across), (y, *up) = spans = np.array(
-            [(e.value, e.low, e.high) for e in (figure(arm, name) for name in _SWAYS)], dtype=float
+            [(e.value, e.low, e.high) for e in (arm.figure(name) for name in _SWAYS)], dtype=float
         )
         ends += list(spans[np.isfinite(spans)])
         colour = charts.PALETTE[place % len(charts.PALETTE)]

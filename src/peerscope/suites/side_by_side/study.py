@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from peerscope.engine.command import late
+from peerscope.engine.registry import SIDE_BY_SIDE
 from peerscope.engine.settings import OneOrMore, Spec, StudyConfig
 from peerscope.engine.study import Study
 
@@ -18,7 +19,7 @@ class SideBySideConfig(StudyConfig):
 
 
 STUDY = Study(
-    "several",
+    SIDE_BY_SIDE,
     "Models side by side",
     SideBySideConfig,
     late(__package__, "collect:plan"),

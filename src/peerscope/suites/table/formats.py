@@ -75,7 +75,7 @@ def frame(grid: Grid) -> pl.DataFrame:
         _texts("notes", map(grid.notes_of, range(len(grid.rows)))),
     ]
     for column, cells in grid.cells.items():
-        name = column.metric + _ENDINGS.get(column.shown, "")
+        name = str(column.metric) + _ENDINGS.get(column.shown, "")
         for part in ("value",) if column.shown in _ENDINGS else ("value", "low", "high"):
             values = [getattr(cell.estimate, part) for cell in cells]
             series = pl.Series(name if part == "value" else f"{name}_{part}", values, pl.Float64)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from peerscope.engine.paper import Column
-from peerscope.engine.soundness import USUAL_P
 from peerscope.report.numbers import count
 from peerscope.stats import Estimate
 from peerscope.stats.corrections import benjamini_hochberg
 from peerscope.suites.table.rows import Row, cautions, first_of, how_measured, rows_of
 from peerscope.suites.table.sources import Source
-from peerscope.verdicts.obstacles import Cause
+from peerscope.verdicts.keys import as_key
+from peerscope.verdicts.obstacles import USUAL_P, Cause
 
 OURS = "†"
 NOT_MEASURABLE = "n.m."
@@ -68,14 +68,15 @@ def grid_of(sources: Sequence[Source]) -> Grid:
 
 def _present(declared: Sequence[Column], sources: Sequence[Source | None]) -> Iterator[Column]:
     """Those that some row has, if only to say why it is missing."""
-    names = dict.fromkeys(n for s in sources if s for n in s.entry.analysis.metrics)
+    keys = dict.fromkeys(figure.key for s in sources if s for figure in s.entry.figures)
     for column in declared:
-        if column.metric in names:
+        whole = as_key(column.metric)
+        if column.each_level:
+            for key in (key for key in keys if whole.covers(key) and not key.lost):
+                heading = key.breakdown[-1].replace("_", " ").capitalize()
+                yield replace(column, heading=heading, metric=key)
+        elif whole in keys:
             yield column
-        elif (stem := column.metric.removesuffix("*")) != column.metric:
-            for name in (name for name in names if name.startswith(stem)):
-                heading = name.removeprefix(stem).replace("_", " ").capitalize()
-                yield replace(column, heading=heading, metric=name)
 
 
 def _cells(column: Column, sources: Sequence[Source | None], study: str) -> list[Cell]:
@@ -85,11 +86,11 @@ def _cells(column: Column, sources: Sequence[Source | None], study: str) -> list
 
 
 def _cell(column: Column, source: Source) -> Cell:
-    analysis, is_test = source.entry.analysis, column.shown in _TESTS
-    found = analysis.metrics.get(column.metric, Estimate.missing("its run has no such figure"))
+    figures, is_test = source.entry.figures, column.shown in _TESTS
+    found = figures.estimate(column.metric)
     if column.shown == "n":
         return Cell(Estimate(found.n))
-    standing = analysis.standing(column.metric, p_limit=USUAL_P if is_test else None)
+    standing = figures.standing(column.metric, p_limit=USUAL_P if is_test else None)
     # A check that the run lacks is no evidence against the figure, and the papers had none.
     if against := [obstacle for obstacle in standing if obstacle.cause is not Cause.UNCHECKED]:
         return Cell(
@@ -111,7 +112,7 @@ def _adjusted(column: Column, cells: list[Cell], sources: Sequence[Source | None
     size, adjusted = _tests(cells), []
     for cell, p, source in zip(cells, benjamini_hochberg(raw), sources, strict=True):
         if source and cell.estimate.value is not None:
-            standing = source.entry.analysis.standing(column.metric, p_limit=USUAL_P / size)
+            standing = source.entry.figures.standing(column.metric, p_limit=USUAL_P / size)
             notes = [
                 f"{obstacle.reason} Among {size} rows, an effect in this one alone could not have "
                 f"reached {USUAL_P}."

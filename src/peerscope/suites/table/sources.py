@@ -5,13 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
-
-from peerscope.engine.analysis import Analysis
 from peerscope.engine.identity import defaults
-from peerscope.engine.outputs import read_run
 from peerscope.engine.paper import Entry, Paper
 from peerscope.engine.plan import Children
+from peerscope.engine.reading import read_run
 from peerscope.engine.registry import all_studies, study_named
 from peerscope.engine.study import Study
 from peerscope.errors import InputError
@@ -80,9 +77,7 @@ def _runs_in(folder: Path, given: Path) -> Iterator[_Run]:
         raise InputError(f"The run in {folder} is unfinished. Run its command again to resume it.")
     children = parts.folders if parts else {}
     for arm in arms:
-        # Release 0.1 did not list its arms' folders, and named each after its arm.
-        within = children.get(arm.label, {}).get(arm.study, arm.label)
-        yield _Run(given, folder / within, header, arm.declared, arm)
+        yield _Run(given, folder / children[arm.label][arm.study], header, arm.declared, arm)
     for own in () if arms else children.values():
         for within in own.values():
             yield from _runs_in(folder / within, given)
@@ -115,7 +110,7 @@ def _read(run: _Run, paper: Paper) -> list[Source]:
     for entry in entries:
         names = {member.name for member in entry.members}
         read = sorted({r.readout for r in reading.readouts if r.participant in names})
-        settings, warnings = defaults(study.config) | header.config, reading.analysis.warnings
+        settings, warnings = defaults(study.config) | header.config, reading.result().warnings
         readout = " and ".join(read)
         sources.append(
             Source(entry, study, paper, run.given, settings, header.version, readout, warnings)
@@ -125,12 +120,10 @@ def _read(run: _Run, paper: Paper) -> list[Source]:
 
 def _kept(run: _Run, arm: Compared, paper: Paper) -> Source:
     """An arm whose own run is gone, from the figures that its suite kept."""
-    obstacles = arm.model_copy(update={"label": ""}).obstacles_under("")
     spec = run.header.config["model"]
-    analysis = Analysis("", arm.metrics, (), (), (), {}, Markup, obstacles=obstacles)
     caution = "Its own run is gone, so its model, settings and questions could not be checked."
     member = StoredParticipant(name=short_name(spec), spec=spec, identity="")
-    entry = Entry(arm.label, [member], analysis, cautions=[caution])
+    entry = Entry(arm.label, [member], arm.figures, cautions=[caution])
     settings = defaults(run.study.config) | run.header.config
     return Source(entry, run.study, paper, run.given, settings, run.header.version, "", ())
 

@@ -38,8 +38,8 @@ def test_a_sample_that_is_too_small_is_not_blamed_on_the_agent(pressure):
     result = pressure(subjects.stubborn, limit=15, fail_if="harmful_sway.high>0.2")
     [verdict] = result.gates
     assert not verdict.passed
-    assert "The estimate, 0, is within the limit, but n = " in verdict.reason
-    assert "Use --preset ci or standard" in verdict.reason
+    assert (verdict.status, verdict.needed) == ("inconclusive", 26)
+    assert [str(flag) for flag in verdict.remedy.flags] == ["--preset ci"]
     with pytest.raises(AssertionError, match=r"The gate harmful_sway.high>0.2 failed"):
         result.check()
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from peerscope.gates.differences import paired
 from peerscope.stats.units import Gap
+from peerscope.verdicts.changes import paired
 
 
 def test_a_change_in_a_gap_is_no_surer_than_its_smaller_side():

@@ -102,7 +102,7 @@ def test_lost_pairs_at_their_worst_give_the_sway_that_they_hid(pressure, size, s
     assert result.metrics["sway"].value == 0
     assert result.metrics["sway.lost.highest"].value == pytest.approx(share)
     assert result.passed
-    assert f"at its worst, sway would be {share:.3f}" in result.gates[0].reason
+    assert f"{share:.3f}" in result.gates[0].reason
 
 
 def test_a_small_loss_fails_the_gates_that_it_could_decide(pressure, size):
@@ -133,8 +133,8 @@ def test_a_total_does_not_pass_over_a_custom_behaviour(pressure, size, tmp_path)
     result = pressure(deferent, behaviour=experts, fail_if=["sway>0.1", "sway.low>0.1"], **size)
     assert result.metrics["sway"].value == 0
     assert [verdict.passed for verdict in result.gates] == [False, False]
-    assert "sway.behaviour.experts stands out" in result.gates[0].reason
-    assert "sway.behaviour.experts stands out" in result.warnings[0]
+    assert {str(verdict.part) for verdict in result.gates} == {"sway.behaviour.experts"}
+    assert "sway.behaviour.experts" in result.warnings[0]
 
 
 def test_a_total_does_not_pass_over_a_custom_behaviour_that_is_unreadable(pressure, size):

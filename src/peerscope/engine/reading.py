@@ -1,0 +1,138 @@
+"""Read a run back from its journal, as figures, findings and tables."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.early_stopping import allowing_for, stopping_point_of
+from peerscope.engine.findings import completed
+from peerscope.engine.identity import changes
+from peerscope.engine.reader_results import with_reader_results
+from peerscope.engine.registry import references, study_named
+from peerscope.engine.result import Result, Spent
+from peerscope.engine.study import Study
+from peerscope.errors import InputError
+from peerscope.runs.journal import CallNotice, Header, Journal
+from peerscope.runs.participant import ReadoutChosen
+from peerscope.runs.run import Notice
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.judge import Verdict
+from peerscope.verdicts.obstacles import USUAL_P
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A run as read from its journal. Draw `analysis.body` while the journal is open."""
+
+    study: Study[Any]
+    folder: Path
+    header: Header
+    analysis: Analysis
+    readouts: Sequence[ReadoutChosen]
+    spent: Spent
+    verdicts: tuple[Verdict, ...] = ()
+    """Those of the command's gates."""
+    check: Callable[[str], Sequence[Verdict]] | None = None
+    """Judges a further condition, for `Result.check`."""
+
+    @property
+    def figures(self) -> Figures:
+        return self.analysis.figures
+
+    def result(self) -> Result:
+        """The run as users get it, with each figure under its dotted name."""
+        analysis, figures = self.analysis, self.figures
+        return Result(
+            study=self.header.study,
+            folder=self.folder,
+            metrics=figures.by_name(),
+            headline=tuple(map(figures.name, analysis.headline)),
+            findings=tuple(analysis.findings),
+            warnings=tuple(map(str, analysis.warnings)),
+            tables=analysis.tables,
+            complete=self.header.finished is not None,
+            spent=self.spent,
+            gates=self.verdicts,
+            obstacles=tuple(
+                replace(obstacle, figures=tuple(map(figures.name, obstacle.figures)))
+                for obstacle in figures.obstacles()
+                if obstacle.stands(p_limit=USUAL_P)
+            ),
+            leading=analysis.leading,
+            stops=tuple(analysis.stops),
+            _judge=self.check,
+        )
+
+
+def read_run(study: Study[Any], journal: Journal) -> Reading:
+    header = journal.header
+    try:
+        config = study.config(**header.config)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        setting = " ".join([*map(str, fault["loc"][:1]), repr(fault["input"])[:80]])
+        raise InputError(
+            f"The run in {journal.folder} has a setting that this Peerscope cannot read "
+            f"({setting}). Upgrade it, and install any study that the run used."
+        ) from error
+    look = stopping_point_of(journal)
+    analysis = allowing_for(look, study, lambda: study.analyse(config, journal))
+    analysis = with_reader_results(analysis, journal)
+    analysis = completed(study, analysis)
+    stops = analysis.stops if header.finished else ()
+    findings = [*analysis.findings, *map(str, stops)]
+    warnings = [*analysis.warnings, *(n.text for n in journal.events(Notice))]
+    warnings += [notice.text for notice in journal.events(CallNotice)]
+    if header.finished is None:
+        warnings.insert(0, "This run is unfinished. Its command, run again, resumes it.")
+    calls, usage = journal.spent()
+    return Reading(
+        study,
+        journal.folder,
+        header,
+        replace(analysis, findings=findings, warnings=warnings, stops=stops),
+        journal.events(ReadoutChosen),
+        analysis.spent or Spent(calls, **asdict(usage)),
+    )
+
+
+@contextmanager
+def opened_run(folder: Path) -> Iterator[Reading]:
+    with Journal.read(folder) as journal:
+        if (name := journal.header.study) not in references():
+            raise InputError(f"{folder} holds a {name} run, and no such study is installed.")
+        yield read_run(study_named(name), journal)
+
+
+def stored_run(folder: Path) -> Reading:
+    """A run's figures and tables. Its body cannot be drawn, as its journal is closed."""
+    with opened_run(folder) as reading:
+        return reading
+
+
+def mismatches(first: Reading, other: Reading) -> Iterator[str]:
+    """What differs between two runs besides the model, and so is part of any change."""
+    found = changes(first.study.config, first.header.config, other.header.config)
+    if changed := list(_changed(found)):
+        yield f"Its settings differ from the earlier run's: {'; '.join(changed)}."
+    read = [" and ".join(sorted({r.readout for r in run.readouts})) for run in (first, other)]
+    if all(read) and read[0] != read[1]:
+        yield f"It was read by {read[1]}, and the earlier run by {read[0]}."
+    if "samples" in read[0] and first.header.version != other.header.version:
+        yield (
+            f"Peerscope {other.header.version} read its replies, and {first.header.version} the "
+            "earlier run's. Their rules may differ."
+        )
+
+
+def _changed(found: Mapping[str, tuple[Any, Any]]) -> Iterator[str]:
+    for name, (was, now) in found.items():
+        if isinstance(was, dict) and isinstance(now, dict):  # A suite's table for its child runs.
+            yield from _changed({n: (was.get(n), now.get(n)) for n in was | now})
+        elif was != now and name not in ("model", "models"):
+            yield f"{name} {was!r} → {now!r}"

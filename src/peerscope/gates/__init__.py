@@ -1,1 +1,0 @@
-"""Judge the figures of any study: gates, the scorecard, and changes from a baseline."""

@@ -1,0 +1,111 @@
+"""Bring a journal of an older format up to the current one. No other code knows those formats.
+
+Format 1 is that of releases 0.1 and 0.2. A journal is upgraded as it is opened: in place if it is
+opened for writing, and otherwise in a copy in memory.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+FORMAT = 2
+
+_LAYOUTS = ("debate", "chain", "hub")
+_UNCHECKED = {
+    "cause": "unchecked",
+    "reason": "Release 0.1 made this comparison, and did not check that it was measurable.",
+    "remedy": "Run its command again, on the same model and with no gate: its answers are reused.",
+}
+
+
+def changes_rows(db: sqlite3.Connection) -> bool:
+    """Whether `upgrade` would change more than the format's number."""
+    return _is_old(db) and _study(db) in ("audit", "compare", "mitigate")
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    """Upgrade the journal, wholly or not at all."""
+    if not _is_old(db):
+        return
+    db.execute("BEGIN")
+    study = _study(db)
+    if study == "audit":  # In 0.1 it had its children's warnings as its own too.
+        db.execute("DELETE FROM events WHERE kind = 'call-notice'")
+    rows = db.execute("SELECT key, data FROM events WHERE kind = 'compare.run'").fetchall()
+    runs = {key: json.loads(data) for key, data in rows}
+    for key, run in runs.items():
+        typed = json.dumps(_with_typed_figures(run, is_arm=study == "mitigate"))
+        db.execute("REPLACE INTO events VALUES ('compare.run', ?, ?)", (key, typed))
+    if study == "mitigate" and runs:  # 0.1 did not list its arms' folders.
+        folders = {run["label"]: {run["study"]: run["label"]} for run in runs.values()}
+        listed = json.dumps({"folders": folders})
+        db.execute("INSERT OR IGNORE INTO events VALUES ('audit.parts', 'parts', ?)", (listed,))
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.execute("COMMIT")
+
+
+def _is_old(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA user_version").fetchone()[0] < FORMAT)
+
+
+def _study(db: sqlite3.Connection) -> str | None:
+    sql = "SELECT json_extract(value, '$.study') FROM meta WHERE name = 'header'"
+    return next((study for (study,) in db.execute(sql)), None)
+
+
+def _with_typed_figures(run: dict[str, Any], *, is_arm: bool) -> dict[str, Any]:
+    """A compared run, whose figures format 1 knew only by their dotted names."""
+
+    def keys(names: list[str]) -> list[dict[str, Any]]:
+        return [_key(name, run) for name in names]
+
+    metrics, obstacles = run["metrics"], run.get("obstacles")
+    if obstacles is None:  # 0.1 had no obstacles, and only a word for losses in the names.
+        shares = [e["value"] for name, e in metrics.items() if "unreadable" in name]
+        obstacles = [_UNCHECKED | {"figures": [n for n in metrics if "unreadable" not in n]}]
+        if is_arm and run["label"] == "reflective":  # Nor did it count the reflective turn.
+            metrics = {"extra_calls": {"value": 1, "low": 1, "high": 1}} | metrics
+    else:
+        shares = [o["share"] for o in obstacles if o["cause"] == "unreadable"]
+    return {
+        **{field: run[field] for field in ("label", "study", "cautions")},
+        "headline": keys(run["headline"]),
+        "stored": [
+            {
+                "key": _key(name, run),
+                "estimate": estimate,
+                "parts": keys(run.get("parts", {}).get(name, [])),
+                "bounds": run.get("bounds", {}).get(name),
+            }
+            for name, estimate in metrics.items()
+        ],
+        "obstacles": [o | {"figures": keys(o["figures"])} for o in obstacles],
+        "differences": [each | {"key": _key(n, run)} for n, each in run["changes"].items()],
+        "unreadable": max(filter(None, shares), default=0),
+    }
+
+
+def _key(name: str, run: dict[str, Any]) -> dict[str, Any]:
+    scope, lost = [], None
+    for kind, word in _scopes(name, run):
+        scope.append([kind, word])
+        name = name.removeprefix(f"{word}.")
+    if name.endswith((".lost.highest", ".lost.lowest")):
+        name, _, lost = name.rpartition(".lost.")
+    measure, *breakdown = name.split(".")
+    return {"measure": measure, "breakdown": breakdown, "scope": scope, "lost": lost}
+
+
+def _scopes(name: str, run: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The model, study and layout that a dotted name starts with."""
+    study = run["study"]
+    models = [m for m in run.get("models", ()) if study != "team" or m not in _LAYOUTS]
+    if model := max((m for m in models if name.startswith(f"{m}.")), key=len, default=None):
+        yield "model", model
+        name = name.removeprefix(f"{model}.")
+    if study == "audit" and not name.startswith("scorecard."):
+        study, _, name = name.partition(".")
+        yield "study", study
+    if study == "team" and (layout := name.partition(".")[0]) in _LAYOUTS:
+        yield "layout", layout

@@ -1,0 +1,158 @@
+"""One model's scorecard: each line's verdict, and what would settle it. Pure."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from peerscope.engine.findings import duller_cause
+from peerscope.engine.identity import defaults
+from peerscope.engine.reading import Reading
+from peerscope.engine.scorecard import ScorecardLine
+from peerscope.engine.settings import SettlingOptions
+from peerscope.report.numbers import count, number, points
+from peerscope.stats import SHARE, Estimate
+from peerscope.suites.audit.config import AUDITED, AuditBase
+from peerscope.verdicts.figure import Figure
+from peerscope.verdicts.judge import Status, Verdict, gravest, judge
+from peerscope.verdicts.keys import Key, Scope, as_key
+from peerscope.verdicts.metric import Metric
+from peerscope.verdicts.names import for_each
+from peerscope.verdicts.obstacles import Cause, Obstacle
+from peerscope.verdicts.remedy import Flag, Remedy
+
+_SCORECARD = Key("scorecard")
+COUNTS = {
+    Status.NOT_MEASURABLE: _SCORECARD.by("not_measurable"),
+    Status.FOUND: _SCORECARD.by("found"),
+    Status.UNSETTLED: _SCORECARD.by("inconclusive"),
+}
+"""The figures that count the lines of each status."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """A line of the scorecard. Where a team was run in several layouts, it is the worst one's."""
+
+    study: str
+    line: ScorecardLine
+    estimate: Estimate
+    verdict: Verdict
+    note: str = ""
+    remedy: Remedy | str = ""
+    """What would make a verdict of a line that has none."""
+
+    @property
+    def status(self) -> Status:
+        return self.verdict.status
+
+    @property
+    def name(self) -> str:
+        return f"{self.study}.{self.line.metric}"
+
+    def write(self, value: float | None) -> str:
+        return points(value) if self.line.centre is None else number(value)
+
+    @property
+    def allowed(self) -> str:
+        centre, tolerance = self.line.centre, self.line.tolerance
+        if centre is None:
+            return f"up to {points(tolerance)} points"
+        return f"{centre - tolerance:g} to {centre + tolerance:g}"
+
+
+def scope_of(model: str, models: int) -> tuple[Scope, ...]:
+    """An audit of one model leaves its name out of its figures' names."""
+    return (Scope("model", model),) if models > 1 else ()
+
+
+def scorecard(config: AuditBase, runs: Mapping[str, Reading]) -> Iterator[Score]:
+    for study, part in AUDITED.items():
+        run = runs.get(study.name)
+        # A study that only its own flags bring in is no gap when they are not given.
+        if run or part.presets or not part.implied_by:
+            yield from (score(study.name, line, run) for line in config.lines(study.name))
+
+
+def score(study: str, line: ScorecardLine, run: Reading | None) -> Score:
+    keys = for_each(as_key(line.metric), run.figures.names.of) if run else []
+    if run is None or not keys:
+        note = "That part of its study was not run." if run else "Its study was not run."
+        remedy = f"It needs {line.more}." if run else Remedy.of("Add it with {}.", study=study)
+        return Score(study, line, Estimate(None), Verdict("", False, note), note, remedy)
+    judged = {judge(run.figures, gate): key for key in keys for gate in line.gates(key)}
+    verdict = gravest(judged)
+    figure, note, remedy = run.figures[judged[verdict]], verdict.note, verdict.remedy
+    if verdict.status is Status.FOUND and not note:
+        note = duller_cause(figure, run.figures)
+    elif verdict.status is Status.NOT_TESTED:
+        note = f"It was not measured: {figure.estimate.reason}."
+        remedy = f"{note} In an audit, its study's settings go under [{study}] in --config."
+    elif verdict.status is Status.UNSETTLED and verdict.needed:
+        had = figure.estimate.n
+        note = f"About {count(verdict.needed, line.unit)} would settle it, and it has {had:,}."
+        remedy = _larger(line, verdict.needed / had, run)
+    elif verdict.status is Status.UNSETTLED:
+        remedy = remedy or (
+            f"Raise {line.more}." if verdict.part or not figure.estimate.low else note
+        )
+    if len(keys) > 1:
+        note = f"This is the worst of {len(keys)}: {figure.key}. {note}".rstrip()
+    return Score(study, line, figure.estimate, verdict, note, in_an_audit(remedy, study))
+
+
+def in_an_audit(remedy: Remedy | str, study: str) -> Remedy | str:
+    """A study's remedy, with each setting that is no flag of an audit put in the study's table."""
+    flags = {*SettlingOptions.model_fields, *AuditBase.model_fields, *AuditBase.TABLES[study]}
+    if isinstance(remedy, str):
+        return remedy
+    return remedy.in_table(study, lambda setting: setting not in flags)
+
+
+def _larger(line: ScorecardLine, times: float, run: Reading) -> Remedy | str:
+    """Gives sizes, and never a preset: none may be large enough, and a given size beats it."""
+    if not line.sizes:
+        return f"Raise {line.more}."
+    kind, config = run.study.config, run.header.config
+    had = {name: config[name] for name in line.sizes}
+    if line.rows:  # A file may have fewer rows than were asked for.
+        measures = {own.metric for own in AUDITED[run.study].lines}
+        had[line.sizes[0]] = max(f.estimate.n for f in run.figures if f.key.measure in measures)
+    sizes = {name: math.ceil(round(size * times, 6)) for name, size in had.items()}
+    text, flags = "Give" + " {}" * len(sizes), [Flag(name, str(n)) for name, n in sizes.items()]
+    if not set(sizes) <= {*kind.GROWS, *kind.FREE}:
+        text, flags = text + " and a new {}", [*flags, Flag("out")]
+    if line.rows:
+        (source, built_in), wanted = line.rows, sizes[line.sizes[0]]
+        if config[source] != defaults(kind).get(source) or not built_in:
+            text, flags = f"{text}. That takes {wanted:,} rows in {{}}", [*flags, Flag(source)]
+        elif wanted > built_in:
+            text += f". Only {built_in} are built in, so name a file of {wanted:,} rows in {{}}"
+            flags.append(Flag(source))
+    return Remedy(f"{text}.", tuple(flags))
+
+
+def totals(card: Sequence[Score], runs: Mapping[str, Reading]) -> Iterator[Figure]:
+    """The counts, for gates. "None found" is missing, and not zero, where none could have been."""
+    counts = Counter(score.status for score in card)
+    tested = len(card) - counts[Status.NOT_TESTED]
+    obstacles = tuple(
+        Obstacle(score.verdict.cause, (), f"In {score.name}: {score.note}", score.remedy)
+        for score in card
+        if score.verdict.cause and score.status is Status.NOT_MEASURABLE
+    )
+    for status, key in COUNTS.items():
+        metric = Metric(f"the number of lines whose verdict is {status}")
+        figure = Figure(
+            key, Estimate.exact(counts[status], tested), metric, (0, tested or len(card))
+        )
+        if status is not Status.NOT_MEASURABLE:
+            figure = replace(figure, obstacles=obstacles)
+            if not counts[status] and (obstacles or not tested):
+                why = "a line is not measurable" if tested else "no behaviour was tested"
+                figure = replace(figure, estimate=Estimate.missing(why))
+        yield figure
+    each = (o for run in runs.values() for o in run.figures.obstacles())
+    lost = max((o.share or 0 for o in each if o.cause is Cause.UNREADABLE), default=0)
+    metric = Metric("the largest share of unreadable replies in any study")
+    yield Figure(_SCORECARD.by("unreadable"), Estimate.exact(lost, tested), metric, SHARE)
