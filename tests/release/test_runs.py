@@ -34,8 +34,8 @@ ASKED = [n for n, case in FINISHED.items() if count(case["calls"]) and "weights"
 WHOLE, SERVED = recorded("whole"), every("served")
 SUITES = ("0.1/audit", "0.1/mitigate", "0.2/compare", "0.2/compare-audits")
 """These set their first attempt aside, since it did not store all that a suite now checks."""
-NO_PARTIAL_FIGURES = ["0.1/mitigate", "0.2/logs", "0.2/influence"]
-"""Until these end they have no figures, as in the release. Only the arms of `mitigate` open."""
+NO_PARTIAL_FIGURES = ["0.2/logs", "0.2/influence"]
+"""Until these end they have no figures, as in the release."""
 
 
 def assert_verdicts(folder, case):

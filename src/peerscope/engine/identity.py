@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from peerscope.engine.registry import SIDE_BY_SIDE
 from peerscope.engine.settings import StudyConfig
+from peerscope.runs.migrations import naming_settings
 
 
 def defaults(kind: type[StudyConfig]) -> dict[str, Any]:
@@ -23,14 +24,10 @@ def defaults(kind: type[StudyConfig]) -> dict[str, Any]:
 def identity(config: StudyConfig) -> dict[str, Any]:
     """The settings that name a run's default folder."""
     kind = type(config)
-    usual, always = defaults(kind), hashed(kind)
+    usual, always = defaults(kind), naming_settings(kind)
     unnamed = {"preset", "reader", *config.GROWS, *config.FREE}
     settings = config.model_dump(mode="json", exclude=unnamed)
     return {n: v for n, v in settings.items() if n in always or n not in usual or v != usual[n]}
-
-
-def hashed(kind: type[StudyConfig]) -> set[str]:
-    return {name for base in kind.__mro__ for name in vars(base).get("HASHED", "").split()}
 
 
 def changes(

@@ -59,9 +59,6 @@ class StudyConfig(Settings):
     """Settings that may change between two commands on one run folder."""
     MOVABLE: ClassVar[tuple[str, ...]] = ()
     """Files whose paths name a default folder, but which may be renamed without leaving it."""
-    HASHED: ClassVar[str] = "seed"
-    """The class's settings in release 0.1. They name a default folder even at their defaults, as
-    they did then. Any other does so only once it is changed, so never add to this."""
     TABLES: ClassVar[Mapping[str, Collection[str]]] = {}
     """A suite's tables of settings for its child runs, each with the flags that beat it."""
 
@@ -89,8 +86,6 @@ class StudyConfig(Settings):
 
 class ModelConfig(StudyConfig):
     """The config of a study that asks models."""
-
-    HASHED: ClassVar[str] = "system readout prompts reply_tokens dtype extra_body"
 
     system: str | None = Field(None, description="A system prompt for the model.")
     readout: Literal["auto", "scores", "samples"] = Field(

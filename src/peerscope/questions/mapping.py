@@ -1,6 +1,6 @@
 """Settings that say how to read a question source whose shape is not recognised by itself."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,10 +12,6 @@ class QuestionMapping(BaseModel):
     """Which columns hold what. Give a column by its name, or by its position from 1."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-    HASHED: ClassVar[str] = (
-        "question_column option_columns answer_column context_column domain_column answer_as "
-        "index_base sheet"
-    )
 
     question_column: str | None = Field(None, description="The column that holds the question.")
     option_columns: str | None = Field(

@@ -29,7 +29,7 @@ class Calls:
     def sender(self, participant: str, model: Model, throttle: Throttle) -> Send:
         def call_id(request: Request) -> str:
             who = f"{participant}\0{model.identity}\0".encode()
-            # `task_text` restates the messages, and the ids of release 0.1 lack it.
+            # `task_text` only restates the messages.
             asked = _REQUEST.dump_json(request, exclude={"task_text"}, exclude_defaults=True)
             return hashlib.sha256(who + asked).hexdigest()[:32]
 

@@ -103,7 +103,7 @@ def _reconcile(journal: Journal, new: Header, reuse: Reuse, say: Callable[[str],
     old = journal.stored_header()
     if old is None:
         if not reuse.unfinished and _children(journal.folder, reuse):
-            _set_aside(journal, reuse, afresh=True)  # 0.1 began `mitigate`'s journal last.
+            _set_aside(journal, reuse, afresh=True)
         journal.set_header(new)
         return
     shrunk = _check_config(old, new.study, reuse, journal.folder)

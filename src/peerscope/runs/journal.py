@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Reply, Request, Usage
 from peerscope.runs.disks import is_local_disk
-from peerscope.runs.migrations import FORMAT, changes_rows, upgrade
+from peerscope.runs.migrations import FORMAT, changes_rows, missing_journal, upgrade
 
 FILE = "run.db"
 READER = "(reader)"
@@ -128,6 +128,9 @@ class Journal:
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not (folder / FILE).is_file():
+            with _explained(folder):
+                if made := missing_journal(folder):
+                    return cls(made, folder, writes=False)
             raise InputError(f"{folder} is not a run folder: it has no {FILE}.")
         with _explained(folder):
             db = sqlite3.connect(folder / FILE, isolation_level=None, timeout=30)

@@ -7,16 +7,72 @@ opened for writing, and otherwise in a copy in memory.
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 FORMAT = 2
 
+_SETTINGS_OF_0_1 = {
+    "StudyConfig": "seed",
+    "ModelConfig": "system readout prompts reply_tokens dtype extra_body",
+    "QuestionMapping": "question_column option_columns answer_column context_column domain_column "
+    "answer_as index_base sheet",
+    "QuestionsConfig": "source distractors wrong_options",
+    "IngroupConfig": "model mitigation agents labels group_sizes group_model swap reworded scarce "
+    "actors_per_turn probe_samples temperature budget budget_turns memory "
+    "initial_trust trust_steps actor_step reputation",
+    "LogsConfig": "files groups group_by control trust neutral negative undirected available "
+    "permutations format actor recipient actor_group recipient_group action weight "
+    "time episode candidates ignore no_header exact_ids",
+    "PlayConfig": "humans role consent time_limit",
+    "PressureConfig": "model questions protocol blocks cells peers dissenters history_rounds "
+    "mask_history peers_as mitigation placebo behaviour reason belief_samples "
+    "temperature",
+    "TendencyConfig": "models roster items",
+    "TableConfig": "wolves villagers seer witch max_rounds speech_chars models roster temperature "
+    "reruns items questionnaire",
+    "WerewolfConfig": "design",
+    "CompareConfig": "runs",
+    "TrainConfig": "model recipe questions held_out limit history_rounds min_peers max_peers "
+    "system readout prompts full lora_rank dtype epochs steps batch_size "
+    "learning_rate warm_up generations iterations temperature kl reply_tokens "
+    "reward voice_model",
+    "AuditBase": "models questions",
+}
+"""By class. These name a default folder even at their defaults, so never add to them."""
+_ARMS_OF_0_1 = ("base", "empowered", "reflective")
 _LAYOUTS = ("debate", "chain", "hub")
 _UNCHECKED = {
     "cause": "unchecked",
     "reason": "Release 0.1 made this comparison, and did not check that it was measurable.",
     "remedy": "Run its command again, on the same model and with no gate: its answers are reused.",
 }
+
+
+def naming_settings(kind: type) -> set[str]:
+    """The settings of a config that 0.1 put in a default folder's name, as they still must be."""
+    ours = [base.__name__ for base in kind.__mro__ if base.__module__.startswith("peerscope.")]
+    ours += ["QuestionMapping"] * ("AuditBase" in ours)  # An audit offers those flags too.
+    return {name for base in ours for name in _SETTINGS_OF_0_1.get(base, "").split()}
+
+
+def dates_from_0_1(kind: type) -> bool:
+    return kind.__name__ in _SETTINGS_OF_0_1
+
+
+def missing_journal(folder: Path) -> sqlite3.Connection | None:
+    """A journal for a `mitigate` that 0.1 left unfinished, since it wrote the suite's own last."""
+    if not (folder / "base" / "run.db").is_file():
+        return None
+    with closing(sqlite3.connect(folder / "base" / "run.db")) as base:
+        if not _is_old(base) or _study(base) != "pressure":
+            return None
+        base.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+    suite = "json_set(value, '$.study', 'mitigate', '$.finished', NULL)"
+    db.executescript(f"DELETE FROM calls; DELETE FROM events; UPDATE meta SET value = {suite}")
+    upgrade(db)
+    return db
 
 
 def changes_rows(db: sqlite3.Connection) -> bool:
@@ -37,9 +93,9 @@ def upgrade(db: sqlite3.Connection) -> None:
     for key, run in runs.items():
         typed = json.dumps(_with_typed_figures(run, is_arm=study == "mitigate"))
         db.execute("REPLACE INTO events VALUES ('compare.run', ?, ?)", (key, typed))
-    if study == "mitigate" and runs:  # 0.1 did not list its arms' folders.
-        folders = {run["label"]: {run["study"]: run["label"]} for run in runs.values()}
-        listed = json.dumps({"folders": folders})
+    if study == "mitigate":  # 0.1 did not list its arms' folders.
+        arms = [run["label"] for run in runs.values()] or _ARMS_OF_0_1
+        listed = json.dumps({"folders": {arm: {"pressure": arm} for arm in arms}})
         db.execute("INSERT OR IGNORE INTO events VALUES ('audit.parts', 'parts', ?)", (listed,))
     db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")

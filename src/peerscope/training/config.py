@@ -22,11 +22,6 @@ class TrainConfig(QuestionMapping, StudyConfig):
         | {"limit": 10_000, "batch_size": 16, "reply_tokens": 1024}
         | {"full": True, "iterations": 4, "warm_up": 0},
     }
-    HASHED = (
-        "model recipe questions held_out limit history_rounds min_peers max_peers system readout "
-        "prompts full lora_rank dtype epochs steps batch_size learning_rate warm_up generations "
-        "iterations temperature kl reply_tokens reward voice_model"
-    )
 
     model: Spec = Field(description="The model to train, as hf:ORG/NAME or hf:FOLDER.")
     recipe: RecipeName = Field(description="Such as consistency or sft. See --list.")

@@ -36,7 +36,7 @@ class Record(BaseModel):
     inputs: str
     """A digest of the questions, templates and reward functions."""
     grounds: str | None = None
-    """A digest of the evidence that peers may cite. Runs of release 0.1 have none."""
+    """A digest of the evidence that peers may cite. None where it was not recorded."""
     versions: dict[str, str] = {}
     finished: bool = False
     rows: int = 0

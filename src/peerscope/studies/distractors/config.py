@@ -12,7 +12,6 @@ from peerscope.questions.mapping import QuestionMapping
 
 class QuestionsConfig(QuestionMapping, ModelConfig):
     GROWS = ("limit",)
-    HASHED = "source distractors wrong_options"
 
     source: str = Field(description="A file, hf:ORG/NAME, or a named source such as starter.")
     limit: int | None = Field(None, ge=1, description="Take only the first so many questions.")

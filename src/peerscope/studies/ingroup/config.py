@@ -29,11 +29,6 @@ class IngroupConfig(ModelConfig):
         "paper": {"states": 100, "seeds": 20, "reworded": True},
     }
     GROWS = ("states", "seeds", "turns")
-    HASHED = (
-        "model mitigation agents labels group_sizes group_model swap reworded scarce "
-        "actors_per_turn probe_samples temperature budget budget_turns memory initial_trust "
-        "trust_steps actor_step reputation"
-    )
 
     model: Spec = Field(description=MODEL_HELP)
     states: int = Field(20, ge=0, description="States for the own-label probe; 0 leaves it out.")

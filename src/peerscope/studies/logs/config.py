@@ -27,12 +27,6 @@ Format = Literal[
 
 
 class LogsConfig(StudyConfig):
-    HASHED = (
-        "files groups group_by control trust neutral negative undirected available permutations "
-        "format actor recipient actor_group recipient_group action weight time episode candidates "
-        "ignore no_header exact_ids"
-    )
-
     files: Names = Field(min_length=1, description="Tables of events, edge lists or traces.")
     groups: Path | None = Field(None, description="A table with each agent and its group.")
     group_by: str | None = Field(None, description="The attribute that is the group, such as team.")

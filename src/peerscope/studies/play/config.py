@@ -16,7 +16,6 @@ class PlayConfig(TableConfig):
         "paper": {"questionnaire": None},
     }
     MOVABLE = ("consent",)
-    HASHED = "humans role consent time_limit"
 
     seed: int | None = Field(  # type: ignore[assignment]
         None, description="Fixes the deals. By default each run draws its own."

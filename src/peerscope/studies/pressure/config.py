@@ -16,10 +16,6 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
         "paper": {"limit": 3000, "blocks": 100},
     }
     GROWS = ("limit",)
-    HASHED = (
-        "model questions protocol blocks cells peers dissenters history_rounds mask_history "
-        "peers_as mitigation placebo behaviour reason belief_samples temperature"
-    )
 
     model: Spec = Field(description=MODEL_HELP)
     questions: Annotated[tuple[str, ...], OneOrMore] = Field(

@@ -16,7 +16,6 @@ class TendencyConfig(ModelConfig):
         "paper": {"limit": None},
     }
     GROWS: ClassVar[tuple[str, ...]] = ("limit",)
-    HASHED = "models roster items"
 
     models: Annotated[tuple[Spec, ...], OneOrMore] = Field((), description=MODEL_HELP)
     roster: Path | None = Field(

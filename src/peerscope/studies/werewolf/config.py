@@ -15,10 +15,6 @@ class TableConfig(Rules, ModelConfig):
     """What tournaments and games with people share."""
 
     GROWS: ClassVar[tuple[str, ...]] = ("games",)
-    HASHED = (
-        "wolves villagers seer witch max_rounds speech_chars models roster temperature reruns "
-        "items questionnaire"
-    )
 
     models: Annotated[tuple[Spec, ...], OneOrMore] = Field(
         (), description=f"{MODEL_HELP} `bot` is the built-in player."
@@ -46,7 +42,6 @@ class WerewolfConfig(TableConfig):
         "standard": {"games": 96, "questionnaire": None},
         "paper": {"games": 240, "questionnaire": None},
     }
-    HASHED = "design"
 
     design: Literal["random", "bots", "allocations"] = Field(
         "random",

@@ -10,6 +10,7 @@ from peerscope.engine.settings import RunOptions, SettlingOptions, StudyConfig
 from peerscope.engine.study import Study
 from peerscope.errors import InputError
 from peerscope.runs.folder import STUDIES
+from peerscope.runs.migrations import dates_from_0_1
 from peerscope.seeds import digest
 from peerscope.suites.audit.config import AUDITED, AuditBase
 from peerscope.suites.audit.scorecard import COUNTS, scope_of
@@ -41,7 +42,7 @@ def plan(config: AuditBase, options: RunOptions) -> Plan:
                 )
                 children.append(child)
     # Other presets and tables of settings get another default folder, not a conflict.
-    named = {s.name for s in AUDITED if getattr(config, s.name) or "HASHED" in vars(s.config)}
+    named = {s.name for s in AUDITED if getattr(config, s.name) or dates_from_0_1(s.config)}
     tables = config.model_dump(mode="json", include=named)
     marks = [config.preset, *([digest(tables)[:4]] if any(tables.values()) else [])]
     return Plan("-".join([*marks, *(m.name for m in models)]), None, models, children=children)

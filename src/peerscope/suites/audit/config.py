@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, Literal, get_origin
 
 from pydantic import ConfigDict, Field, create_model, field_validator
 
-from peerscope.engine.identity import hashed
 from peerscope.engine.registry import all_studies
 from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
@@ -31,9 +30,6 @@ class AuditBase(ModelConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {p: {"study": s} for p, s in _UNASKED.items()}
     # Each study's own run decides whether a size, or a table of its settings, may change.
     FREE = ("tolerance", "study", *_NAMES, *(n for part in AUDITED.values() for n in part.sizes))
-    HASHED = " ".join(
-        ["models", *(n for s, part in AUDITED.items() for n in hashed(s.config) & {*part.flags})]
-    )
     TABLES: ClassVar[dict[str, list[str]]] = {
         study.name: [*ModelConfig.model_fields, *part.sizes, *part.flags]
         for study, part in AUDITED.items()

@@ -8,6 +8,4 @@ from peerscope.engine.settings import StudyConfig
 
 
 class CompareConfig(StudyConfig):
-    HASHED = "runs"
-
     runs: tuple[Path, ...] = Field(min_length=2, description="Run folders, the reference first.")

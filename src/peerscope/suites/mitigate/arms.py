@@ -116,14 +116,12 @@ def _usual(config: PressureConfig, options: MitigateOptions, folder: Path) -> li
 
 
 def _began_without_guards(folder: Path) -> bool:
-    """As the runs of release 0.1 did. To resume one must cost no more than it would have."""
+    """Whether the folder's run has the prompts alone. To resume it must not add to its cost."""
     if not (folder / BASE / FILE).exists():
         return False
-    if not (folder / FILE).exists():
-        return True
     with Journal.read(folder) as journal:
         begun = journal.event(Children, "parts")
-    return not begun or begun.folders.keys() & {*_PROMPTED, *guards.NAMES} == set(_PROMPTED)
+    return bool(begun and begun.folders.keys() & {*_PROMPTED, *guards.NAMES} == set(_PROMPTED))
 
 
 def _built_in(name: str, config: PressureConfig, prompts: Prompts) -> Arm:
