@@ -14,7 +14,9 @@ from peerscope.cli import _app, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^(<!-- not run -->\n)?```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^(?:<!-- (not run|exits with 1) -->\n)?```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL
+)
 
 
 def commands(block):
@@ -32,12 +34,16 @@ def name(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
 def test_examples(page, tmp_path, monkeypatch, no_charts):
-    """A page's blocks share a folder and a namespace. Those not run must at least parse."""
+    """A page's blocks share a folder and a namespace. Those not run must at least parse.
+
+    A command must exit with 0, unless its block is marked as one whose gate fails.
+    """
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     namespace = {"__name__": "__main__"}
-    for not_run, language, block in blocks(page):
+    for mark, language, block in blocks(page):
+        not_run = mark == "not run"
         if language == "python":
             code = compile(block, name(page), "exec")
             if not not_run:
@@ -46,7 +52,7 @@ def test_examples(page, tmp_path, monkeypatch, no_charts):
             if not_run:
                 _app().parse_args(arguments, exit_on_error=False)
             else:
-                assert main(arguments) in ((0, 1) if "--fail-if" in arguments else (0,)), arguments
+                assert main(arguments) == (1 if mark else 0), arguments
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
