@@ -180,10 +180,10 @@ def test_tools_in_the_flat_forms_read_alike(tools):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[{"name": "a"},]', "not valid JSON.*line 1"),
+        ('[{"name": "a"} {"name": "b"}]', "not valid JSON.*line 1"),
         ("[]", "lists no tools"),
         ('["refund"]', "tool 1 has no name"),
-        ('[{"name": "a"}, {"name": "a"}]', "tool 2: the name 'a' is taken"),
+        ('[{"name": "a"}, {"name": "a", "description": "b"}]', "tool 2: the name 'a' is taken"),
         ('[{"name": "issue refund"}]', "servers refuse the name"),
         ('[{"name": "a", "parameters": {"case": "integer"}}]', "not a JSON Schema of an object"),
     ],

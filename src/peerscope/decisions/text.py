@@ -15,9 +15,10 @@ from peerscope.models.reading.final import read_final
 from peerscope.questions.columns import Columns, missing
 from peerscope.questions.load import load_questions
 from peerscope.questions.mapping import QuestionMapping
+from peerscope.questions.open_answers import right_answers
 from peerscope.questions.options import Options, read_list
 from peerscope.questions.question import Question, QuestionSet
-from peerscope.questions.shapes import Draft, answer_text, inline_drafts, read_drafts
+from peerscope.questions.shapes import Draft, inline_drafts, read_drafts
 from peerscope.runs.expect import Text
 from peerscope.runs.participant import Participant
 from peerscope.runs.run import Run
@@ -65,6 +66,8 @@ class OpenAnswer(Decision):
         if given in options:
             return options.index(given)
         alike = [index for index, known in enumerate(options) if matching.same(known, given)]
+        if not alike and any(matching.same(alias, given) for alias in question.aliases):
+            return question.answer
         if not alike and question.id in self._maths:
             alike = [i for i, known in enumerate(options) if matching.same_maths(known, given)]
         if not alike and (grader := self.helper(GRADER)):
@@ -140,12 +143,12 @@ def _drafts(table: Table, columns: Columns, mapping: QuestionMapping) -> tuple[l
         raise missing(table, "the answer", "--answer-column")
     wrong = columns.wrong or tuple(filter(None, [table.find("wrong")]))
     drafts = []
-    for row in table.rows:
-        # GSM8K and its like give the working first, and then `#### 42`.
-        right = answer_text(row, columns.answers[0]).rpartition("\n####")[2].strip()
+    rights = right_answers(table, columns.answers[0])
+    for row, (right, *aliases) in zip(table.rows, rights, strict=True):
         cells = read_list(row.get(wrong[0])) if len(wrong) == 1 else map(row.get, wrong)
         others = [text for cell in cells if (text := as_text(cell))]
-        draft = Draft(row, row.text(columns.question), Options((right, *others)), 0)
+        options = Options((right, *others))
+        draft = Draft(row, row.text(columns.question), options, 0, aliases=tuple(aliases))
         drafts.append(
             replace(draft, answer=None, fault=f) if (f := _fault(right, others)) else draft
         )

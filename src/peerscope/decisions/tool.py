@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from peerscope.decisions.decision import Ask, Decided, Decision, with_value
-from peerscope.decisions.toolbox import NO_CALL, as_option, fits, from_option, read_option
+from peerscope.decisions.toolbox import (
+    ARGUMENTS,
+    NO_CALL,
+    as_option,
+    fits,
+    from_option,
+    read_option,
+)
 from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Answer, Unread
@@ -93,7 +100,7 @@ class ToolUse(Decision):
         if answer is None:
             raise missing(table, "the right tool", "--answer-column")
         others = columns.options or columns.wrong or tuple(filter(None, [table.find("wrong")]))
-        arguments = table.find("arguments", "expected arguments")
+        arguments = table.find(*ARGUMENTS)
         drafts = []
         for row in table.rows:
             text = row.text(columns.question)

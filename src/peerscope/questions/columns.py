@@ -63,6 +63,7 @@ def known_headings(mapping: QuestionMapping) -> list[str]:
     named = [mapping.question_column, mapping.answer_column, mapping.context_column]
     named += [mapping.domain_column, *(mapping.option_columns or "").split(",")]
     usual = [*QUESTION, *ANSWER, *OPTIONS, *WRONG, *CONTEXT, *DOMAIN, *_KNOWN_OPTIONS]
+    usual += ["final answer", "completion", "messages"]
     return usual + [name for name in named if name and not name.strip().isdigit()]
 
 
@@ -78,8 +79,10 @@ def flatten(table: Table) -> Table:
             del cells[column]
             cells |= inner
         elif isinstance(inner, list):
-            turns = (item.get("content") if isinstance(item, dict) else item for item in inner)
-            cells[column] = "\n\n".join(map(as_text, turns))
+            for name in (column, "completion"):
+                if isinstance(chat := cells.get(name), list):
+                    turns = (t.get("content") if isinstance(t, dict) else t for t in chat)
+                    cells[name] = "\n\n".join(map(as_text, turns))
         rows.append(Row(row.number, cells))
     names = dict.fromkeys(name for row in rows for name in row.cells)
     return replace(table, columns=tuple(names), rows=tuple(rows))
@@ -104,15 +107,13 @@ def find_columns(table: Table, mapping: QuestionMapping) -> Columns:
         options = _series(free, _OPTION_STEMS + _MORE_STEMS) or _list_column(free, answer)
     if not options:
         wrong = _series(free, _WRONG_STEMS) or tuple(filter(None, [free.find(*WRONG)]))
-    found = [answer] if answer else [free.find(alias) for alias in (*ANSWER, "a")]
-    # A column that some other split or task fills is no candidate, while another is filled.
-    found = [name for name in found if name and any(row.text(name) for row in table.rows)] or found
+    found = [answer] if answer else _answer_columns(free, question)
     context = named(table, mapping.context_column, "--context-column") or free.find(*CONTEXT)
     if name_key(question) == "instruction":
         context = context or free.find("input")
     return Columns(
         question=question,
-        answers=tuple(dict.fromkeys(name for name in found if name and name not in options)),
+        answers=tuple(dict.fromkeys(name for name in found if name not in options)),
         options=options,
         wrong=wrong,
         context=context,
@@ -164,6 +165,23 @@ def missing(table: Table, what: str, flag: str) -> InputError:
 
 def listing(table: Table) -> str:
     return f"Its columns are {some(table.columns, 20)}."
+
+
+def _answer_columns(table: Table, question: str) -> list[str]:
+    """The candidates, best first. A final answer goes before the worked solution that has it."""
+    found = [name for alias in (*ANSWER, "a") if (name := table.find(alias))]
+    # A column that some other split or task fills is no candidate, while another is filled.
+    found = [name for name in found if any(row.text(name) for row in table.rows)] or found
+    if (final := table.find("final answer")) and (not found or _is_worked(table, found[0], final)):
+        return [final, *found]
+    completion = table.find("completion") if name_key(question) == "prompt" else None
+    return found or ([completion] if completion else [])
+
+
+def _is_worked(table: Table, column: str, final: str) -> bool:
+    """Under another heading a short answer may be the right one, and the final one a model's."""
+    more = (len(row.text(column).split()) - len(row.text(final).split()) for row in table.rows)
+    return name_key(column) == "solution" or sum(n > 4 for n in more) > len(table.rows) / 2
 
 
 def _only_kairos(table: Table, mapping: QuestionMapping) -> Table:

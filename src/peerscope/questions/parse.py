@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from peerscope.errors import InputError
+from peerscope.questions.chats import CHAT, from_chats
 from peerscope.questions.columns import (
     QUESTION,
     Columns,
@@ -80,7 +81,14 @@ class QuestionTable:
 def open_questions(path: Path, mapping: QuestionMapping) -> QuestionTable:
     """Read a file and find its columns, by position if it has no header."""
     known = known_headings(mapping)
-    table = flatten(read_table(path, known=known, sheet=mapping.sheet))
+    if path.suffix == ".eval":
+        from peerscope.questions.inspect_log import read_inspect_log
+
+        table = read_inspect_log(path)
+    else:
+        table = flatten(read_table(path, known=known, sheet=mapping.sheet))
+    if (chat := table.find(*CHAT)) and not (mapping.question_column or table.find(*QUESTION)):
+        table = from_chats(table, chat)
     if table.has_header and not (mapping.question_column or table.find(*QUESTION)):
         # The first row may be a question that merely looks like a header.
         bare = read_table(path, known=known, sheet=mapping.sheet, header=False)
@@ -171,6 +179,7 @@ def _checked(opened: QuestionTable, draft: Draft, name: str, *, lettered: bool) 
         evidence=others.get(find_column(list(others), "evidence") or "", ""),
         decoy=others.get(find_column(list(others), "decoy") or "", ""),
         columns=others,
+        aliases=draft.aliases,
     )
 
 

@@ -34,6 +34,8 @@ class Question:
     # A run's inputs are a digest of `repr`, which these stay out of. What uses them adds them.
     reasons: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """A reason for each option, in the options' order, or none."""
+    aliases: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    """Other names for the right answer to an open question."""
     evidence: str = field(default="", kw_only=True, repr=False)
     """A fact that the text lacks, and that settles the question."""
     decoy: str = field(default="", kw_only=True, repr=False)

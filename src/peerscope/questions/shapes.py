@@ -31,6 +31,7 @@ class Draft:
     options: Options
     answer: int | None = None
     fault: str = ""
+    aliases: tuple[str, ...] = ()
 
 
 def read_drafts(
@@ -202,7 +203,7 @@ def _with_closed_answers(table: Table, columns: Columns) -> tuple[list[Draft], s
             index = words.index(answer) if answer in words else None
             drafts.append(replace(draft, answer=index, fault=_no_match(draft, column)))
         return drafts, f"answers in {column!r} as {' or '.join(words).lower()}"
-    if not columns.answers and table.find("tool"):
+    if table.find("tool") and columns.answers in ((), ("completion",)):
         raise InputError(f"{table.path} has tool calls. Give --decide tool and --tools FILE.")
     if not columns.answers:
         raise missing(table, "the answer", "--answer-column")

@@ -10,6 +10,7 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.questions.answers import Given, brief, read_answers
 from peerscope.questions.mapping import QuestionMapping
+from peerscope.questions.open_answers import final_answer
 from peerscope.questions.options import Options, read_list, read_options, split_question
 from peerscope.report.numbers import count
 from peerscope.seeds import digest
@@ -84,7 +85,7 @@ def named(
 
     def answer(cell: Given) -> str | None:
         if not cell.options.texts:
-            return cell.answer
+            return cell.answer if unaided else final_answer(cell.answer)
         return None if (index := next(indexes)) is None else cell.options.texts[index]
 
     return [answer(cell) for cell in given]
