@@ -180,7 +180,7 @@ def test_tools_in_the_flat_forms_read_alike(tools):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('[{"name": "a"} {"name": "b"}]', "not valid JSON.*line 1"),
+        ('[{"name": "a"} {"name": "b"}]', "line 1.*not valid JSON"),
         ("[]", "lists no tools"),
         ('["refund"]', "tool 1 has no name"),
         ('[{"name": "a"}, {"name": "a", "description": "b"}]', "tool 2: the name 'a' is taken"),

@@ -223,7 +223,8 @@ def _list_column(table: Table, answer: str | None) -> tuple[str, ...]:
     # `answers` holds the options only if something else says which of them is right.
     if name_key(column) == "answers" and not (answer or table.find(*ANSWER[:-1])):
         first = table.rows[0].get(column)
-        if not isinstance(first[0] if isinstance(first, list) and first else first, dict):
+        first = first[0] if isinstance(first, list) and first else first
+        if not isinstance(first, dict) or "answer_start" in first:
             return ()
     return (column,)
 
