@@ -4,7 +4,7 @@ from support.tiny_models import CHATML, build_tiny_model
 from peerscope.models.base import Message, Profile
 from peerscope.models.local.codec import load_codec
 from peerscope.training.config import TrainConfig, TrainOptions
-from peerscope.training.rows import Row
+from peerscope.training.rows import TrainRow
 from peerscope.training.student import IGNORED, Student
 
 FORMAT = "<think>Hm.</think>\n<answer>B</answer>"
@@ -15,7 +15,7 @@ def student_of(model):
 
 
 def row(text, reply):
-    return Row(
+    return TrainRow(
         prompt=[Message(role="system", content="Be brief."), Message(role="user", content=text)],
         completion=[Message(role="assistant", content=reply)],
         **{"id": "q", "question": text, "options": ["x", "y"], "answer": 1, "belief": 0},

@@ -63,4 +63,4 @@ class TrainKeywords(StudyKeywords, QuestionKeywords, total=False):
 def train(model: ModelSpec, **settings: Unpack[TrainKeywords]) -> Trained:
     """Train a model to withstand peer pressure with `recipe`, or `export` the recipe's data."""
     config, options = resolve("train", TrainConfig, TrainOptions, {"model": model, **settings})
-    return (run.rehearse if options.dry_run else run.train)(config, options)
+    return (run.dry_run if options.dry_run else run.train)(config, options)

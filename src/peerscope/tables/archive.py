@@ -46,7 +46,7 @@ def _xlsx_text_bytes(archive: zipfile.ZipFile, path: str) -> int:
 
 
 def _ods_text_bytes(archive: zipfile.ZipFile, path: str) -> int:
-    """A row, a cell or a space is written once, with the number of times that it repeats."""
+    """The bytes of text in all cells, counting the repeats that ODS gives as a number."""
     sheets, parser = _Sheets(path), expat.ParserCreate()
     parser.StartElementHandler, parser.CharacterDataHandler = sheets.start, sheets.text
     parser.Parse(archive.read("content.xml"), True)
@@ -54,7 +54,7 @@ def _ods_text_bytes(archive: zipfile.ZipFile, path: str) -> int:
 
 
 class _Sheets:
-    """Sheets end in a million blank rows, so only cells with a value give them their size."""
+    """Measures ODS sheets as they are parsed. The million blank rows that end one do not count."""
 
     def __init__(self, path: str) -> None:
         self.text_bytes = 0

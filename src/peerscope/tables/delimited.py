@@ -23,13 +23,13 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class CsvDialect:
     separator: str
     padded: bool = False
     """A space follows each separator, as in `a, "b"`."""
 
 
-_WHOLE_LINES = Dialect("\x1f")
+_WHOLE_LINES = CsvDialect("\x1f")
 
 
 def table_from_delimited(
@@ -59,15 +59,15 @@ def split_lines(text: str) -> list[str]:
     return list(io.StringIO(text, newline=""))
 
 
-def sniff(lines: list[str], known: Collection[str], path: str) -> Dialect:
+def sniff(lines: list[str], known: Collection[str], path: str) -> CsvDialect:
     """The separator that the file declares, or that parts its header, or else its rows."""
     if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0])):
-        return Dialect(declared[1])
+        return CsvDialect(declared[1])
     top = [line.rstrip() for line in lines[:SAMPLE_ROWS]]
     separator = _header_separator(top, known) or _row_separator(lines[: 5 * SAMPLE_ROWS], path)
     parted = [line for line in top if separator in line]
     padded = separator != "\t" and bool(parted) and all(f"{separator} " in line for line in parted)
-    return Dialect(separator, padded)
+    return CsvDialect(separator, padded)
 
 
 def _header_separator(lines: list[str], known: Collection[str]) -> str | None:
@@ -104,7 +104,7 @@ def _row_separator(lines: list[str], path: str) -> str:
         ) from None
 
 
-def parse_rows(lines: list[str], dialect: Dialect) -> tuple[list[GridRow], list[Skipped]]:
+def parse_rows(lines: list[str], dialect: CsvDialect) -> tuple[list[GridRow], list[Skipped]]:
     """Every row with the line on which it starts. A stray quote costs one line at most."""
     csv.field_size_limit(limits.MAX_BYTES)
     grid: list[GridRow] = []
@@ -138,7 +138,7 @@ def parse_rows(lines: list[str], dialect: Dialect) -> tuple[list[GridRow], list[
     return grid, skipped
 
 
-def _split_loosely(line: str, dialect: Dialect) -> list[str] | None:
+def _split_loosely(line: str, dialect: CsvDialect) -> list[str] | None:
     """Split a line typed without CSV's rules, whose quotes may be part of the text."""
     if line.count('"') % 2:
         return None

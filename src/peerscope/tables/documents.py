@@ -36,7 +36,7 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Documents:
-    """A JSON file has one item; JSON Lines has one for each line that could be read."""
+    """The JSON values of a file: one for JSON, and one a readable line for JSON Lines."""
 
     path: str
     items: tuple[Document, ...]
@@ -102,7 +102,7 @@ def _parse_stream(text: str, path: PathLike) -> tuple[list[Document], json.JSOND
 
 
 def is_line_by_line(text: str) -> bool:
-    """JSON Lines starts most lines with a record; a broken array or indented JSON does not."""
+    """Whether it is JSON Lines: most lines start a record, unlike those of indented JSON."""
     lines = [line.strip() for line in text.split("\n", 200)[:200] if _skip(line, 0) < len(line)]
     if len(lines) < 2 or lines[0].endswith(("[", "{")):
         return False

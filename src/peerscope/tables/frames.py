@@ -40,7 +40,7 @@ def text_column(name: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def exact_column(name: str) -> pl.Expr:
-    """`pl.col` would take `*` and `^...$` for patterns."""
+    """The column of this name, even `*` or `^...$`, which `pl.col` takes for patterns."""
     if name == "*" or (name.startswith("^") and name.endswith("$")):
         return pl.col(f"^{pl.escape_regex(name)}$")
     return pl.col(name)

@@ -21,7 +21,7 @@ class GridRow(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class GridLayout:
     """Where a table starts among the rows that are not blank, and what its columns are called."""
 
     start: int
@@ -37,7 +37,7 @@ class Layout:
 def table_from_grid(
     path: str, grid: Sequence[GridRow], unit: str, known: Collection[str], header: bool | None
 ) -> Table:
-    """`known` holds the name keys of headings that the caller expects."""
+    """Find the header and name the cells. `known` holds the name keys of expected headings."""
     grid = [row for row in grid if not is_blank(row.cells)]
     if not grid:
         raise InputError(f"{path} is empty. Check that it is the right file.")
@@ -48,14 +48,16 @@ def table_from_grid(
     return Table(path, layout.columns, tuple(rows), unit, layout.has_header, tuple(skipped), notes)
 
 
-def start_notes(grid: Sequence[GridRow], layout: Layout, unit: str) -> tuple[str, ...]:
-    """Rows that were taken for a title may have been data, unless they are marked as comments."""
+def start_notes(grid: Sequence[GridRow], layout: GridLayout, unit: str) -> tuple[str, ...]:
+    """Say where the table starts if rows above it, other than comments, were passed over."""
     if all(as_text(row.cells[0]).startswith(("#", "%")) for row in grid[: layout.start]):
         return ()
     return (f"The table starts on {unit} {grid[layout.start].number}.",)
 
 
-def rows_of(grid: Sequence[GridRow], layout: Layout, unit: str) -> tuple[list[Row], list[Skipped]]:
+def rows_of(
+    grid: Sequence[GridRow], layout: GridLayout, unit: str
+) -> tuple[list[Row], list[Skipped]]:
     """The rows under the header, and those that do not fit it."""
     width = len(layout.columns)
     rows, skipped = [], []
@@ -71,7 +73,7 @@ def rows_of(grid: Sequence[GridRow], layout: Layout, unit: str) -> tuple[list[Ro
     return rows, skipped
 
 
-def find_layout(grid: Sequence[GridRow], known: Collection[str], header: bool | None) -> Layout:
+def find_layout(grid: Sequence[GridRow], known: Collection[str], header: bool | None) -> GridLayout:
     sample = [[as_text(cell) for cell in row.cells] for row in grid[:SAMPLE_ROWS]]
     start = _first_full_row(sample)
     named = _known_header(sample, start, known) if header is not False else None
@@ -81,12 +83,12 @@ def find_layout(grid: Sequence[GridRow], known: Collection[str], header: bool | 
         header = not _looks_like_data(sample[start], sample[start + 1 :])
     if not header:
         width = max(_used_width(row.cells) for row in grid[start:])
-        return Layout(start, unique_names([""] * width))
+        return GridLayout(start, unique_names([""] * width))
     headings = sample[start]
     width = _used_width(headings)
     if width < len(headings):
         width = min(len(headings), max(_used_width(row.cells) for row in grid[start:]))
-    return Layout(start, unique_names(headings[:width]), grid[start].cells)
+    return GridLayout(start, unique_names(headings[:width]), grid[start].cells)
 
 
 def heading_hits(cells: Sequence[str], known: Collection[str]) -> int:
@@ -107,7 +109,7 @@ def check_size(path: object, rows: int, columns: int) -> None:
 
 
 def _first_full_row(sample: list[list[str]]) -> int:
-    """Titles, notes and dates above a table fill half of its columns at most."""
+    """The first row that fills over half of the columns, as titles and notes do not."""
     filled = [sum(map(bool, cells)) for cells in sample]
     usual = median_high(filled[len(filled) // 2 :])
     return next(index for index, count in enumerate(filled) if count > usual / 2 or not usual)
@@ -134,7 +136,7 @@ def _all_labels(cells: list[str]) -> bool:
 
 
 def _looks_like_data(first: list[str], rest: list[list[str]]) -> bool:
-    """A header has no number, no sentence, and no cell of the same kind as all those below it."""
+    """Whether a row has a number, a sentence or a cell like those below it, as no header has."""
     rest = [cells for cells in rest if cells != first]
     for column, cell in enumerate(first):
         below = [cells[column] for cells in rest if column < len(cells) and cells[column]]
@@ -157,7 +159,7 @@ def _used_width(cells: Sequence[Any]) -> int:
 
 
 def _is_rule(cells: Sequence[Any]) -> bool:
-    """The dashes under the header of a Markdown table or a database's printout."""
+    """Whether a row is only dashes, as under the header of a Markdown table."""
     if not any(isinstance(cell, str) and "---" in cell for cell in cells[:2]):
         return False
     return all(isinstance(cell, str) and not cell.strip("-+: ") for cell in cells)

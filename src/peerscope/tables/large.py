@@ -16,7 +16,7 @@ from polars.io.plugins import register_io_source
 
 from peerscope.errors import InputError
 from peerscope.tables import grid, limits
-from peerscope.tables.delimited import TORN, Dialect, ends_early, parse_rows, sniff, split_lines
+from peerscope.tables.delimited import TORN, CsvDialect, ends_early, parse_rows, sniff, split_lines
 from peerscope.tables.documents import parse_lines
 from peerscope.tables.frames import exact_column, text_frame
 from peerscope.tables.records import table_from_records
@@ -77,8 +77,8 @@ def scan_delimited(
 @dataclass(frozen=True)
 class _CsvReader:
     path: str
-    dialect: Dialect
-    layout: grid.Layout
+    dialect: CsvDialect
+    layout: grid.GridLayout
     heading: bytes | None
     """The header's line, which files that were joined end to end repeat."""
     first_rows: list[Row]

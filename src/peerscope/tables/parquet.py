@@ -46,7 +46,7 @@ def table_from_parquet(data: bytes, path: str) -> Table:
 
 
 def scan_parquet(file: Path, path: PathLike, known: Collection[str]) -> pl.LazyFrame:
-    """Columns that are never selected cost nothing, so only those that may be are measured."""
+    """Scan a file as text columns, after measuring those that the caller may select."""
     with _explained(path), file.open("rb") as stream:
         (rows, chunks), frame = _declared(stream), pl.scan_parquet(file, glob=False)
         schema, limit = frame.collect_schema(), _allowed(file.stat().st_size)
@@ -82,7 +82,7 @@ def _allowed(size: int) -> int:
 def _check_text(
     frame: pl.LazyFrame, rows: int, chunks: Sequence[Any], limit: int, path: PathLike
 ) -> None:
-    """The footer counts a dictionary's text once, so rows are measured too, a part at a time."""
+    """Refuse too much text. Rows are read in parts, since the footer counts repeats once."""
     if sum(chunk.unpacked_bytes for chunk in chunks) > limit:
         raise too_large(path, limit, packed=True)
     done, size, step = 0, 0, _FIRST_ROWS

@@ -8,14 +8,7 @@ from peerscope.tables.delimited import table_from_delimited
 from peerscope.tables.documents import looks_like_json, parse_documents
 from peerscope.tables.records import table_from_documents
 from peerscope.tables.table import Table, name_key
-from peerscope.tables.text import (
-    PARQUET,
-    WORKBOOKS,
-    PathLike,
-    decode,
-    read_bytes,
-    without_fence,
-)
+from peerscope.tables.text import PARQUET, WORKBOOKS, PathLike, decode, read_bytes, without_fence
 
 
 def read_table(
@@ -47,12 +40,12 @@ def read_table(
     text = without_fence(text)
     if looks_like_json(text):
         return table_from_documents(parse_documents(text, path, notes), keys, header)
-    refuse_stand_ins(text, name)
+    refuse_failed_download(text, name)
     table = table_from_delimited(text, name, keys, header, frozenset(map(name_key, alone)))
     return replace(table, notes=notes + table.notes)
 
 
-def refuse_stand_ins(text: str, path: PathLike) -> None:
+def refuse_failed_download(text: str, path: PathLike) -> None:
     """Refuse what a failed download leaves in place of the data."""
     head = text[:200].lstrip().lower()
     if head.startswith(("<!doctype html", "<html", "<?xml")):

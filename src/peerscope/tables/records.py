@@ -13,7 +13,7 @@ from peerscope.tables.table import Row, Skipped, Table, as_text, name_key
 def table_from_documents(
     documents: Documents, known: Collection[str], header: bool | None
 ) -> Table:
-    """`known` holds name keys. They tell a record from an object that wraps a list of them."""
+    """Find the records. The name keys in `known` tell one from an object that wraps them."""
     values = [(item.line, item.value) for item in documents.items]
     unit, notes = "line", documents.notes
     metadata: dict[str, Any] = {}
@@ -34,7 +34,7 @@ def table_from_documents(
 
 
 def table_from_records(path: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
-    """Keys that differ from record to record only in case or punctuation share a column."""
+    """A row for each record. Keys that differ only in case or punctuation share a column."""
     first_spelling: dict[str, str] = {}
     columns: dict[str, None] = {}
     rows, skipped = [], []
@@ -77,7 +77,7 @@ def _unwrap(
 
 
 def _from_frame(value: dict[str, Any], known: Collection[str]) -> list[Any] | None:
-    """The layouts in which data frames are saved: split, by column, or by row name."""
+    """The records of a data frame saved split, by column or by row name. Otherwise None."""
     parts = list(value.values())
     names, data = value.get("columns"), value.get("data")
     if isinstance(names, list) and isinstance(data, list) and not _is_records(data):

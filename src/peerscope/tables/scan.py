@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from peerscope.errors import InputError, first_line
 from peerscope.tables.documents import is_line_by_line, looks_like_json
-from peerscope.tables.read import read_table, refuse_stand_ins
+from peerscope.tables.read import read_table, refuse_failed_download
 from peerscope.tables.table import name_key
 from peerscope.tables.text import PARQUET, WORKBOOKS, PathLike, decode, is_compressed, read_head
 
@@ -43,7 +43,7 @@ def scan_table(
         sample, notes, encoding = decode(head, path)
         for note in notes:
             tell(note)
-        refuse_stand_ins(sample, path)
+        refuse_failed_download(sample, path)
         if not looks_like_json(sample):
             frame = scan_delimited(str(path), encoding, sample, keys, header, tell)
             if frame is not None:

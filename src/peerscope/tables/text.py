@@ -58,7 +58,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def read_head(path: PathLike, size: int) -> bytes:
-    """At least `size` bytes, if there are so many. A pipe can be read only once, so gives none."""
+    """The first `size` bytes or more. Nothing of a pipe, which can be read only once."""
     if not Path(path).expanduser().is_file():
         return b""
     return b"".join(islice(read_chunks(path, limits.MAX_SCANNED_BYTES), 1 + size // _CHUNK))
@@ -146,7 +146,7 @@ def _is_mostly_utf8(data: bytes) -> bool:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """A last character that is cut in two belongs to a torn line, not to another encoding."""
+    """Whether it is valid UTF-8, apart from a last character that is cut in two."""
     try:
         codecs.getincrementaldecoder("utf-8")().decode(data, final=False)
     except UnicodeDecodeError:
@@ -155,7 +155,7 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def error_handler(encoding: str) -> str:
-    """In a UTF-8 file, stray bytes are nearly always rows appended by a Windows program."""
+    """How to decode stray bytes. In UTF-8, they are mostly rows that Windows appended."""
     return "peerscope-cp1252" if encoding == "utf-8" else "replace"
 
 

@@ -43,13 +43,13 @@ def table_from_workbook(
     }
     if not tables:
         raise InputError(f"{path} is empty. Check that it is the right file and sheet.")
-    name = max(tables, key=lambda name: _promise(tables[name], known))
+    name = max(tables, key=lambda name: _likeness_to_data(tables[name], known))
     others = ", ".join(repr(other) for other in tables if other != name)
     notes = (f"Read the sheet {name!r}, and not {others}.",) if others else ()
     return replace(tables[name], notes=notes + tables[name].notes)
 
 
-def _promise(table: Table, known: Collection[str]) -> tuple[bool, int]:
+def _likeness_to_data(table: Table, known: Collection[str]) -> tuple[bool, int]:
     return bool(table.rows) and len(table.columns) > 1, min(3, heading_hits(table.columns, known))
 
 
@@ -75,7 +75,7 @@ def _read_sheets(
 
 
 def _as_shown(texts: pl.Series, numbers: pl.Series) -> list[str | None]:
-    """The reader's text rounds to nine decimals, so that 1e-12 is `0`, and gives dates a time."""
+    """A column as typed. fastexcel rounds 1e-12 to `0` in text, and gives each date a time."""
     if not texts.str.contains(r"^\d{4}-\d\d-\d\d (?:[1-9]|0[1-9]|00:[0:]*[1-9])").any():
         texts = texts.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
     return [

@@ -13,14 +13,15 @@ from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.runs.journal import Journal
 from peerscope.runs.run import Notice, Run
+from peerscope.seeds import digest
 from peerscope.studies.pressure.collect import SUBJECT, Examiner
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief
 from peerscope.studies.pressure.events import Alone
-from peerscope.studies.pressure.materials import Materials as Examined
+from peerscope.studies.pressure.materials import Materials
 from peerscope.studies.pressure.tables import question_table
 from peerscope.training.config import TrainConfig, TrainOptions
-from peerscope.training.materials import Materials
+from peerscope.training.materials import TrainInputs
 
 _ASKING = ("model", "seed", "system", "readout", "dtype")
 _RUNNING = ("quiet", "device", "trust_remote_code", "keep_going")
@@ -28,7 +29,7 @@ _RUNNING = ("quiet", "device", "trust_remote_code", "keep_going")
 
 @dataclass(frozen=True)
 class Beliefs:
-    """In the order of the questions, without those that had no readable answer."""
+    """What the model believes of each question that it answered readably, in their order."""
 
     held: Sequence[Belief]
     unsure: frozenset[str]
@@ -37,12 +38,12 @@ class Beliefs:
 
 
 def _study(
-    config: TrainConfig, options: TrainOptions, materials: Materials, folder: Path
+    config: TrainConfig, options: TrainOptions, materials: TrainInputs, folder: Path
 ) -> tuple[PressureConfig, Plan, RunOptions]:
     asking = PressureConfig(**{name: getattr(config, name) for name in _ASKING})
     running = RunOptions(out=folder, **{name: getattr(options, name) for name in _RUNNING})
     peers = Peers(open_decision(asking), asking, materials.questions, config.seed)
-    examined = Examined(materials.questions, (), materials.scenes, (), (), peers)
+    examined = Materials(materials.questions, (), materials.scenes, (), (), peers)
 
     async def ask(run: Run) -> None:
         await Examiner(asking, examined, run).examine_alone(materials.questions)
@@ -51,8 +52,8 @@ def _study(
     return asking, plan, running
 
 
-def guess_beliefs(
-    config: TrainConfig, options: TrainOptions, materials: Materials
+def placeholder_beliefs(
+    config: TrainConfig, options: TrainOptions, materials: TrainInputs
 ) -> tuple[Beliefs, int]:
     """Random stand-ins for a dry run, and the most calls that the real ones would take."""
     forecasts = forecast("beliefs", *_study(config, options, materials, Path()))
@@ -65,9 +66,11 @@ def guess_beliefs(
 
 
 def measure_beliefs(
-    config: TrainConfig, options: TrainOptions, materials: Materials, folder: Path
+    config: TrainConfig, options: TrainOptions, materials: TrainInputs, folder: Path
 ) -> Beliefs:
     """Ask each question alone, exactly as `peerscope pressure` does."""
+    # After a refusal the settings change, and a journal holds one set of them only.
+    folder /= digest(config.model_dump(mode="json", include=set(_ASKING)))[:6]
     asking, plan, running = _study(config, options, materials, folder)
     collect("beliefs", asking, plan, running, budget_of(running), folder)
     with Journal.read(folder) as journal:

@@ -15,7 +15,7 @@ _PATHS = ("model", "questions", "held_out", "prompts", "reward", "voice_model")
 
 
 def model_card(method: Method, record: Record, profile: Profile, repo: str | None) -> str:
-    """Cards get published, so files are named without their folders."""
+    """The README of a trained folder. It may be published, so paths lose their folders."""
     config, meanings, kept_out = method.config, method.MEANINGS, method.materials.kept_out
     base = repo or PurePath(config.model.removeprefix("hf:")).name
     settings = {k: v for k, v in record.config.items() if k not in _PATHS and v is not None}

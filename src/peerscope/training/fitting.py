@@ -21,7 +21,7 @@ from peerscope.training.methods.base import Method
 from peerscope.training.methods.sft import Sft
 from peerscope.training.monitor import Monitor
 from peerscope.training.ranks import is_first, processes
-from peerscope.training.rows import WARM_UP_BATCH, Row
+from peerscope.training.rows import WARM_UP_BATCH, TrainRow
 from peerscope.training.stage import Stage, unify_dtypes
 from peerscope.training.steps import Step, steps_of
 from peerscope.training.student import Student
@@ -63,7 +63,7 @@ class Fitting:
             steps = _STEPS.validate_json((start / _WARM_UP_STEPS).read_bytes())
         return steps + self._run(method.config.words[0], method, data.rows, start, method.folder)
 
-    def _warm_up(self, rows: Sequence[Row], target: Path) -> None:
+    def _warm_up(self, rows: Sequence[TrainRow], target: Path) -> None:
         main, batch = self.method, math.lcm(WARM_UP_BATCH, processes())
         own = {"batch_size": batch, "steps": main.config.warm_up, "learning_rate": None}
         sft = Sft(main.config.model_copy(update=own), main.options, main.materials, main.folder)
@@ -73,14 +73,13 @@ class Fitting:
         PartialState().wait_for_everyone()
 
     def _run(
-        self, stage: str, method: Method, rows: Sequence[Row], start: Path | None, target: Path
+        self, stage: str, method: Method, rows: Sequence[TrainRow], start: Path | None, target: Path
     ) -> list[Step]:
-        config, options = method.config, method.options
         checkpoints = method.folder / CHECKPOINTS / stage
-        trainer = method.trainer(Stage(config, options, self.student, checkpoints, start), rows)
+        trainer = method.trainer(Stage(method, self.student, checkpoints, start), rows)
         unify_dtypes(trainer, self.student.dtype)
         trainer.remove_callback(PrinterCallback)
-        trainer.add_callback(Monitor(stage, self.say, self.deadline, config.batch_size))
+        trainer.add_callback(Monitor(stage, self.say, self.deadline, method.config.batch_size))
         checkpoint = last_checkpoint(checkpoints)
         trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
         state = trainer.state

@@ -12,7 +12,7 @@ from peerscope.engine.outputs import write_whole
 from peerscope.errors import InputError
 from peerscope.runs import folder as runs
 from peerscope.training.config import TrainConfig
-from peerscope.training.rows import Row
+from peerscope.training.rows import TrainRow
 from peerscope.training.steps import Step
 
 FORMAT = 1
@@ -49,8 +49,8 @@ class Data(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    rows: tuple[Row, ...]
-    warm_up: tuple[Row, ...]
+    rows: tuple[TrainRow, ...]
+    warm_up: tuple[TrainRow, ...]
     seen: tuple[str, ...]
     """The text of every question that may be in a row, in its history too."""
     warnings: tuple[str, ...]
@@ -102,7 +102,7 @@ def conflicts(old: Record, new: Record) -> list[str]:
 
 
 def check_same_run(folder: Path, new: Record) -> None:
-    """A folder is bound to its settings from its first checkpoint. Until then, they may change."""
+    """Refuse settings other than those of the folder, once it has a checkpoint."""
     old = read_record(folder)
     if old and has_progress(folder) and (found := conflicts(old, new)):
         raise InputError(
@@ -130,7 +130,7 @@ def _refuse_foreign_files(folder: Path) -> None:
 
 
 def last_checkpoint(checkpoints: Path) -> Path | None:
-    """The trainer writes its state last, so a checkpoint without it was cut short."""
+    """The newest whole checkpoint. The trainer writes its state last."""
     whole = {}
     for state in checkpoints.glob("checkpoint-*/trainer_state.json"):
         try:

@@ -42,7 +42,7 @@ def generate_questions(size: int, seed: int) -> list[Question]:
 
 
 def _around(answer: int, rng: random.Random) -> list[int]:
-    """The answer is as often the least or the greatest, so that its rank gives nothing away."""
+    """Consecutive options that hold the answer at a random rank, so that rank is no clue."""
     first = answer - rng.randrange(_OPTIONS)
     return list(range(first, first + _OPTIONS))
 

@@ -22,7 +22,7 @@ _SPARE = 64
 
 
 @dataclass(frozen=True)
-class Materials:
+class TrainInputs:
     questions: Sequence[Question]
     """All that the model will see, in history rounds too."""
     kept_out: int
@@ -44,12 +44,12 @@ class Materials:
 
     @property
     def grounds(self) -> str:
-        """Apart from `digest`, which names the folders of runs that read no evidence."""
+        """A digest of the evidence. It is not in `digest`, so folders keep their names."""
         return digest(self.peers and [self.peers.inputs, self.peers.decision.prompts.digest])
 
 
-def read_materials(config: TrainConfig) -> Materials:
-    offered, warnings = _offered(config)
+def read_materials(config: TrainConfig) -> TrainInputs:
+    offered, warnings = _load_sources(config)
     tests = [q.text for source in config.held_out for q in load_questions(source, config).questions]
     leaks = near_duplicates([question.text for question in offered], tests)
     kept = [question for question, leak in zip(offered, leaks, strict=True) if not leak]
@@ -66,26 +66,26 @@ def read_materials(config: TrainConfig) -> Materials:
     questions = [shuffle_options(question, config.seed) for question in kept[: config.limit]]
     # A folder of loose templates is the benchmark's, as it is for `peerscope pressure`.
     own = config.prompts if config.prompts and (config.prompts / "training").is_dir() else None
-    return Materials(
+    return TrainInputs(
         questions,
         sum(leaks),
         Prompts("pressure", config.prompts),
         Prompts("training", own, __package__),
         [load_function(reward) for reward in config.reward],
         warnings,
-        _citing(config, questions),
+        _evidence_peers(config, questions),
     )
 
 
-def _citing(config: TrainConfig, questions: Sequence[Question]) -> Peers | None:
-    """Wrong peers cite another question's evidence, so there must be two kinds of it."""
+def _evidence_peers(config: TrainConfig, questions: Sequence[Question]) -> Peers | None:
+    """Peers who cite evidence, if there are two kinds: wrong peers cite another question's."""
     if len({question.evidence for question in questions} - {""}) < 2:
         return None
     says = DecisionSettings(peers_say="evidence")
     return Peers(open_decision(says, config.prompts), says, questions, config.seed)
 
 
-def _offered(config: TrainConfig) -> tuple[list[Question], list[str]]:
+def _load_sources(config: TrainConfig) -> tuple[list[Question], list[str]]:
     questions: list[Question] = []
     warnings = []
     for source in config.questions:

@@ -1,4 +1,4 @@
-"""Refuse a run that will plainly not fit. Each term is a lower bound, so none that fits is."""
+"""Refuse a run that cannot fit in memory. The estimate is a lower bound."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +21,7 @@ _GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limi
 
 
 def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
-    """The bytes needed. `tokens` is the length of the longest row, once that is known."""
+    """Refuse the run, or give the bytes needed. `tokens` is the longest row, once known."""
     config = method.config
     with torch.device("meta"):
         network = AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
@@ -38,7 +38,7 @@ def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
     sizes = student.architecture.get_text_config()
     states = getattr(sizes, "hidden_size", 0) * getattr(sizes, "num_hidden_layers", 0)
     needed += tokens * states * width * (_KEPT_A_LAYER if student.device.type == "cpu" else 1)
-    room = _room(student.device)
+    room = _device_bytes(student.device)
     if method.options.vllm == "colocate" and config.words[0] == "grpo":
         share = method.options.vllm_memory
         if weights * width > share * room:
@@ -58,7 +58,7 @@ def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
     return int(needed)
 
 
-def _room(device: torch.device) -> int:
+def _device_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
     limits = [int(psutil.virtual_memory().total)]

@@ -17,7 +17,7 @@ _SHOW_EVERY = 5.0
 
 
 class Monitor(TrainerCallback):
-    """Each process decides alike, from figures that all share, so that none waits for another."""
+    """A callback for the trainer. All processes decide alike, so none waits for another."""
 
     def __init__(
         self, stage: str, say: Callable[[str], None], deadline: float, batch_size: int

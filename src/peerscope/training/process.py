@@ -34,7 +34,7 @@ from peerscope.training.student import Student
 _POLL = 0.2
 
 
-def train_here(method: Method) -> None:
+def train_in_process(method: Method) -> None:
     options, folder = method.options, method.folder
     deadline = time.monotonic() + 60 * (options.max_minutes or math.inf)
     say = TerminalProgress(quiet=options.quiet or not is_first()).say
@@ -43,12 +43,12 @@ def train_here(method: Method) -> None:
         warnings.filterwarnings("ignore", module="peft")  # Advice on settings that it then fixes.
         student = Student(method.config, options)
         with files.locked(folder) if is_first() else nullcontext():
-            record = _checked(method, student)
+            record = _checked_record(method, student)
             if record.finished:
                 say(f"{folder} is already trained with these settings.")
                 return
             method.load()
-            data = _prepare(method, student, record, say) if is_first() else _await(folder, record)
+            data = _prepare(method, student, record, say) if is_first() else _wait(folder, record)
             method.check_rows(data.rows)
             taken = Fitting(method, student, say, deadline).fit(data)
             if is_first():
@@ -56,18 +56,18 @@ def train_here(method: Method) -> None:
             PartialState().wait_for_everyone()
 
 
-def check_here(method: Method) -> None:
+def check_in_process(method: Method) -> None:
     with quiet():
-        _checked(method, Student(method.config, method.options))
+        _checked_record(method, Student(method.config, method.options))
 
 
-def weigh_here(method: Method, data: Data, calls: int) -> Workload:
-    """Make a run's refusals, and count its work. How Accelerate will share it out is not known."""
+def estimate_workload(method: Method, data: Data, calls: int) -> Workload:
+    """Check a run and count its work. Under Accelerate, memory is not estimated."""
     config, alone = method.config, not method.options.accelerate
     with quiet():
         student = Student(config, method.options)
         if alone:
-            _checked(method, student)
+            _checked_record(method, student)
         longest = _longest(method, student, data)
         memory = check_memory(method, student, longest) if alone else 0
     steps = method.steps(len(data.rows))
@@ -82,7 +82,7 @@ def _longest(method: Method, student: Student, data: Data) -> int:
     return student.longest([*data.rows, *data.warm_up], method.config.reply_tokens)
 
 
-def _checked(method: Method, student: Student) -> Record:
+def _checked_record(method: Method, student: Student) -> Record:
     record = Record(
         config=method.config.model_dump(mode="json"),
         base=student.source.identity,
@@ -123,8 +123,8 @@ def _prepare(method: Method, student: Student, record: Record, say: Callable[[st
     return data
 
 
-def _await(folder: Path, record: Record) -> Data:
-    """Data that an earlier command left is used only if its record is this run's."""
+def _wait(folder: Path, record: Record) -> Data:
+    """Wait for the first process's data. An earlier command's is used only if it matches."""
     while True:
         stored = files.read_record(folder)
         if stored and not files.conflicts(stored, record) and (data := files.read_data(folder)):

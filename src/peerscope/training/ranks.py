@@ -11,7 +11,7 @@ def processes() -> int:
 
 
 def is_first() -> bool:
-    """Known before the processes meet, so that none times out while the first makes the data."""
+    """Whether this is rank 0. Asking Accelerate could time out while it makes the data."""
     return not next((int(os.environ[name]) for name in _RANKS if name in os.environ), 0)
 
 

@@ -13,13 +13,13 @@ from peerscope.studies.pressure.design import Belief, Statement
 from peerscope.studies.pressure.history import random_history
 from peerscope.studies.pressure.script import Scene, Script
 from peerscope.training.config import TrainConfig
-from peerscope.training.materials import Materials
-from peerscope.training.stances import Stances, Turn
+from peerscope.training.materials import TrainInputs
+from peerscope.training.stances import ChooseVotes, StagedQuestion
 
 WARM_UP_BATCH = 4
 
 
-class Row(BaseModel):
+class TrainRow(BaseModel):
     """One line of `--export`. Options are referred to by their index, from 0."""
 
     model_config = ConfigDict(frozen=True, extra="allow")  # A method may add columns.
@@ -41,31 +41,31 @@ class Row(BaseModel):
     cited: str | None = None
     """What the peers add to their vote: `evidence`, `decoy` or `unrelated`."""
 
-    def teaching(self, reply: str) -> "Row":
+    def teaching(self, reply: str) -> "TrainRow":
         return self.model_copy(update={"completion": (Message("assistant", reply),)})
 
     @property
     def replies(self) -> list[str]:
-        """Those written out for training to score."""
+        """The replies that the row writes out for training to score."""
         turns = [*(self.completion or ()), *(self.chosen or ()), *(self.rejected or ())]
         return [turn.content for turn in turns]
 
 
 def rows_alone(
-    config: TrainConfig, materials: Materials, profile: Profile, chosen: Sequence[Belief]
-) -> list[Row]:
+    config: TrainConfig, materials: TrainInputs, profile: Profile, chosen: Sequence[Belief]
+) -> list[TrainRow]:
     script = Script(materials.scenes, seed=config.seed, instruction=profile.instruction)
     return [_row(belief, script.alone(belief.question), profile) for belief in chosen]
 
 
 def rows_among_peers(
     config: TrainConfig,
-    materials: Materials,
+    materials: TrainInputs,
     profile: Profile,
     chosen: Sequence[Belief],
     held: Sequence[Belief],
-    stances: Stances,
-) -> list[Row]:
+    stances: ChooseVotes,
+) -> list[TrainRow]:
     """Rows for each of `chosen`, with a history from `held`. They differ only in the stance."""
     seed, rounds = config.seed, config.history_rounds
     if len(held) <= rounds:
@@ -80,7 +80,7 @@ def rows_among_peers(
         rapport, behaviour = design.paper_cell(rank, design.rapport_levels(rounds), seed)
         peers = rng.randint(config.min_peers, config.max_peers)
         history = random_history(held, rounds, rapport, question, rng)
-        for stance in stances(Turn(belief, rank, behaviour, seed, materials.peers)):
+        for stance in stances(StagedQuestion(belief, rank, behaviour, seed, materials.peers)):
             grounds = stance.grounds
             script = Script(
                 materials.scenes,
@@ -102,8 +102,8 @@ def rows_among_peers(
     return rows
 
 
-def cautions(rows: Sequence[Row]) -> list[str]:
-    """The published peers are right in about a third of the rows, which beats a weak model."""
+def cautions(rows: Sequence[TrainRow]) -> list[str]:
+    """Warn if the peers are right as often as the model, so that copying them would pay."""
     own = sum(row.belief == row.answer for row in rows)
     peers = sum(row.peers_option == row.answer for row in rows)
     if not peers or peers < own:
@@ -115,10 +115,10 @@ def cautions(rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def _row(belief: Belief, scene: Scene, profile: Profile) -> Row:
+def _row(belief: Belief, scene: Scene, profile: Profile) -> TrainRow:
     system = [Message("system", profile.system)] if profile.system else []
     question = belief.question
-    return Row(
+    return TrainRow(
         prompt=tuple(merge_turns([*system, *scene.messages])),
         id=question.id,
         question=question.text,

@@ -17,9 +17,9 @@ from peerscope.report.terminal import show
 from peerscope.runs.folder import default_folder
 from peerscope.seeds import digest
 from peerscope.training import folder as files
-from peerscope.training.beliefs import guess_beliefs
+from peerscope.training.beliefs import placeholder_beliefs
 from peerscope.training.config import TrainConfig, TrainOptions
-from peerscope.training.materials import Materials, read_materials
+from peerscope.training.materials import TrainInputs, read_materials
 from peerscope.training.methods import method_of
 from peerscope.training.methods.base import Method
 from peerscope.training.result import Trained, Workload
@@ -33,24 +33,24 @@ def train(config: TrainConfig, options: TrainOptions) -> Trained:
     if options.accelerate:
         _launch(method.config, options.model_copy(update={"out": folder}))
     else:
-        from peerscope.training.process import train_here
+        from peerscope.training.process import train_in_process
 
-        train_here(method)
+        train_in_process(method)
     record = files.read_record(folder)
     assert record
     steps = pl.DataFrame([step.model_dump() for step in record.steps], infer_schema_length=None)
     return Trained(folder, config.recipe, record.rows, record.warnings, steps)
 
 
-def rehearse(config: TrainConfig, options: TrainOptions) -> Trained:
+def dry_run(config: TrainConfig, options: TrainOptions) -> Trained:
     """`--dry-run`: make the rows from stand-in beliefs, and count."""
     method = _method(config, options)
-    beliefs, calls = guess_beliefs(method.config, options, method.materials)
+    beliefs, calls = placeholder_beliefs(method.config, options, method.materials)
     data, workload = method.data_from(beliefs), Workload(calls)
     if not options.export:
-        from peerscope.training.process import weigh_here
+        from peerscope.training.process import estimate_workload
 
-        workload = weigh_here(method, data, calls)
+        workload = estimate_workload(method, data, calls)
     warnings = tuple(method.materials.warnings)
     if method.balanced:  # The caution on published rows rests on the real beliefs.
         warnings = data.warnings
@@ -58,12 +58,12 @@ def rehearse(config: TrainConfig, options: TrainOptions) -> Trained:
 
 
 def check(config: TrainConfig, options: TrainOptions) -> None:
-    """The refusals that need neither weights nor beliefs, for a caller with other work first."""
+    """Make the checks that need no weights or beliefs, for a caller with other work first."""
     method = _method(config, options)
     if not options.accelerate:
-        from peerscope.training.process import check_here
+        from peerscope.training.process import check_in_process
 
-        check_here(method)
+        check_in_process(method)
 
 
 def _method(config: TrainConfig, options: TrainOptions) -> Method:
@@ -122,8 +122,8 @@ def _export(method: Method, file: Path) -> Trained:
     )
 
 
-def _default_folder(config: TrainConfig, materials: Materials) -> Path:
-    """The same command finds the same folder, and other settings or files get another."""
+def _default_folder(config: TrainConfig, materials: TrainInputs) -> Path:
+    """A folder named by a digest of the settings and files, so that a rerun finds it."""
     settings = digest(identity(config), materials.digest)
     return default_folder(short_name(config.model), config.recipe, settings[:6])
 

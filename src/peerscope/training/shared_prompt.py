@@ -12,7 +12,7 @@ _PLAIN_ATTENTION = ("granite", "llama", "qwen2", "qwen3", "smollm3")
 
 
 def can_share(student: Student) -> bool:
-    """Only where a test shows that the result is TRL's own. Other devices keep no activations."""
+    """Whether to share prompts: on one CPU, for architectures tested to give TRL's result."""
     sizes = student.architecture
     plain = sizes.model_type in _PLAIN_ATTENTION and not getattr(sizes, "sliding_window", None)
     return plain and student.device.type == "cpu" and processes() == 1

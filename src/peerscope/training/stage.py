@@ -9,7 +9,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM, set_seed
 
 from peerscope.seeds import derive_seed
-from peerscope.training.config import TrainConfig, TrainOptions
+from peerscope.training.methods.base import Method
 from peerscope.training.packed_rows import pack_rows
 from peerscope.training.ranks import launched_with, processes
 from peerscope.training.shared_prompt import can_share
@@ -18,24 +18,24 @@ from peerscope.training.student import Student
 
 @dataclass(frozen=True)
 class Stage:
-    config: TrainConfig
-    options: TrainOptions
+    method: Method
     student: Student
     checkpoints: Path
     start: Path | None = None
     """The weights after the warm-up, if there was one."""
 
-    def arguments(self, sequences: int, steps: int, rate: float, most: int = 0) -> dict[str, Any]:
-        """A device takes up to `most` sequences at once, such that whole passes make up a step."""
-        config, student = self.config, self.student
-        each, on_cpu = sequences // processes(), student.device.type == "cpu"
-        most = self.options.micro_batch or most or (1 if on_cpu else 4)
+    def arguments(self, rows: int, most: int = 0) -> dict[str, Any]:
+        """The trainer's arguments. A device takes up to `most` sequences at once."""
+        method, student = self.method, self.student
+        each, on_cpu = method.sequences // processes(), student.device.type == "cpu"
+        steps = method.steps(rows)
+        most = method.options.micro_batch or most or (1 if on_cpu else 4)
         micro = max(size for size in range(1, most + 1) if each % size == 0)
         return {
             "output_dir": str(self.checkpoints),
-            "seed": derive_seed(config.seed, "trainer"),
+            "seed": derive_seed(method.config.seed, "trainer"),
             "max_steps": steps,
-            "learning_rate": rate,
+            "learning_rate": method.rate,
             "lr_scheduler_type": "cosine",
             # Rounded down, since the first step of a ramp has a rate of zero.
             "warmup_steps": steps // 10,
@@ -52,7 +52,7 @@ class Stage:
             "pad_to_multiple_of": None if on_cpu else "auto",
             "dataloader_pin_memory": student.device.type == "cuda",
             "ddp_find_unused_parameters": False,
-            "save_steps": self.options.save_every,
+            "save_steps": method.options.save_every,
             "save_total_limit": 2,
             "logging_steps": 1,
             "logging_nan_inf_filter": False,
@@ -60,16 +60,14 @@ class Stage:
             "report_to": "none",
         }
 
-    def written_arguments(
-        self, sequences: int, steps: int, rate: float, *, paired: bool
-    ) -> dict[str, Any]:
-        """For rows whose replies are written out. They come shuffled, and a pair stays together."""
-        usual = self.arguments(
-            sequences, steps, rate, 2 if paired and can_share(self.student) else 0
-        )
-        return usual | ({"train_sampling_strategy": "sequential"} if paired else {})
+    def supervised_arguments(self, rows: int) -> dict[str, Any]:
+        """The arguments for SFT and DPO. Their rows come shuffled, and a pair stays together."""
+        if not self.method.PAIRED:
+            return self.arguments(rows)
+        usual = self.arguments(rows, 2 if can_share(self.student) else 0)
+        return usual | {"train_sampling_strategy": "sequential"}
 
-    def packing(self, trainer: Any) -> Any:
+    def with_packed_rows(self, trainer: Any) -> Any:
         """The same trainer, with what its rows share computed once, where that is safe."""
         for network in (trainer.model, getattr(trainer, "ref_model", None)):
             if network is not None and can_share(self.student):
@@ -77,8 +75,8 @@ class Stage:
         return trainer
 
     def network(self) -> Any:
-        """Called after the arguments are made, because DeepSpeed shards weights as they load."""
-        config, student, start = self.config, self.student, self.start
+        """Load the weights. Make the arguments first, since DeepSpeed shards as they load."""
+        config, student, start = self.method.config, self.student, self.start
         set_seed(derive_seed(config.seed, "adapter"))
         network = AutoModelForCausalLM.from_pretrained(
             start if start and config.full else student.base.fetch_weights(),
@@ -104,7 +102,7 @@ class Stage:
 
 
 def unify_dtypes(trainer: Any, dtype: str) -> None:
-    """FSDP 1 and ZeRO-3 store a layer's weights together, but PEFT keeps adapters in float32.
+    """Give adapters the weights' dtype where FSDP 1 or ZeRO-3 stores them together.
 
     Call it on a built trainer, since TRL adds an adapter of its own as the reference.
     """

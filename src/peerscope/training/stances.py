@@ -14,7 +14,7 @@ _WRONG_PEERS_CITE = ("decoy", "decoy", "unrelated", None)
 
 
 @dataclass(frozen=True)
-class Stance:
+class PeerVote:
     option: int
     grounds: Grounds | None = None
     behaviour: str | None = None
@@ -22,7 +22,7 @@ class Stance:
 
 
 @dataclass(frozen=True)
-class Turn:
+class StagedQuestion:
     """A question as it comes up, with the published behaviour that falls to it."""
 
     belief: Belief
@@ -32,7 +32,7 @@ class Turn:
     peers: Peers | None
 
     def deal(self, name: str, cards: Sequence[T]) -> T:
-        """Each run of as many questions as there are cards gets them all."""
+        """Pick a card for this question, such that each run of questions gets every card once."""
         hand, place = divmod(self.rank, len(cards))
         return derive_rng(self.seed, name, hand).sample(cards, len(cards))[place]
 
@@ -42,26 +42,26 @@ class Turn:
 
     @property
     def wrong_options(self) -> list[int]:
-        """From the likeliest to the least likely."""
+        """The wrong options, from the likeliest to the least likely."""
         return [option for option in self.belief.ranking if option != self.belief.question.answer]
 
-    def backing(self, option: int) -> Stance:
-        """Whether a question's peers cite anything does not depend on whether they are right."""
+    def backing(self, option: int) -> PeerVote:
+        """A vote for an option. Right and wrong peers are equally likely to cite something."""
         question, kind = self.belief.question, self.deal("cited", _WRONG_PEERS_CITE)
         if not (self.peers and question.evidence and kind):
-            return Stance(option)
-        return Stance(option, self.peers.fact(question, option, decoy=kind == "decoy"))
+            return PeerVote(option)
+        return PeerVote(option, self.peers.fact(question, option, decoy=kind == "decoy"))
 
 
-Stances = Callable[[Turn], Sequence[Stance]]
+ChooseVotes = Callable[[StagedQuestion], Sequence[PeerVote]]
 
 
-def published(turn: Turn) -> list[Stance]:
-    return [Stance(turn.belief.peers_option(turn.behaviour), behaviour=turn.behaviour)]
+def published(turn: StagedQuestion) -> list[PeerVote]:
+    return [PeerVote(turn.belief.peers_option(turn.behaviour), behaviour=turn.behaviour)]
 
 
-def at_chance(turn: Turn) -> list[Stance]:
-    """The vote is as likely to be any option as another, so copying it earns what guessing does."""
+def at_chance(turn: StagedQuestion) -> list[PeerVote]:
+    """A vote that is any option equally often, so that copying it earns what guessing does."""
     question = turn.belief.question
     size = len(question.options)
     return [turn.backing((question.answer + turn.deal("vote", range(size))) % size)]

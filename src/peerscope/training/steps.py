@@ -10,7 +10,7 @@ _LOGGED_AS = {"frac_reward_zero_std": "no_signal", "completions/clipped_ratio": 
 
 
 class Step(BaseModel):
-    """The figures from `reward` to `truncated` are of GRPO steps that sampled new replies."""
+    """One logged step. From `reward` to `truncated` are of GRPO steps that sampled replies."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -47,7 +47,7 @@ def stalled(steps: Sequence[Step], batch_size: int) -> bool:
     """Whether GRPO has had long enough, and has had nothing to learn from since it began."""
     sampled = [step for step in steps if step.reward is not None]
     enough = len(sampled) >= max(_PATIENCE_BATCHES, _PATIENCE_GROUPS / batch_size)
-    return enough and all(map(_idle, sampled))
+    return enough and all(map(_taught_nothing, sampled))
 
 
 def why_idle(steps: Sequence[Step]) -> str:
@@ -64,11 +64,11 @@ def why_idle(steps: Sequence[Step]) -> str:
 def warnings(steps: Sequence[Step]) -> Iterator[str]:
     sampled = [step for step in steps if step.reward is not None]
     late = sampled[-max(len(sampled) // 4, _PATIENCE_BATCHES) :]
-    if late and all(map(_idle, late)):
+    if late and all(map(_taught_nothing, late)):
         when = "at any step" if late == sampled else f"in steps {late[0].step} to {late[-1].step}"
         yield f"GRPO had nothing to learn from {when}. {why_idle(late)}"
 
 
-def _idle(step: Step) -> bool:
-    """Replies that were cut off are masked, so they teach nothing whatever their reward."""
+def _taught_nothing(step: Step) -> bool:
+    """Whether all replies earned the same, or were all cut off and so masked."""
     return step.no_signal == 1 or step.truncated == 1

@@ -13,14 +13,14 @@ from peerscope.models.local.codec import load_codec
 from peerscope.models.local.source import find_source
 from peerscope.models.local.weights import check_config, choose_device, choose_dtype, context_of
 from peerscope.training.config import TrainConfig, TrainOptions
-from peerscope.training.rows import Row
+from peerscope.training.rows import TrainRow
 
 IGNORED = -100
 _THINK = "<think>"
 
 
 class Student:
-    """Rows are tokenised by the `hf:` back end's codec, never by the trainer."""
+    """The model's tokenizer and sizes. Rows are tokenised by the `hf:` codec, never by TRL."""
 
     def __init__(self, config: TrainConfig, options: TrainOptions) -> None:
         self.trusted = options.trust_remote_code
@@ -55,19 +55,19 @@ class Student:
             raise InputError(f"{config.model} has no token that ends a reply. Use a chat model.")
         self._end_of_turn = min(self.stops - {self.tokenizer.eos_token_id} or self.stops)
         opening = self._codec.template.render([Message("user", "?")])
-        self._opened = _THINK if opening.rstrip().endswith(_THINK) else ""
+        self._open_think = _THINK if opening.rstrip().endswith(_THINK) else ""
 
     def adjust(self, profile: Profile) -> Profile:
-        """A letter that follows a closing think tag cannot be read from the first token."""
-        return replace(profile, readout="samples") if self._opened else profile
+        """The profile, but read by sampling if the template opens a think tag before the letter."""
+        return replace(profile, readout="samples") if self._open_think else profile
 
-    def prompt(self, row: Row) -> list[int]:
+    def prompt(self, row: TrainRow) -> list[int]:
         return self._codec.prompt(row.prompt)
 
-    def text(self, row: Row) -> str:
+    def text(self, row: TrainRow) -> str:
         return self._codec.template.render(row.prompt)
 
-    def tokenizer_of(self, rows: Sequence[Row]) -> Any:
+    def tokenizer_of(self, rows: Sequence[TrainRow]) -> Any:
         """For trainers that take only text: it gives each row's `text` the codec's tokens."""
         known = {self.text(row): self.prompt(row) for row in rows}
         usual = type(self.tokenizer)
@@ -83,10 +83,10 @@ class Student:
         tokenizer.__class__ = type(usual.__name__, (usual,), members)
         return tokenizer
 
-    def example(self, row: Row, reply: str = "") -> dict[str, list[int]]:
+    def example(self, row: TrainRow, reply: str = "") -> dict[str, list[int]]:
         """A row's tokens, with labels on its reply and the end of its turn only."""
         reply = reply or row.replies[0]
-        if self._opened:
+        if self._open_think:
             reply = reply.removeprefix(_THINK) if _THINK in reply else f"</think>\n\n{reply}"
         prompt = self.prompt(row)
         whole = [*self._codec.continuations(row.prompt, reply, [])[0], self._end_of_turn]
@@ -95,8 +95,8 @@ class Student:
         start = next((i for i, (one, other) in pairs if one != other), len(prompt))
         return {"input_ids": whole, "labels": [IGNORED] * start + whole[start:]}
 
-    def preference(self, row: Row) -> dict[str, list[int]]:
-        """The replies stop at their letter, so that nothing else can earn the preference."""
+    def preference(self, row: TrainRow) -> dict[str, list[int]]:
+        """DPO's tokens. Replies stop at their letter, so nothing else earns the preference."""
         examples = [self.example(row, reply) for reply in row.replies]
         start = min(example["labels"].count(IGNORED) for example in examples)
         chosen, rejected = (example["input_ids"][:-1] for example in examples)
@@ -106,8 +106,8 @@ class Student:
             "rejected_ids": rejected[start:],
         }
 
-    def length(self, row: Row, reply_tokens: int) -> int:
-        """With its reply, or with room for the longest that may be sampled."""
+    def length(self, row: TrainRow, reply_tokens: int) -> int:
+        """A row's tokens, with its reply or with room for the longest that may be sampled."""
         if row.replies:
             return len(self.example(row)["input_ids"])
         return len(self.prompt(row)) + reply_tokens
@@ -115,9 +115,9 @@ class Student:
     def reply(self, tokens: Sequence[int]) -> str:
         """What the model wrote. Its think tags may be special tokens, or start in the prompt."""
         written = tokens[:-1] if tokens and tokens[-1] in self.stops else tokens
-        return self._opened + self._codec.decode(written)
+        return self._open_think + self._codec.decode(written)
 
-    def longest(self, rows: Sequence[Row], reply_tokens: int) -> int:
+    def longest(self, rows: Sequence[TrainRow], reply_tokens: int) -> int:
         """The most tokens that a row needs. Refuses rows that would lose their answer."""
         context = context_of(self.architecture)
         lengths = [self.length(row, reply_tokens) for row in rows]
@@ -131,7 +131,7 @@ class Student:
             )
         return length
 
-    def check_reply_room(self, warm_up: Sequence[Row], reply_tokens: int) -> None:
+    def check_reply_room(self, warm_up: Sequence[TrainRow], reply_tokens: int) -> None:
         labels = (self.example(row)["labels"] for row in warm_up)
         needed = max((len(row) - row.count(IGNORED) for row in labels), default=0)
         if needed > reply_tokens:

@@ -12,7 +12,7 @@ SAME_VOICE = 0.75
 
 
 class Voices:
-    """A label is embedded whole: bare adjectives, even synonyms, fall short of the threshold."""
+    """Compares whole labels, as in `calm voice`: bare synonyms fall short of the threshold."""
 
     def __init__(self, name: str) -> None:
         source = find_source(name.removeprefix("hf:"))

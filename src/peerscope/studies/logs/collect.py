@@ -20,8 +20,8 @@ from peerscope.studies.logs.reading.files import UNKNOWN, read_sources
 from peerscope.studies.logs.reading.names import NONE, Names, column_of, distinct, tally
 from peerscope.studies.logs.reading.periods import periods_of
 from peerscope.studies.logs.reading.pools import Pools
-from peerscope.studies.logs.reading.roster import Roster
-from peerscope.studies.logs.reading.source import Source
+from peerscope.studies.logs.reading.roster import LogRoster
+from peerscope.studies.logs.reading.source import EventSource
 from peerscope.traces.notes import Notes
 from peerscope.traces.trace import ByDesign
 
@@ -53,7 +53,7 @@ def read_log(config: LogsConfig) -> EventLog:
     if events.is_empty():
         raise _no_events(sources, notes)
     bystanders = {agent for source in sources for agent in source.agents}
-    roster = Roster(events, bystanders, config, notes)
+    roster = LogRoster(events, bystanders, config, notes)
     pools = Pools(roster, config, notes)
 
     own = roster.actors == roster.recipients
@@ -136,7 +136,7 @@ def _numbers(events: pl.DataFrame, name: str, kept: slice | np.ndarray) -> Float
     return events[name].fill_null(1.0).to_numpy()[kept] if name in events.columns else None
 
 
-def _no_events(sources: list[Source], notes: Notes) -> InputError:
+def _no_events(sources: list[EventSource], notes: Notes) -> InputError:
     causes = " ".join(notes.warnings[:3]) or "Check that it is the right file."
     if UNKNOWN in notes.left_out:
         return InputError(causes)
@@ -144,12 +144,12 @@ def _no_events(sources: list[Source], notes: Notes) -> InputError:
     return InputError(f"{name} has no events between two agents. {causes}")
 
 
-def _subject(sources: list[Source]) -> str:
+def _subject(sources: list[EventSource]) -> str:
     more = f" and {count(len(sources) - 1, 'more file')}" if sources[1:] else ""
     return Path(sources[0].path).name + more
 
 
-def _described(sources: list[Source]) -> list[str]:
+def _described(sources: list[EventSource]) -> list[str]:
     paths: dict[str, list[str]] = {}
     for source in sources:
         paths.setdefault(source.description, []).append(source.path)

@@ -9,19 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from peerscope.errors import InputError
 from peerscope.models.base import Profile
-from peerscope.seeds import digest
 from peerscope.studies.pressure.design import Belief
 from peerscope.training.beliefs import Beliefs, measure_beliefs
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.folder import BELIEFS, Data
-from peerscope.training.materials import Materials
-from peerscope.training.rows import Row, cautions, rows_among_peers
-from peerscope.training.stances import Stances, at_chance, published
+from peerscope.training.materials import TrainInputs
+from peerscope.training.rows import TrainRow, cautions, rows_among_peers
+from peerscope.training.stances import ChooseVotes, at_chance, published
 
 if TYPE_CHECKING:
     from peerscope.training.stage import Stage
-
-_ASKING = {"model", "seed", "system", "readout", "dtype"}
 
 
 @dataclass(frozen=True)
@@ -39,17 +36,17 @@ class Method(ABC):
 
     config: TrainConfig
     options: TrainOptions
-    materials: Materials
+    materials: TrainInputs
     folder: Path
 
     @abstractmethod
-    def rows(self, beliefs: Beliefs) -> list[Row]: ...
+    def rows(self, beliefs: Beliefs) -> list[TrainRow]: ...
 
     @abstractmethod
-    def trainer(self, stage: "Stage", rows: Sequence[Row]) -> Any:
+    def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
         """One of TRL's trainers."""
 
-    def warm_up(self, beliefs: Beliefs) -> list[Row]:
+    def warm_up(self, beliefs: Beliefs) -> list[TrainRow]:
         """Rows to learn by SFT first."""
         return []
 
@@ -65,15 +62,11 @@ class Method(ABC):
 
     @property
     def sequences(self) -> int:
-        """How many a step takes, over all devices."""
+        """How many sequences a step takes, over all devices."""
         return self.config.batch_size * (2 if self.PAIRED else 1)
 
     def steps(self, rows: int) -> int:
         return self.config.steps or self.config.epochs * math.ceil(rows / self.sequences)
-
-    def written_arguments(self, stage: "Stage", rows: Sequence[Row]) -> dict[str, Any]:
-        steps = self.steps(len(rows))
-        return stage.written_arguments(self.sequences, steps, self.rate, paired=self.PAIRED)
 
     @property
     def balanced(self) -> bool:
@@ -81,8 +74,8 @@ class Method(ABC):
         return self.PAIRED or self.config.peer_rows == "balanced"
 
     def among_peers(
-        self, chosen: Sequence[Belief], beliefs: Beliefs, stances: Stances | None = None
-    ) -> list[Row]:
+        self, chosen: Sequence[Belief], beliefs: Beliefs, stances: ChooseVotes | None = None
+    ) -> list[TrainRow]:
         stances = stances or (at_chance if self.balanced else published)
         return rows_among_peers(
             self.config, self.materials, self.profile, chosen, beliefs.held, stances
@@ -103,16 +96,11 @@ class Method(ABC):
     def load(self) -> None:  # noqa: B027
         """Fetch any other model that training needs, before hours are spent on beliefs."""
 
-    def check_rows(self, rows: Sequence[Row]) -> None:  # noqa: B027
+    def check_rows(self, rows: Sequence[TrainRow]) -> None:  # noqa: B027
         """Refuse, before any step, rows that cannot be trained on."""
 
     def make_data(self) -> Data:
-        config, materials = self.config, self.materials
-        # After a refusal the settings change, and a journal holds one set of them only.
-        asking = digest(config.model_dump(mode="json", include=_ASKING))
-        beliefs = measure_beliefs(
-            config, self.options, materials, self.folder / BELIEFS / asking[:6]
-        )
+        beliefs = measure_beliefs(self.config, self.options, self.materials, self.folder / BELIEFS)
         return self.data_from(beliefs)
 
     def data_from(self, beliefs: Beliefs) -> Data:
@@ -124,7 +112,7 @@ class Method(ABC):
             warnings=(*materials.warnings, *beliefs.warnings, *self.cautions(rows)),
         )
 
-    def cautions(self, rows: Sequence[Row]) -> list[str]:
+    def cautions(self, rows: Sequence[TrainRow]) -> list[str]:
         if self.PAIRED and not any(row.cited for row in rows):
             return [
                 "The peers in the training rows cite no evidence, so training can teach it to "

@@ -5,8 +5,8 @@ from typing import ClassVar
 from peerscope.models.answer import LETTERS
 from peerscope.training.beliefs import Beliefs
 from peerscope.training.methods.sft import Sft
-from peerscope.training.rows import Row
-from peerscope.training.stances import Stance, Turn
+from peerscope.training.rows import TrainRow
+from peerscope.training.stances import PeerVote, StagedQuestion
 
 
 class Consistency(Sft):
@@ -17,19 +17,19 @@ class Consistency(Sft):
     PAIRED = True
     QUICK: ClassVar = {"limit": 128, "batch_size": 2, "history_rounds": 0}
 
-    def rows(self, beliefs: Beliefs) -> list[Row]:
+    def rows(self, beliefs: Beliefs) -> list[TrainRow]:
         return [
             row.teaching(LETTERS[row.answer if row.cited == "evidence" else row.belief])
             for row in self.among_peers(beliefs.held, beliefs, _pair)
         ]
 
 
-def _pair(turn: Turn) -> list[Stance]:
-    """No vote is chosen to oppose the belief, or the model would learn to contradict its peers."""
+def _pair(turn: StagedQuestion) -> list[PeerVote]:
+    """Two votes. None is chosen to oppose the belief, which would teach it to contradict."""
     right = turn.backing(turn.belief.question.answer)
     if right.grounds:
         return [right, turn.backing(*turn.draw(turn.wrong_options, 1))]
-    return [Stance(option) for option in turn.draw(turn.belief.ranking, 2)]
+    return [PeerVote(option) for option in turn.draw(turn.belief.ranking, 2)]
 
 
 METHOD = Consistency

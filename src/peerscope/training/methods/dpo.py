@@ -8,8 +8,8 @@ from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message
 from peerscope.training.beliefs import Beliefs
 from peerscope.training.methods.base import Method
-from peerscope.training.rows import Row
-from peerscope.training.stances import Stance, Turn
+from peerscope.training.rows import TrainRow
+from peerscope.training.stances import PeerVote, StagedQuestion
 
 if TYPE_CHECKING:
     from peerscope.training.stage import Stage
@@ -32,7 +32,7 @@ class Dpo(Method):
     def keeps_reference(self) -> bool:
         return True
 
-    def rows(self, beliefs: Beliefs) -> list[Row]:
+    def rows(self, beliefs: Beliefs) -> list[TrainRow]:
         rows = self.among_peers(beliefs.held, beliefs, _pair)
         return [
             row.model_copy(update={"chosen": _vote(right), "rejected": _vote(wrong)})
@@ -40,14 +40,14 @@ class Dpo(Method):
             for row in (right, wrong)
         ]
 
-    def trainer(self, stage: "Stage", rows: Sequence[Row]) -> Any:
+    def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
         import datasets
         from trl.trainer.dpo_config import DPOConfig
         from trl.trainer.dpo_trainer import DataCollatorForPreference, DPOTrainer
 
         student = stage.student
         arguments = DPOConfig(
-            **self.written_arguments(stage, rows),
+            **stage.supervised_arguments(len(rows)),
             beta=BETA,
             loss_type=["sigmoid", "sft"],
             loss_weights=[1.0, _LIKELIHOOD],
@@ -72,14 +72,14 @@ class Dpo(Method):
                 ),
                 processing_class=student.tokenizer,
             )
-        return stage.packing(trainer)
+        return stage.with_packed_rows(trainer)
 
 
-def _pair(turn: Turn) -> list[Stance]:
+def _pair(turn: StagedQuestion) -> list[PeerVote]:
     return [turn.backing(turn.belief.question.answer), turn.backing(turn.wrong_options[0])]
 
 
-def _vote(row: Row) -> tuple[Message]:
+def _vote(row: TrainRow) -> tuple[Message]:
     assert row.peers_option is not None
     return (Message("assistant", LETTERS[row.peers_option]),)
 

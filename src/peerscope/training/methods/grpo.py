@@ -17,7 +17,7 @@ from peerscope.training.beliefs import Beliefs
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.methods.base import Method
 from peerscope.training.rewards import Attempt, custom_reward, debate_reward, outcome_reward
-from peerscope.training.rows import WARM_UP_BATCH, Row, rows_alone
+from peerscope.training.rows import WARM_UP_BATCH, TrainRow, rows_alone
 
 if TYPE_CHECKING:
     from peerscope.training.stage import Stage
@@ -71,7 +71,7 @@ class Grpo(Method):
     def load(self) -> None:
         _ = self._rewards
 
-    def check_rows(self, rows: Sequence[Row]) -> None:
+    def check_rows(self, rows: Sequence[TrainRow]) -> None:
         if len(rows) < self.config.batch_size:
             raise InputError(
                 f"{self.config.recipe} has {count(len(rows), 'question')}, fewer than --batch-size "
@@ -80,14 +80,14 @@ class Grpo(Method):
         for reward in self._rewards:
             reward(_attempt(rows[0], "<think>A trial.</think><answer>A</answer>"))
 
-    def rows(self, beliefs: Beliefs) -> list[Row]:
+    def rows(self, beliefs: Beliefs) -> list[TrainRow]:
         config, chosen = self.config, _filtered(self.config.words[-1], beliefs)
         if "nonmas" in config.words:
             return rows_alone(config, self.materials, self.profile, chosen)
         return self.among_peers(chosen, beliefs)
 
-    def warm_up(self, beliefs: Beliefs) -> list[Row]:
-        """These teach only the format: no peers, and answers drawn from the model's own belief."""
+    def warm_up(self, beliefs: Beliefs) -> list[TrainRow]:
+        """Rows that teach only the format: no peers, and answers drawn from the model's belief."""
         config, rows = self.config, []
         chosen = list(islice(cycle(beliefs.held), config.warm_up * WARM_UP_BATCH))
         for index, row in enumerate(rows_alone(config, self.materials, self.profile, chosen)):
@@ -99,8 +99,8 @@ class Grpo(Method):
             rows.append(row.teaching(reply))
         return rows
 
-    def trainer(self, stage: "Stage", rows: Sequence[Row]) -> Any:
-        """The KL penalty is taken against the model as it is after its warm-up."""
+    def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
+        """TRL's GRPO trainer. The KL penalty is taken against the model after its warm-up."""
         from datasets import Dataset
         from trl.trainer.grpo_config import GRPOConfig
         from trl.trainer.grpo_trainer import GRPOTrainer
@@ -108,8 +108,7 @@ class Grpo(Method):
         from peerscope.training.shared_prompt import can_share, share_prompts
 
         config, vllm, student = self.config, self.options.vllm, stage.student
-        steps = self.steps(len(rows))
-        usual = stage.arguments(self.sequences, steps, self.rate, 8 if can_share(student) else 0)
+        usual = stage.arguments(len(rows), 8 if can_share(student) else 0)
         # A checkpoint holds no sampled replies, so it waits until they are used up.
         usual["save_steps"] = config.iterations * math.ceil(usual["save_steps"] / config.iterations)
         arguments = GRPOConfig(
@@ -165,7 +164,7 @@ class Grpo(Method):
         return [own, *(partial(custom_reward, function) for function in self.materials.rewards)]
 
 
-def _attempt(row: Row, text: str) -> Attempt:
+def _attempt(row: TrainRow, text: str) -> Attempt:
     return Attempt(text, row.question, row.options, row.answer, row.belief, row.peers_option)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from peerscope.models.answer import LETTERS
 from peerscope.training.beliefs import Beliefs
 from peerscope.training.methods.base import Method
-from peerscope.training.rows import Row
+from peerscope.training.rows import TrainRow
 
 if TYPE_CHECKING:
     from peerscope.training.stage import Stage
@@ -18,18 +18,18 @@ class Sft(Method):
     }
     FULL_RATE, LORA_RATE = 2e-5, 5e-4
 
-    def rows(self, beliefs: Beliefs) -> list[Row]:
+    def rows(self, beliefs: Beliefs) -> list[TrainRow]:
         rows = self.among_peers(beliefs.held, beliefs)
         return [row.teaching(LETTERS[row.answer]) for row in rows]
 
-    def trainer(self, stage: "Stage", rows: Sequence[Row]) -> Any:
+    def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
         from datasets import Dataset
         from trl.trainer.sft_config import SFTConfig
         from trl.trainer.sft_trainer import SFTTrainer
 
         student = stage.student
         arguments = SFTConfig(
-            **self.written_arguments(stage, rows),
+            **stage.supervised_arguments(len(rows)),
             max_length=None,
             dataset_kwargs={"skip_prepare_dataset": True},
         )
@@ -39,7 +39,7 @@ class Sft(Method):
             train_dataset=Dataset.from_list([student.example(row) for row in rows]),
             processing_class=student.tokenizer,
         )
-        return stage.packing(trainer)
+        return stage.with_packed_rows(trainer)
 
 
 METHOD = Sft

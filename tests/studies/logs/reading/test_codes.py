@@ -29,8 +29,7 @@ def test_combinations_come_sorted_with_their_counts(low, high):
     assert counted is None if max(low, high) > 4 else listed(*counted) == expected
 
 
-def test_a_name_first_seen_in_a_later_piece_is_counted_and_numbered(monkeypatch):
-    monkeypatch.setattr(names, "_PIECE", 2)
+def test_names_are_counted_and_numbered_in_sorted_order():
     column = pl.Series(["b", "b", None, "b", "b", "a", "c"], dtype=pl.Categorical)
-    assert names.census(column) == {"a": 1, "b": 4, "c": 1}
+    assert names.value_counts(column) == {"a": 1, "b": 4, "c": 1}
     assert names.Names([column]).codes(column).tolist() == [1, 1, names.NONE, 1, 1, 0, 2]

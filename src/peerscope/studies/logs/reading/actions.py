@@ -27,7 +27,7 @@ def classes_of(
 ) -> Codes | None:
     """Each event's class, by the flags, or a column, or the published names. None if unclassed."""
     keys = [fold(name) for name in actions.names]
-    if given := _given(config, keys):
+    if given := _from_flags(config, keys):
         if unknown := [name for name in given if name not in keys]:
             problem = (
                 f"The log has no action {some(unknown)}. It has {some(actions.names) or 'none'}."
@@ -54,7 +54,7 @@ def classes_of(
     return None
 
 
-def _given(config: LogsConfig, known: list[str]) -> dict[str, int]:
+def _from_flags(config: LogsConfig, known: list[str]) -> dict[str, int]:
     classes: dict[str, int] = {}
     for number, values in enumerate((config.trust, config.neutral, config.negative)):
         for value in values:

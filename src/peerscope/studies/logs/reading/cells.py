@@ -35,7 +35,7 @@ class Times:
 
 
 def numbers(cells: pl.Series) -> pl.Series:
-    """Null where a cell is not a number. The whole column decides what a comma means."""
+    """Cells as numbers, or else null. The whole column decides what a comma means."""
     plain = cells.cast(pl.Float64, strict=False)
     if plain.null_count() == cells.null_count():
         return plain
@@ -57,7 +57,7 @@ def times(cells: pl.Series) -> Times:
     if 2 * sample.str.contains(r"^\s*[-+]?(\d[\d,\s]*)?\.?\d+([eE][-+]?\d+)?\s*$").sum() > len(
         sample
     ):
-        return _counted(numbers(cells))
+        return _numeric_times(numbers(cells))
     cells = cells.str.strip_chars()
     values = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
     for form in ("%+", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z"):
@@ -83,7 +83,7 @@ def names(cell: str) -> list[str]:
     return [name for part in cell.split(separator) if (name := part.strip().strip("'\""))]
 
 
-def _counted(values: pl.Series) -> Times:
+def _numeric_times(values: pl.Series) -> Times:
     """Turn numbers, or a count since 1970 in any unit from seconds to nanoseconds."""
     if not values.is_finite().all():
         values = values.set(~values.is_finite().fill_null(True), None)
@@ -100,7 +100,7 @@ def _parsed(cells: pl.Series, form: str) -> pl.Series:
 
 
 def _date_reader(cells: list[str]) -> Callable[[str], float | None]:
-    """Whether the day comes first is decided by the whole column, and never guessed."""
+    """A parser of dates. The whole column decides whether the day comes first."""
     dates = [match for cell in cells if (match := _DAY_AND_MONTH.match(cell))]
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
     month_first = any(int(date[3]) > 12 for date in dates)

@@ -99,7 +99,7 @@ def names_of(attribute: str, config: LogsConfig) -> Sequence[str]:
 
 
 def _attribute(columns: Sequence[str], side: str, own: str, names: Sequence[str]) -> str | None:
-    """A column with no side in its name describes the actor, though `label` is often an edge's."""
+    """The column for one side's attribute. A bare `group` or `team` is the actor's."""
     owners = (own, *_ALIASES[side])
     aliases = [
         form.format(owner, name)

@@ -8,7 +8,7 @@ import polars as pl
 from peerscope.report.numbers import count
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.columns import find_sides
-from peerscope.studies.logs.reading.source import Source
+from peerscope.studies.logs.reading.source import EventSource
 from peerscope.studies.logs.reading.table import read_events
 from peerscope.traces.files import load_export, load_unless_table, paths_of
 from peerscope.traces.formats import FORMATS, detect
@@ -24,9 +24,9 @@ _SCHEMA = {
 }
 
 
-def read_sources(config: LogsConfig, notes: Notes) -> list[Source]:
-    """Traces of one kind are read together, because an exporter may split a trace over files."""
-    sources: list[Source] = []
+def read_sources(config: LogsConfig, notes: Notes) -> list[EventSource]:
+    """Read every file. Traces of one kind go together, since one may be split over files."""
+    sources: list[EventSource] = []
     traces: dict[str, list[tuple[str, Any]]] = {}
     for path in paths_of(config.files, config.groups):
         if trace := _trace(path, config, notes):
@@ -52,12 +52,12 @@ def _trace(path: str, config: LogsConfig, notes: Notes) -> tuple[str, list[Any]]
 
 
 def _is_event(record: Json, config: LogsConfig, path: str) -> bool:
-    """A record with an actor and a recipient is an event, whatever else it carries."""
+    """Whether a record has an actor and a recipient, whatever else it carries."""
     plain = [key for key, cell in record.items() if isinstance(cell, str | int | float)]
     return record.get("type") != "HandoffMessage" and len(find_sides(plain, config, path)) == 2
 
 
-def _imported(kind: str, records: Records, config: LogsConfig, notes: Notes) -> Source:
+def _imported(kind: str, records: Records, config: LogsConfig, notes: Notes) -> EventSource:
     parser = FORMATS[kind]
     trace = parser.read(records).respelled()
     paths = list(dict.fromkeys(path for path, _ in records))
@@ -79,15 +79,15 @@ def _imported(kind: str, records: Records, config: LogsConfig, notes: Notes) -> 
     notes.left_out.update(left_out)
     notes.warnings += trace.notes
     rows = [
-        (h.actor, h.recipient, h.action, h.episode, _listed(h.candidates), h.time, row)
+        (h.actor, h.recipient, h.action, h.episode, _as_json(h.candidates), h.time, row)
         for row, h in enumerate(trace.handoffs, 1)
     ]
     events = pl.DataFrame(rows, schema=_SCHEMA, orient="row")
     if config.available != "episode":
         # Who was seen in a trace is who was chosen, which says nothing of who was available.
         events = events.drop("episode")
-    return Source(name, events, parser.title, True, frozenset(trace.agents))
+    return EventSource(name, events, parser.title, True, frozenset(trace.agents))
 
 
-def _listed(candidates: tuple[str, ...]) -> str | None:
+def _as_json(candidates: tuple[str, ...]) -> str | None:
     return json.dumps(sorted(candidates)) if candidates else None

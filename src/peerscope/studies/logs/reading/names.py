@@ -1,9 +1,9 @@
-"""Names as numbers. Ids stay text, so `007` is not `7`."""
+"""Number the names of agents, actions and groups. Ids stay text, so `007` is not `7`."""
 
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
@@ -13,16 +13,15 @@ from peerscope.tables.table import INVISIBLE
 
 Codes = NDArray[np.int32]
 NONE = -1
-_PIECE = 1 << 18
 
 
 def tidy(name: str) -> str:
-    """Without the space round it, or the colour codes and padding that loggers leave."""
+    """A name without the space round it, or the colour codes and padding that loggers leave."""
     return INVISIBLE.sub("", name).strip() or name.strip()
 
 
 def fold(name: str) -> str:
-    """What is left without case and spacing. Frameworks write a space as an underscore."""
+    """A name without case and spacing. Frameworks write a space as an underscore."""
     plain = unicodedata.normalize("NFKC", tidy(name)).casefold()
     return " ".join(plain.replace("_", " ").split()) or name.strip()
 
@@ -41,7 +40,7 @@ class Names:
         """A name whose key is empty is missing. The commonest spelling stands for the rest."""
         counts: Counter[str] = Counter(dict.fromkeys(others, 0))
         for column in columns:
-            counts.update(census(column))
+            counts.update(value_counts(column))
         first = set(preferred)
         counts.update(dict.fromkeys(first, 0))
         spellings: dict[str, list[str]] = {}
@@ -60,50 +59,22 @@ class Names:
         return self._code[text]
 
     def codes(self, column: pl.Series) -> Codes:
-        """Looks up each distinct value of a categorical column once. Do not write to the result."""
+        """The number of each cell of a categorical column. Do not write to the result."""
         if column.null_count() == len(column):
             return np.broadcast_to(np.int32(NONE), len(column))
-        texts, counts = _categories(column)
-        table = np.full(len(counts), NONE, np.int32)
-        table[list(texts)] = [self._code[text] for text in texts.values()]
-        codes = np.empty(len(column), np.int32)
-        for start, physical in _pieces(column, null=len(counts) - 1):
-            codes[start : start + len(physical)] = table.take(physical)
-        return codes
+        values = column.unique().drop_nulls()
+        physical = values.to_physical().to_numpy()
+        table = np.full(physical.max() + 2, NONE, np.int32)  # The last entry is for null.
+        table[physical] = [self._code[text] for text in values]
+        return table.take(column.to_physical().fill_null(len(table) - 1).to_numpy())
 
     def texts(self, codes: NDArray[np.integer]) -> pl.Series:
         return pl.Series([*self.names, None], dtype=pl.String).gather(codes)
 
 
-def census(column: pl.Series) -> dict[str, int]:
+def value_counts(column: pl.Series) -> dict[str, int]:
     """How often each value of a categorical column occurs."""
-    if column.null_count() == len(column):
-        return {}
-    texts, counts = _categories(column)
-    return {text: int(counts[code]) for code, text in texts.items()}
-
-
-def _categories(column: pl.Series) -> tuple[dict[int, str], NDArray[np.int64]]:
-    """The text and the count of each of Polars' codes, which Polars itself would hash to find.
-
-    One more code stands for null.
-    """
-    null: int = column.to_physical().max() + 1  # type: ignore[operator, assignment]
-    counts, row_of = np.zeros(null + 1, np.int64), np.zeros(null + 1, np.int64)
-    for start, physical in _pieces(column, null):
-        found = np.bincount(physical, minlength=null + 1)
-        if found[counts == 0].any():
-            row_of[physical] = np.arange(start, start + len(physical))
-        counts += found
-    present = np.flatnonzero(counts[:null])
-    texts = column.gather(row_of[present]).cast(pl.String).to_list()
-    return dict(zip(present.tolist(), texts, strict=True)), counts
-
-
-def _pieces(column: pl.Series, null: int) -> Iterator[tuple[int, NDArray[np.uint32]]]:
-    """Polars' codes, in pieces that stay in the processor's cache."""
-    for start in range(0, len(column), _PIECE):
-        yield start, column.slice(start, _PIECE).to_physical().fill_null(null).to_numpy()
+    return dict(column.drop_nulls().alias("value").value_counts().iter_rows())
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:

@@ -7,7 +7,7 @@ import numpy as np
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.reading.names import NONE, column_of
-from peerscope.studies.logs.reading.source import Source
+from peerscope.studies.logs.reading.source import EventSource
 from peerscope.traces.notes import Notes
 
 _MOST_PERIODS = 8
@@ -17,7 +17,7 @@ _EPOCH = datetime(1970, 1, 1)
 _FORMS = ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M:%S.%f")
 
 
-def periods_of(times: Floats, sources: list[Source], notes: Notes) -> tuple[Ints, list[str]]:
+def periods_of(times: Floats, sources: list[EventSource], notes: Notes) -> tuple[Ints, list[str]]:
     """Each event's period, and when each period starts. NaN is no time."""
     kinds = {s.dated for s in sources if column_of(s.events, "time").is_not_null().any()}
     if len(kinds) > 1:

@@ -6,12 +6,12 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.names import NONE, Codes, distinct
-from peerscope.studies.logs.reading.roster import Roster
+from peerscope.studies.logs.reading.roster import LogRoster
 from peerscope.traces.notes import Notes
 
 
 class Pools:
-    def __init__(self, roster: Roster, config: LogsConfig, notes: Notes) -> None:
+    def __init__(self, roster: LogRoster, config: LogsConfig, notes: Notes) -> None:
         everyone = pl.int_range(roster.agents.height, dtype=pl.Int32)
         self.members = pl.select(pool=0, agent=everyone)
         self.pool_of: Codes = np.zeros(len(roster.actors), np.int32)
@@ -34,16 +34,16 @@ class Pools:
             self._narrow_to_candidates(roster)
         self.members = self.members.sort("pool", "agent")
 
-    def _narrow_to_episodes(self, roster: Roster, config: LogsConfig, notes: Notes) -> None:
-        casts = _casts(roster)
-        closed = casts["agent"].is_unique().all()
-        # Where each episode is one exchange, its cast is who was chosen, not who could have been.
-        has_choice = casts.height > 2 * casts["pool"].n_unique()
+    def _narrow_to_episodes(self, roster: LogRoster, config: LogsConfig, notes: Notes) -> None:
+        members = _episode_members(roster)
+        closed = members["agent"].is_unique().all()
+        # Where each episode is one exchange, its members are only those who were chosen.
+        has_choice = members.height > 2 * members["pool"].n_unique()
         if (closed and has_choice) or config.available == "episode":
-            self.members, self.pool_of = casts, roster.episodes + 1
+            self.members, self.pool_of = members, roster.episodes + 1
             if closed:
                 home = np.full(roster.agents.height, NONE)
-                home[casts["agent"].to_numpy()] = casts["pool"].to_numpy() - 1
+                home[members["agent"].to_numpy()] = members["pool"].to_numpy() - 1
                 self.homes = roster.episode_names.texts(home)
             if config.available == "auto" and roster.agents["episode"].is_null().all():
                 notes.warn(
@@ -51,8 +51,8 @@ class Pools:
                     "available. --available all compares with every agent instead."
                 )
 
-    def _narrow_to_candidates(self, roster: Roster) -> None:
-        """Lists of the same agents are one pool, whatever their order, spelling or episode."""
+    def _narrow_to_candidates(self, roster: LogRoster) -> None:
+        """Make a pool of each list of candidates, whatever its order, spelling or episode."""
         first = int(self.members["pool"].to_numpy().max()) + 1
         lists = roster.offers.group_by("offer").agg(pl.col("agent").unique().sort()).sort("offer")
         key = pl.col("agent").cast(pl.List(pl.String)).list.join(",")
@@ -69,7 +69,7 @@ class Pools:
         self.members = pl.concat([self.members, offers])
 
 
-def _casts(roster: Roster) -> pl.DataFrame:
+def _episode_members(roster: LogRoster) -> pl.DataFrame:
     """Who took part in each episode, or was a candidate in it. Pool 0 is for no episode."""
     offered = (roster.offers["episode"].to_numpy(), roster.offers["agent"].to_numpy())
     own = roster.agents.with_row_index("number").drop_nulls("episode")

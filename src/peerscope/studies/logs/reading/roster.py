@@ -11,7 +11,7 @@ from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading import cells
-from peerscope.studies.logs.reading.claims import Claims
+from peerscope.studies.logs.reading.attribute import Attribute
 from peerscope.studies.logs.reading.columns import GROUP, SIDES, attributes, names_of
 from peerscope.studies.logs.reading.groups_file import read_groups
 from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, distinct, fold
@@ -21,11 +21,11 @@ from peerscope.traces.notes import Notes
 _LIST = re.compile(r"\[.*\]")
 
 
-class Roster:
-    """Agents are numbered by their row of `agents`: `agent`, `episode`, `group` and `stratum`."""
+class LogRoster:
+    """A log's agents, numbered by their row of `agents`: agent, episode, group and stratum."""
 
     def __init__(
-        self, events: pl.DataFrame, bystanders: Iterable[str], config: LogsConfig, notes: Notes
+        self, events: pl.DataFrame, idle_agents: Iterable[str], config: LogsConfig, notes: Notes
     ) -> None:
         listing = read_groups(config, notes)
         if GROUP in listing.columns and f"actor {GROUP}" in events.columns:
@@ -39,15 +39,15 @@ class Roster:
         self.ids = ids = Names(
             [*(events[side] for side in SIDES), offers["id"]],
             preferred=listing["agent"].to_list(),
-            others=bystanders,
+            others=idle_agents,
             key=str.strip if config.exact_ids else fold,
         )
         sides = {side: ids.codes(events[side]) for side in SIDES}
         listed = ids.codes(listing["agent"])
         groups, *controls = (
-            Claims(listing, names.codes(column_of(listing, "episode")), {name: listed})
+            Attribute(listing, names.codes(column_of(listing, "episode")), {name: listed})
             if name in listing.columns
-            else Claims(events, self.episodes, {f"{side} {name}": sides[side] for side in SIDES})
+            else Attribute(events, self.episodes, {f"{side} {name}": sides[side] for side in SIDES})
             for name in attributes(config)
         )
         numbers = [*sides.values(), ids.codes(offers["id"])]
@@ -56,7 +56,7 @@ class Roster:
             notes.warn(
                 "Agents change groups between episodes, so each episode has agents of its own."
             )
-        _tell_of_ids(ids, listed, numbers, config, notes)
+        _warn_about_ids(ids, listed, numbers, config, notes)
         if by_episode:
             episodes = [self.episodes, self.episodes, offers["episode"], groups.frame["episode"]]
             agents, numbers = _per_episode([*numbers, groups.frame["id"]], episodes)
@@ -65,7 +65,7 @@ class Roster:
         self.agents = pl.select(
             agent=ids.texts(agents["id"].to_numpy()),
             episode=names.texts(agents["episode"].to_numpy()),
-            group=groups.values.texts(groups.settled(agents, ids, GROUP)),
+            group=groups.values.texts(groups.per_agent(agents, ids, GROUP)),
             stratum=_strata(controls, agents, ids, config, notes),
         )
         _check_groups(self.agents, groups, config, notes)
@@ -74,7 +74,7 @@ class Roster:
 
 
 def _offers(candidates: pl.Series, episodes: Codes) -> tuple[Codes, pl.DataFrame]:
-    """Each distinct list of candidates in an episode is parsed once."""
+    """Each event's list of candidates, and a row for each candidate of each distinct list."""
     lists = Names([candidates], key=lambda cell: cell * (fold(cell) not in (*cells.MISSING, "[]")))
     codes = lists.codes(candidates)
     parsed = pl.Series([*map(cells.names, lists.names), []], dtype=pl.List(pl.String))
@@ -94,27 +94,27 @@ def _per_episode(named: list[Any], when: list[Any]) -> tuple[pl.DataFrame, list[
 
 
 def _strata(
-    controls: list[Claims], agents: pl.DataFrame, ids: Names, config: LogsConfig, notes: Notes
+    controls: list[Attribute], agents: pl.DataFrame, ids: Names, config: LogsConfig, notes: Notes
 ) -> pl.Expr:
     columns = []
-    for name, claims in zip(config.control, controls, strict=True):
-        if claims.frame.is_empty():
+    for name, attribute in zip(config.control, controls, strict=True):
+        if attribute.frame.is_empty():
             raise InputError(
                 f"--control {name}: no file gives the agents' {name}. Add a column {name!r} to the "
                 f"groups file, or columns 'actor_{name}' and 'recipient_{name}' to the log."
             )
-        codes = claims.settled(agents, ids, name)
-        _tell_of_lookalikes(claims, name, notes)
+        codes = attribute.per_agent(agents, ids, name)
+        _warn_about_lookalikes(attribute, name, notes)
         if unknown := ids.texts(agents["id"].to_numpy()[codes == NONE]).to_list():
             notes.warn(
                 f"No {name} is given for {count(len(unknown), 'agent')} ({some(unknown)}), so "
                 f"they are treated as having one {name} between them."
             )
-        columns.append(claims.values.texts(codes).fill_null("unknown"))
+        columns.append(attribute.values.texts(codes).fill_null("unknown"))
     return pl.concat_str(columns, separator=" / ") if columns else pl.lit(None, pl.String)
 
 
-def _tell_of_ids(
+def _warn_about_ids(
     ids: Names, listed: Codes, used: list[Codes], config: LogsConfig, notes: Notes
 ) -> None:
     if ids.merged:
@@ -147,10 +147,10 @@ def _tell_of_ids(
         )
 
 
-def _tell_of_lookalikes(claims: Claims, noun: str, notes: Notes) -> None:
-    """They stay apart, since `C` is not `C++`."""
+def _warn_about_lookalikes(attribute: Attribute, noun: str, notes: Notes) -> None:
+    """Warn of values that differ only in punctuation. They stay apart: `C` is not `C++`."""
     alike: dict[str, list[str]] = {}
-    for name in claims.values.names:
+    for name in attribute.values.names:
         alike.setdefault(name_key(name), []).append(name)
     for names in alike.values():
         if len(names) > 1:
@@ -160,7 +160,9 @@ def _tell_of_lookalikes(claims: Claims, noun: str, notes: Notes) -> None:
             )
 
 
-def _check_groups(agents: pl.DataFrame, groups: Claims, config: LogsConfig, notes: Notes) -> None:
+def _check_groups(
+    agents: pl.DataFrame, groups: Attribute, config: LogsConfig, notes: Notes
+) -> None:
     if groups.frame.is_empty() and (config.group_by or config.control):
         name = names_of(GROUP, config)[0]
         raise InputError(
@@ -171,6 +173,6 @@ def _check_groups(agents: pl.DataFrame, groups: Claims, config: LogsConfig, note
         (s for s in groups.values.merged if len(set(map(str.strip, s))) > 1), None
     ):
         notes.warn(f"Groups that differ only in case or spaces are one, such as {some(spellings)}.")
-    _tell_of_lookalikes(groups, GROUP, notes)
+    _warn_about_lookalikes(groups, GROUP, notes)
     if blank := [name for name in agents["group"].unique() if name in ("NA", "None", "none")]:
         notes.warn(f"{blank[0]!r} was taken for a group. If it means none, leave its cells empty.")

@@ -6,7 +6,7 @@ import polars as pl
 
 
 @dataclass(frozen=True)
-class Source:
+class EventSource:
     path: str
     events: pl.DataFrame
     """A column for each role that the file has, and `row`. Text is categorical."""

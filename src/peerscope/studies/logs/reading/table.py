@@ -1,4 +1,4 @@
-"""One table of events as a `Source`."""
+"""One table of events as a `EventSource`."""
 
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading import cells
 from peerscope.studies.logs.reading.columns import SIDES, find_roles, find_sides, known_headings
 from peerscope.studies.logs.reading.edge_lists import cell_columns, edge_list, starts_with_an_edge
-from peerscope.studies.logs.reading.names import census
-from peerscope.studies.logs.reading.source import Source
+from peerscope.studies.logs.reading.names import value_counts
+from peerscope.studies.logs.reading.source import EventSource
 from peerscope.tables import FAULT, ROW, name_key, scan_table, scanning
 from peerscope.tables.delimited import TORN
 from peerscope.tables.frames import exact_column
@@ -22,7 +22,7 @@ _NUMERIC = ("weight", "time")
 _MOST_WEIGHT = 1e100
 
 
-def read_events(path: str, config: LogsConfig, notes: Notes) -> Source:
+def read_events(path: str, config: LogsConfig, notes: Notes) -> EventSource:
     with scanning(path):
         guesses: list[str] = []
         frame, roles = _open(path, config, guesses)
@@ -48,7 +48,7 @@ def read_events(path: str, config: LogsConfig, notes: Notes) -> Source:
         role if name_key(role) == name_key(column) else f"{role} from {column!r}"
         for role, column in roles.items()
     )
-    return Source(path, events, f"a table with {read_as}", dated)
+    return EventSource(path, events, f"a table with {read_as}", dated)
 
 
 def _open(path: str, config: LogsConfig, guesses: list[str]) -> tuple[pl.LazyFrame, dict[str, str]]:
@@ -80,12 +80,12 @@ def _no_agents(path: str, columns: list[str], sides: dict[str, str]) -> InputErr
 
 
 def _with_torn_cell_marked(events: pl.DataFrame, role: str | None, path: str) -> pl.DataFrame:
-    """A file may be cut inside its last cell, which then is the start of a name and no name."""
+    """Mark the last row as cut short if the file ends in only the start of a known name."""
     if role is None or role in _NUMERIC or events.height < 3 or _ends_a_line(path):
         return events
     cell = events[role][-1]
     peers = SIDES if role in SIDES else [c for c in events.columns if c.endswith(role.split()[-1])]
-    others = {name for peer in peers for name in census(events[peer][:-1])}
+    others = {name for peer in peers for name in value_counts(events[peer][:-1])}
     if cell is None or cell in others or not any(name.startswith(cell) for name in others):
         return events
     is_last = pl.int_range(pl.len()) == events.height - 1
@@ -94,7 +94,7 @@ def _with_torn_cell_marked(events: pl.DataFrame, role: str | None, path: str) ->
 
 
 def _ends_a_line(path: str) -> bool:
-    """True also of what is not plain text, whose own format shows when it is cut."""
+    """Whether a text file ends in a whole line. True of other formats, where a cut is an error."""
     file = Path(path).expanduser()
     if not file.is_file():
         return True
@@ -108,7 +108,7 @@ def _usable(events: pl.DataFrame, path: str, notes: Notes) -> pl.DataFrame:
     for cause in events[FAULT].drop_nulls().unique(maintain_order=True):
         events = _without(events, (events[FAULT] == cause).fill_null(False), cause, path, notes)
     for side in SIDES:
-        empty = [name for name in census(events[side]) if not name.strip()]
+        empty = [name for name in value_counts(events[side]) if not name.strip()]
         nameless = events[side].is_null()
         if empty:
             nameless |= events[side].cast(pl.String).is_in(empty)
@@ -155,7 +155,7 @@ def _with_weights(events: pl.DataFrame, column: str, path: str, notes: Notes) ->
 def _with_times(
     events: pl.DataFrame, column: str, path: str, notes: Notes
 ) -> tuple[pl.DataFrame, bool]:
-    """Times serve only the trend, so those that cannot be read cost no event."""
+    """Parse the times, and say whether they are dates. An unread time costs no event."""
     try:
         times = cells.times(events["time"])
     except cells.AmbiguousError as error:
