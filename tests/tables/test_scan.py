@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from peerscope.errors import InputError
-from peerscope.tables import FAULT, ROW, large, scan, scan_table, scanning
+from peerscope.tables import FAULT, ROW, large, limits, scan, scan_table, scanning
 
 BODY = "".join(f"agent{n % 7},00{n % 5},text {n}\n" for n in range(150))
 CLEAN = "from,to,text\n" + BODY
@@ -72,11 +72,14 @@ def test_a_large_file_may_be_queried_in_part(in_blocks):
     assert chosen.head(20).collect()["text"].to_list() == [f"text {7 * n}" for n in range(20)]
 
 
-def test_a_large_compressed_file_that_is_cut_short_is_refused(in_blocks):
+def test_a_large_compressed_file_is_refused_before_any_of_it_is_parsed(in_blocks, monkeypatch):
     in_blocks.write_bytes(gzip.compress((CLEAN + BODY * 400).encode(), 0)[:-99])
-    frame = scan_table(in_blocks, known=KNOWN)
-    with pytest.raises(InputError, match="cut short"), scanning(in_blocks):
-        frame.collect(engine="streaming")
+    with pytest.raises(InputError, match="cut short"):
+        scan_table(in_blocks, known=KNOWN)
+    monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 2 << 20)
+    in_blocks.write_bytes(gzip.compress(b"a,b\n" * (1 << 20)))
+    with pytest.raises(InputError, match="unpacks to more"):
+        scan_table(in_blocks, known=KNOWN)
 
 
 def test_cells_are_text_and_faults_are_rows(tmp_path):

@@ -9,7 +9,15 @@ from peerscope.errors import InputError, first_line
 from peerscope.tables.documents import is_line_by_line, looks_like_json
 from peerscope.tables.read import read_table, refuse_failed_download
 from peerscope.tables.table import name_key
-from peerscope.tables.text import PARQUET, WORKBOOKS, PathLike, decode, is_compressed, read_head
+from peerscope.tables.text import (
+    PARQUET,
+    WORKBOOKS,
+    PathLike,
+    check_unpacks,
+    decode,
+    is_compressed,
+    read_head,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,6 +48,7 @@ def scan_table(
     if head.startswith(PARQUET) and not is_compressed(file):
         return scan_parquet(file, path, keys)
     if len(head) > IN_MEMORY_BYTES and not head.startswith((PARQUET, *WORKBOOKS)):
+        check_unpacks(path)
         sample, notes, encoding = decode(head, path)
         for note in notes:
             tell(note)

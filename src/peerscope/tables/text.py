@@ -69,6 +69,13 @@ def is_compressed(file: Path) -> bool:
         return _unpacking(stream) is not stream
 
 
+def check_unpacks(path: PathLike) -> None:
+    """Refuse a compressed file that is damaged or too large, before time goes into parsing it."""
+    if is_compressed(Path(path).expanduser()):
+        for _ in read_chunks(path, limits.MAX_SCANNED_BYTES):
+            pass
+
+
 def read_chunks(path: PathLike, limit: int, step: int = _CHUNK) -> Iterator[bytes]:
     """A file's unpacked content in pieces of `step` bytes, up to `limit` bytes in all."""
     try:
