@@ -116,7 +116,7 @@ def _prepare(method: Method, student: Student, record: Record, say: Callable[[st
         data = method.make_data()
     longest = _longest(method, student, data)
     check_memory(method, student, longest)
-    write_whole(folder / files.DATA, data.model_dump_json(exclude_none=True))
+    write_whole(folder / files.DATA, data.model_dump_json(exclude_defaults=True))
     say(f"{config.recipe}: {count(len(data.rows), 'row')} of up to {longest:,} tokens.")
     for warning in data.warnings:
         say(f"Warning: {warning}")

@@ -113,8 +113,9 @@ def _export(method: Method, file: Path) -> Trained:
         raise InputError(f"--export {file} must name a file in a folder that exists.")
     with files.locked(method.folder):
         data = method.make_data()
+    lines = [row.model_dump_json(exclude_defaults=True) + "\n" for row in data.rows]
     try:
-        write_whole(file, "".join(f"{r.model_dump_json(exclude_none=True)}\n" for r in data.rows))
+        write_whole(file, "".join(lines))
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Choose another file.") from error
     return Trained(
