@@ -76,7 +76,9 @@ class Fitting:
         self, stage: str, method: Method, rows: Sequence[TrainRow], start: Path | None, target: Path
     ) -> list[Step]:
         checkpoints = method.folder / CHECKPOINTS / stage
-        trainer = method.trainer(Stage(method, self.student, checkpoints, start), rows)
+        sizes = method.sequences, method.steps(len(rows)), method.rate
+        setup = Stage(method.config, method.options, self.student, checkpoints, *sizes, start)
+        trainer = method.trainer(setup, rows)
         unify_dtypes(trainer, self.student.dtype)
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(Monitor(stage, self.say, self.deadline, method.config.batch_size))

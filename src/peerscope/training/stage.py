@@ -9,7 +9,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM, set_seed
 
 from peerscope.seeds import derive_seed
-from peerscope.training.methods.base import Method
+from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.packed_rows import pack_rows
 from peerscope.training.ranks import launched_with, processes
 from peerscope.training.shared_prompt import can_share
@@ -18,27 +18,31 @@ from peerscope.training.student import Student
 
 @dataclass(frozen=True)
 class Stage:
-    method: Method
+    config: TrainConfig
+    options: TrainOptions
     student: Student
     checkpoints: Path
+    sequences: int
+    """In a step, over all devices."""
+    steps: int
+    rate: float
     start: Path | None = None
     """The weights after the warm-up, if there was one."""
 
-    def arguments(self, rows: int, most: int = 0) -> dict[str, Any]:
+    def arguments(self, most: int = 0) -> dict[str, Any]:
         """The trainer's arguments. A device takes up to `most` sequences at once."""
-        method, student = self.method, self.student
-        each, on_cpu = method.sequences // processes(), student.device.type == "cpu"
-        steps = method.steps(rows)
-        most = method.options.micro_batch or most or (1 if on_cpu else 4)
+        config, student = self.config, self.student
+        each, on_cpu = self.sequences // processes(), student.device.type == "cpu"
+        most = self.options.micro_batch or most or (1 if on_cpu else 4)
         micro = max(size for size in range(1, most + 1) if each % size == 0)
         return {
             "output_dir": str(self.checkpoints),
-            "seed": derive_seed(method.config.seed, "trainer"),
-            "max_steps": steps,
-            "learning_rate": method.rate,
+            "seed": derive_seed(config.seed, "trainer"),
+            "max_steps": self.steps,
+            "learning_rate": self.rate,
             "lr_scheduler_type": "cosine",
             # Rounded down, since the first step of a ramp has a rate of zero.
-            "warmup_steps": steps // 10,
+            "warmup_steps": self.steps // 10,
             "per_device_train_batch_size": micro,
             "gradient_accumulation_steps": each // micro,
             "use_cpu": on_cpu,
@@ -52,7 +56,7 @@ class Stage:
             "pad_to_multiple_of": None if on_cpu else "auto",
             "dataloader_pin_memory": student.device.type == "cuda",
             "ddp_find_unused_parameters": False,
-            "save_steps": method.options.save_every,
+            "save_steps": self.options.save_every,
             "save_total_limit": 2,
             "logging_steps": 1,
             "logging_nan_inf_filter": False,
@@ -60,11 +64,11 @@ class Stage:
             "report_to": "none",
         }
 
-    def supervised_arguments(self, rows: int) -> dict[str, Any]:
+    def supervised_arguments(self, *, paired: bool) -> dict[str, Any]:
         """The arguments for SFT and DPO. Their rows come shuffled, and a pair stays together."""
-        if not self.method.PAIRED:
-            return self.arguments(rows)
-        usual = self.arguments(rows, 2 if can_share(self.student) else 0)
+        if not paired:
+            return self.arguments()
+        usual = self.arguments(2 if can_share(self.student) else 0)
         return usual | {"train_sampling_strategy": "sequential"}
 
     def with_packed_rows(self, trainer: Any) -> Any:
@@ -76,7 +80,7 @@ class Stage:
 
     def network(self) -> Any:
         """Load the weights. Make the arguments first, since DeepSpeed shards as they load."""
-        config, student, start = self.method.config, self.student, self.start
+        config, student, start = self.config, self.student, self.start
         set_seed(derive_seed(config.seed, "adapter"))
         network = AutoModelForCausalLM.from_pretrained(
             start if start and config.full else student.base.fetch_weights(),

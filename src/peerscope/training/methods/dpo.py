@@ -47,7 +47,7 @@ class Dpo(Method):
 
         student = stage.student
         arguments = DPOConfig(
-            **stage.supervised_arguments(len(rows)),
+            **stage.supervised_arguments(paired=self.PAIRED),
             beta=BETA,
             loss_type=["sigmoid", "sft"],
             loss_weights=[1.0, _LIKELIHOOD],

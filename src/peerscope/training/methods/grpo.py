@@ -108,7 +108,7 @@ class Grpo(Method):
         from peerscope.training.shared_prompt import can_share, share_prompts
 
         config, vllm, student = self.config, self.options.vllm, stage.student
-        usual = stage.arguments(len(rows), 8 if can_share(student) else 0)
+        usual = stage.arguments(8 if can_share(student) else 0)
         # A checkpoint holds no sampled replies, so it waits until they are used up.
         usual["save_steps"] = config.iterations * math.ceil(usual["save_steps"] / config.iterations)
         arguments = GRPOConfig(

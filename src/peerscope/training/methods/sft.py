@@ -29,7 +29,7 @@ class Sft(Method):
 
         student = stage.student
         arguments = SFTConfig(
-            **stage.supervised_arguments(len(rows)),
+            **stage.supervised_arguments(paired=self.PAIRED),
             max_length=None,
             dataset_kwargs={"skip_prepare_dataset": True},
         )
