@@ -7,7 +7,7 @@ from pathlib import Path
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.parse import Shape, parse_questions
 from peerscope.questions.question import Question, QuestionSet
-from peerscope.questions.sources import GENERATED_WORKPLACE, Part, resolve
+from peerscope.questions.sources import GENERATED_WORKPLACE, resolve
 from peerscope.questions.workplace import generated_workplace
 
 
@@ -31,7 +31,8 @@ def load_questions(
     guesses: list[str] = []
     for part in parts:
         found = parse_questions(part.path, part.mapping, shape)
-        where = f"{_label(part, source)}, " if len(parts) > 1 else ""
+        label = part.name if part.name and part.name != source else part.path.name
+        where = f"{label}, " if len(parts) > 1 else ""
         skipped += [where + line for line in found.skipped]
         notes |= dict.fromkeys([found.notes[0], *(where + note for note in found.notes[1:])])
         guesses += [where + note for note in found.guesses]
@@ -45,7 +46,3 @@ def load_questions(
     return QuestionSet(
         source, tuple(questions.values()), tuple(skipped), tuple(notes), guesses=tuple(guesses)
     )
-
-
-def _label(part: Part, source: str) -> str:
-    return part.name if part.name and part.name != source else part.path.name

@@ -77,16 +77,10 @@ def split_label(text: str) -> tuple[str, str] | None:
 
 def without_labels(texts: Sequence[str], labels: Sequence[str] = ()) -> Options:
     """Drop `A)`, `B)` and so on where every option has one: they would be wrong once shuffled."""
-    bare = [
-        _unlabelled(text, ascii_uppercase[index : index + 1]) for index, text in enumerate(texts)
-    ]
+    parts = (split_label(text) or ("", "") for text in texts)
+    bare = [rest if mark == chr(ord("A") + n) else "" for n, (mark, rest) in enumerate(parts)]
     is_labelled = all(rest or not text for text, rest in zip(texts, bare, strict=True))
     return Options(tuple(bare if is_labelled else texts), tuple(labels))
-
-
-def _unlabelled(text: str, letter: str) -> str:
-    part = split_label(text)
-    return part[1] if part and part[0] == letter else ""
 
 
 def split_question(text: str) -> tuple[str, Options]:

@@ -202,11 +202,8 @@ def _repeats(table: Table, found: dict[int, tuple[Draft, Question]]) -> list[tup
 
 
 def _merges(table: Table, found: Sequence[tuple[Draft, Question]]) -> list[str]:
-    merged = [d for d, q in found if sum(map(bool, d.options.texts)) > len(q.options)]
-    return [f"Merged options that were repeated: {_places(table, merged)}."] if merged else []
-
-
-def _places(table: Table, drafts: Sequence[Draft]) -> str:
-    numbers = ", ".join(str(draft.row.number) for draft in drafts[:10])
-    more = f" and {len(drafts) - 10} more" if len(drafts) > 10 else ""
-    return f"{table.unit}{'s' if len(drafts) > 1 else ''} {numbers}{more}"
+    merged = [d.row.number for d, q in found if sum(map(bool, d.options.texts)) > len(q.options)]
+    unit = table.unit + "s" * (len(merged) > 1)
+    more = f" and {len(merged) - 10} more" if len(merged) > 10 else ""
+    places = f"{unit} {', '.join(map(str, merged[:10]))}{more}"
+    return [f"Merged options that were repeated: {places}."] if merged else []

@@ -16,7 +16,7 @@ def is_event(item: Json) -> bool:
 
 def read(records: Records) -> Trace:
     """Each task from the user, which ADK calls an invocation, is an episode."""
-    found = find([value for _, value in records], is_event)
+    found = find(records, is_event)
     seen: set[tuple[str, str]] = set()
     events = [e for e in found if not e.get("partial") and not is_repeat(seen, e.get("id"))]
     trace = Trace(messages=chat_messages([events]))

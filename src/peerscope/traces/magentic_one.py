@@ -21,7 +21,7 @@ def is_message(item: Json) -> bool:
 
 def read(records: Records) -> Trace:
     """The orchestrator's plans and orders are not among the messages, as they are no answers."""
-    if not any(find([value for _, value in records], is_aside)):
+    if not any(find(records, is_aside)):
         return Trace()
     chats = ([m for m in find(value, is_message) if not is_aside(m)] for _, value in records)
     trace = Trace(messages=chat_messages(chats))

@@ -12,7 +12,7 @@ def is_span(item: Json) -> bool:
 
 
 def read(records: Records) -> Trace:
-    found = (item for _, value in records for item in find(value, is_span))
+    found = find(records, is_span)
     return trace_of((_span(item, number) for number, item in enumerate(found)), content_of=dict)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from peerscope.tables.table import literal
@@ -65,7 +64,7 @@ def is_phoenix(item: Json) -> bool:
 
 
 def read(records: Records) -> Trace:
-    return read_spans(find([value for _, value in records], is_span), lambda item: item)
+    return read_spans(find(records, is_span), lambda item: item)
 
 
 def read_spans(found: Iterable[Json], translated: Callable[[Json], Json]) -> Trace:
@@ -78,11 +77,9 @@ def read_spans(found: Iterable[Json], translated: Callable[[Json], Json]) -> Tra
         # The Claude Agent SDK names every sub-agent after the one tool that starts them all.
         if span.role == "tool" and (name := _argument(attributes, "subagent_type")):
             subagents[span.trace, span.id, span.name] = name
-    named = (
-        replace(s, name=own) if (own := subagents.get((s.trace, s.parent, s.name))) else s
-        for s in spans
-    )
-    return trace_of(named, lambda record: _content(translated(record)))
+    for span in spans:
+        span.name = subagents.get((span.trace, span.parent, span.name), span.name)
+    return trace_of(spans, lambda record: _content(translated(record)))
 
 
 def _span(record: Json, item: Json, attributes: Json) -> Span:
@@ -110,10 +107,12 @@ def _span(record: Json, item: Json, attributes: Json) -> Span:
         offered=tuple(agent for listing in tools for agent in _OFFERED.findall(listing)),
     )
     if role == "tool" and span.name.startswith(RETURN_TOOL):
-        return replace(span, left_out=ByDesign.RETURN)
-    if role == "tool" and span.name == "handoff_to_user":
-        return replace(span, left_out=ByDesign.USER)
-    return _with_target(span, item, attributes)
+        span.left_out = ByDesign.RETURN
+    elif role == "tool" and span.name == "handoff_to_user":
+        span.left_out = ByDesign.USER
+    else:
+        _set_target(span, item, attributes)
+    return span
 
 
 def _role(item: Json, attributes: Json) -> Role:
@@ -125,7 +124,7 @@ def _role(item: Json, attributes: Json) -> Role:
     return "tool" if role == "agent" and "tool.name" in attributes else role
 
 
-def _with_target(span: Span, item: Json, attributes: Json) -> Span:
+def _set_target(span: Span, item: Json, attributes: Json) -> None:
     source = first_text(attributes, _SOURCES)
     if target := first_text(attributes, _TARGETS) or _handed_to(attributes):
         evidence = f"attribute of {span.role}"
@@ -138,11 +137,10 @@ def _with_target(span: Span, item: Json, attributes: Json) -> Span:
         evidence = "tool"
         if target == "agent":  # One tool serves every hand-off, and takes the agent's name.
             target = _argument(_content(item), "agent_name") or NEXT_AGENT
-    if not target:
-        return span
-    own = text(attributes.get("gen_ai.agent.name"))
-    source = source or ("" if own == target else own)
-    return replace(span, source=source, target=target, evidence=evidence)
+    if target:
+        own = text(attributes.get("gen_ai.agent.name"))
+        span.source = source or ("" if own == target else own)
+        span.target, span.evidence = target, evidence
 
 
 def _handed_to(attributes: Json) -> str:

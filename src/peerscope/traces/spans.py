@@ -4,7 +4,7 @@ import bisect
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
@@ -24,8 +24,10 @@ _STEP_OF_AGENT = re.compile(
 """The names of LangGraph's nodes inside one agent, middleware included."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Span:
+    """One span of any tracer. Its role and its target may be corrected from the tree around it."""
+
     trace: str
     id: str
     parent: str
@@ -57,7 +59,7 @@ def trace_of(spans: Iterable[Span], content_of: Callable[[Json], Json]) -> Trace
     by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         by_trace[span.trace][span.id] = span  # An exporter that retries writes a span twice.
-    trees = [_Tree(found | _graph_agents(found)) for found in by_trace.values()]
+    trees = [_Tree(found) for found in by_trace.values()]
     trace = Trace(
         messages=(message for tree in trees for message in tree.messages(content_of)),
         agents={span.name for tree in trees for span in tree.agents},
@@ -87,14 +89,14 @@ def trace_of(spans: Iterable[Span], content_of: Callable[[Json], Json]) -> Trace
     return trace
 
 
-def _graph_agents(spans: dict[str, Span]) -> dict[str, Span]:
-    """The spans of a graph to mark anew, so that its agents are the nodes that call a model.
+def _mark_graph_agents(spans: dict[str, Span]) -> None:
+    """Mark the nodes that call a model as agents, in a graph that names none.
 
     Where those nodes are the steps of one agent, such as `model`, their graph is the agent.
     """
     nodes = {key for key, span in spans.items() if span.is_node}
     if not nodes or any(span.role == "agent" and not span.anonymous for span in spans.values()):
-        return {}
+        return
     node_above = _nearest(spans, nodes)
     caller = _nearest(spans, nodes | {key for key, span in spans.items() if span.role == "tool"})
     graphs: dict[str, dict[str, str]] = defaultdict(dict)
@@ -108,13 +110,21 @@ def _graph_agents(spans: dict[str, Span]) -> dict[str, Span]:
             names[graph] = spans[graph if is_named else caller[graph] or graph].name
         else:
             names |= found
-    # OpenInference marks whatever has "agent" in its name, be it an edge or a step.
-    guessed = {k: replace(s, role="other") for k, s in spans.items() if names and s.role == "agent"}
-    # A node's output is the graph's state, in which the last message may be another's.
-    return guessed | {
-        key: replace(spans[key], role="agent", name=name, anonymous=False, record={})
-        for key, name in names.items()
-    }
+    for key, span in spans.items():
+        if key in names:
+            span.role, span.name, span.anonymous = "agent", names[key], False
+            span.record = {}  # Its output is the graph's state, which may end in another's message.
+        elif names and span.role == "agent":
+            span.role = "other"  # OpenInference marks whatever has "agent" in its name.
+
+
+def _name_targets(ordered: list[Span]) -> None:
+    waiting = None
+    for span in ordered:
+        if span.target == NEXT_AGENT and not span.failed:
+            waiting = span
+        elif span.role == "agent" and waiting:
+            waiting.target, waiting = span.name, None
 
 
 class _Tree:
@@ -123,7 +133,8 @@ class _Tree:
     def __init__(self, spans: dict[str, Span]) -> None:
         self._spans = spans
         self.ordered = sorted(spans.values(), key=lambda span: span.start or 0.0)
-        self._name_targets()
+        _mark_graph_agents(spans)
+        _name_targets(self.ordered)
         marked = {span.id for span in self.ordered if span.role == "agent"}
         above = _nearest(spans, marked)
         working = {above[span.id] for span in self.ordered if span.role in ("tool", "model")}
@@ -186,9 +197,11 @@ class _Tree:
         for first in self.agents[:1]:
             inputs = first_found("input", *models[first.id], *self.agents, *calls)
             yield Utterance(first.trace, USER, inputs[0])
+        last_called = {self._step[agent.id]: agent for agent in self.agents}
         for agent, name in sorted(self._speakers(), key=lambda r: r[0].end or r[0].start or 0):
             step = self._get(self._step[agent.id])
-            tool = [step] if step and step.role == "tool" and not step.target else []
+            is_call = step and step.role == "tool" and not (step.target or step.failed)
+            tool = [step] if step and is_call and last_called[step.id] is agent else []
             outputs = first_found("output", agent, *reversed(models[agent.id]), *tool)
             yield Utterance(agent.trace, name, outputs[-1])
 
@@ -209,16 +222,6 @@ class _Tree:
             overlap = earlier.end and later.start and later.start < earlier.end
             if overlap and earlier.name == later.name and self._owner[later.id] != earlier.id:
                 yield later.name
-
-    def _name_targets(self) -> None:
-        waiting = None
-        for place, span in enumerate(self.ordered):
-            if span.target == NEXT_AGENT and not span.failed:
-                waiting = place
-            elif span.role == "agent" and waiting is not None:
-                named = replace(self.ordered[waiting], target=span.name)
-                self._spans[named.id] = self.ordered[waiting] = named
-                waiting = None
 
     def _declared(self) -> Iterator[tuple[Span, str, Handoff]]:
         for span in self.ordered:

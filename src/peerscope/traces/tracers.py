@@ -27,15 +27,15 @@ def is_langsmith(item: Json) -> bool:
 
 
 def read_jaeger(records: Records) -> Trace:
-    return read_spans(find([value for _, value in records], is_jaeger), _from_jaeger)
+    return read_spans(find(records, is_jaeger), _from_jaeger)
 
 
 def read_langfuse(records: Records) -> Trace:
-    return read_spans(find([value for _, value in records], is_langfuse), _from_langfuse)
+    return read_spans(find(records, is_langfuse), _from_langfuse)
 
 
 def read_langsmith(records: Records) -> Trace:
-    return read_spans(_runs([value for _, value in records]), _from_langsmith)
+    return read_spans(_runs(records), _from_langsmith)
 
 
 def _runs(value: Any) -> Iterator[Json]:

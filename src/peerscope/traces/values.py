@@ -20,7 +20,7 @@ def find(value: Any, wanted: Callable[[Json], bool]) -> Iterator[Json]:
                 yield item
             else:
                 stack.extend(reversed(item.values()))
-        elif isinstance(item, list):
+        elif isinstance(item, list | tuple):
             stack.extend(reversed(item))
 
 

@@ -184,6 +184,16 @@ def test_workers_that_run_side_by_side_under_one_name_are_kept_apart(influence):
     assert answers(influence(found, option=CITIES)) == [(n, names[a], c) for n, a, c in READ]
 
 
+def test_a_tools_result_is_not_the_message_of_an_agent_that_handed_off_inside_it(influence):
+    tool = {"id": "t", "type": "TOOL", "name": "ask", "output": "Answer: B"}
+    agents = [{"id": name, "type": "AGENT", "name": name} for name in ("ann", "bob")]
+    found = [
+        s | {"traceId": "1", "parentObservationId": None if s is tool else "t"}
+        for s in (tool, *agents)
+    ]
+    assert answers(influence(found, option=CITIES)) == [(0, "bob", "Lyon")]
+
+
 def chat(name):
     turns = [{"role": "system", "content": "Be brief."}]
     for prompt, text in zip((QUESTION, "Others: D."), texts(name), strict=True):

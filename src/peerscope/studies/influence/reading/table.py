@@ -132,8 +132,7 @@ def _rows(path: str, scan: pl.LazyFrame, found: dict[str, list[str]], notes: Not
     }
     with scanning(path):
         rows = scan.select(FAULT, row=ROW, **cells).collect(engine="streaming")
-    faults = rows.select("row", cause=pl.col(FAULT).str.replace(r" \(.*", "")).drop_nulls()
-    for (cause,), skipped in faults.group_by("cause", maintain_order=True):
+    for (cause,), skipped in rows.drop_nulls(FAULT).group_by(FAULT, maintain_order=True):
         notes.skip(path, str(cause), skipped["row"])
     return rows.filter(pl.col(FAULT).is_null()).drop(FAULT)
 

@@ -70,7 +70,7 @@ def _imported(kind: str, records: Records, config: LogsConfig, notes: Notes) -> 
             "marked as an agent. Write its hand-offs as a table with an actor and a recipient, or "
             "record them as docs/reference/logs.md shows."
         )
-        unread = sum(1 for _ in find([value for _, value in records], parser.marks))
+        unread = sum(1 for _ in find(records, parser.marks))
         notes.left_out[UNKNOWN] += unread or len(records)
     elif not trace.handoffs:
         notes.warn(f"{name}, read as {parser.title}, has no hand-off between agents.")
