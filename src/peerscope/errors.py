@@ -2,11 +2,16 @@
 
 import importlib.util
 
+from peerscope.redaction import hide_keys
+
 
 class PeerscopeError(Exception):
     """A failure with a message for the user and the command line's exit code."""
 
     exit_code = 2
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*hide_keys(message))
 
 
 class InputError(PeerscopeError, ValueError):

@@ -169,6 +169,7 @@ def _collect_children(
                 suite=[journal.folder],
                 settled=_as_child(settled, child),
             )
+        journal.files.update()
         _refuse_edited(child, journal.header, rebuild(folder).header)
 
 

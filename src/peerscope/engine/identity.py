@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from peerscope.engine.registry import SIDE_BY_SIDE
 from peerscope.engine.settings import StudyConfig
+from peerscope.redaction import hide_keys
 from peerscope.runs.migrations import naming_settings
 
 
@@ -34,7 +35,7 @@ def changes(
     kind: type[StudyConfig], old: Mapping[str, Any], new: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Any]]:
     """Each setting that differs between two stored configs, as it was and as it is."""
-    was, now = (defaults(kind) | dict(stored) for stored in (old, new))
+    was, now = (defaults(kind) | hide_keys(dict(stored)) for stored in (old, new))
     return {n: (was.get(n), now[n]) for n in now if n != "preset" and was.get(n) != now[n]}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from peerscope.engine.reading import Reading, opened_run
 from peerscope.engine.result import Result
 from peerscope.errors import RunStopped
+from peerscope.redaction import hide_keys
 from peerscope.report.numbers import count
 from peerscope.report.page import Page
 from peerscope.runs.folder import REPORT, SUMMARY, TABLES
@@ -57,7 +58,7 @@ def _write_outputs(reading: Reading) -> None:
 def write_whole(path: Path, text: str) -> None:
     """Write a file so that no reader ever sees a part of it."""
     partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", errors="replace")
+    partial.write_text(hide_keys(text), encoding="utf-8", errors="replace")
     partial.replace(path)
 
 

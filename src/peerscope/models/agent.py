@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -28,8 +28,8 @@ class Agent:
     capabilities = Capabilities(concurrency=4)
     profile = Profile()
 
-    def __init__(self, spec: str, timeout: float) -> None:
-        self._function = load_function(spec)
+    def __init__(self, spec: str, timeout: float, earlier: Container[str] = ()) -> None:
+        self._function = load_function(spec, earlier)
         self._spec = spec
         self._timeout = timeout
         self._stopped: str | None = None

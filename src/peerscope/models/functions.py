@@ -6,14 +6,15 @@ import inspect
 import sys
 import traceback
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from peerscope.errors import InputError
-from peerscope.models.sources import own_modules, refresh
+from peerscope.models.opened_files import watch_of
+from peerscope.models.sources import hashes_of, own_modules, refresh
 from peerscope.seeds import digest
 
 
@@ -46,8 +47,12 @@ class UserFunction:
     """The user's own source files that it is made of."""
 
 
-def load_function(reference: str) -> UserFunction:
-    """Import the function that `reference` names, as its files now stand on disk."""
+def load_function(reference: str, earlier: Container[str] = ()) -> UserFunction:
+    """Import the function that `reference` names, as its files now stand on disk.
+
+    Its identity covers the modules that can be found without running it. The journal holds the
+    other files that it reads. `earlier` has the identities of the models in the run's folder.
+    """
     if isinstance(reference, LiveFunction):
         # Nothing shows whether a closure or a notebook cell has changed, so it never matches.
         identity = reference.identity or uuid.uuid4().hex
@@ -56,9 +61,20 @@ def load_function(reference: str) -> UserFunction:
     if not place or not name.isidentifier():
         raise InputError(f"{reference!r} names no function. Write FILE.py:FUNC or MODULE:FUNC.")
     try:
-        modules = own_modules(*_locate(place))
-        hashes = refresh(modules)
-        module = _run_file(place) if place.endswith(".py") else importlib.import_module(place)
+        entry, file, root = _locate(place)
+        modules = own_modules(entry, file, root)
+        identity = digest(name, sorted(hashes_of(modules).values()))
+        watch = watch_of(file, set(modules.values()))
+        refresh(modules)
+        with watch.running():
+            module = _import(place)
+        reached = own_modules(entry, file, root, added_paths=True)
+        watch_of(file, set(reached.values()))
+        if refresh(reached) or module.__name__ not in sys.modules:
+            with watch.running():  # It was given a module that is out of date.
+                module = _import(place)
+        for path in set(reached.values()) - set(modules.values()):
+            watch.note(path)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -67,7 +83,10 @@ def load_function(reference: str) -> UserFunction:
     if not callable(function):
         found = [n for n, f in vars(module).items() if inspect.isfunction(f) and n[0] != "_"]
         raise InputError(f"{place} has no function {name!r}. It has: {', '.join(found) or 'none'}.")
-    return UserFunction(function, name, digest(name, hashes), tuple(modules.values()))
+    # Releases 0.1 and 0.2 counted the modules on added paths if the file had already run once.
+    if f"py:{(released := digest(name, sorted(hashes_of(reached).values())))}" in earlier:
+        identity = released
+    return UserFunction(watch.wrap(function, identity), name, identity, tuple(modules.values()))
 
 
 def describe_failure(error: BaseException) -> str:
@@ -99,7 +118,9 @@ def _look_first_in(*folders: Path) -> None:
     importlib.invalidate_caches()
 
 
-def _run_file(place: str) -> ModuleType:
+def _import(place: str) -> ModuleType:
+    if not place.endswith(".py"):
+        return importlib.import_module(place)
     file = Path(place).expanduser().resolve()
     module = ModuleType(f"_peerscope_{digest(str(file))[:8]}_{file.stem}")
     module.__file__ = str(file)

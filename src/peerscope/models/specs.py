@@ -32,7 +32,7 @@ def open_model(spec: str, settings: ModelSettings) -> Model:
     if spec == "random":
         return Uniform()
     if scheme == "py" and name:
-        return Agent(spec, settings.timeout)
+        return Agent(spec, settings.timeout, settings.earlier)
     if scheme not in _BACK_ENDS or not name:
         raise InputError(
             f"Unknown model {redact(spec)!r}. Write hf:ORG/NAME, hf:FOLDER, openai:NAME, "

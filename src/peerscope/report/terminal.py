@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from peerscope.redaction import hide_keys
 from peerscope.report.text import printable, shortened
 
 _LOG_EVERY = 20.0
@@ -22,7 +23,7 @@ class _Output(Console):
 
 def plain(text: str, style: str = "") -> Text:
     """Text that carries neither Rich markup nor a terminal escape."""
-    return Text(printable(shortened(text)), style=style)
+    return Text(printable(shortened(hide_keys(text))), style=style)
 
 
 def show(text: str = "", style: str = "", *, stderr: bool = False) -> None:

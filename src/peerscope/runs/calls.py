@@ -11,6 +11,7 @@ from peerscope.models.base import Model, Reply, Request, Send
 from peerscope.models.reading import take_apart
 from peerscope.models.retry import retrying
 from peerscope.models.throttle import Throttle
+from peerscope.redaction import hide_keys, map_text
 from peerscope.runs.budget import Budget
 from peerscope.runs.journal import Journal
 
@@ -81,18 +82,10 @@ class Calls:
 
 
 def _storable(reply: Reply) -> Reply:
-    """Replace what JSON cannot hold: lone surrogates, infinities and NaN."""
-    text, reasoning = _encodable(reply.text), _encodable(reply.reasoning)
-    calls = tuple(
-        replace(call, name=_encodable(call.name), arguments=_encodable(call.arguments))
-        for call in reply.tool_calls
-    )
+    """Hide keys, and replace what JSON cannot hold: lone surrogates, infinities and NaN."""
+    encodable: Reply = map_text(reply, lambda text: text.encode(errors="replace").decode())
     scores = reply.logprobs
     if scores is not None:
         broken = any(score is not None and math.isnan(score) for score in scores)
         scores = None if broken else tuple(s and max(s, _LEAST_LOGPROB) for s in scores)
-    return replace(reply, text=text, reasoning=reasoning, logprobs=scores, tool_calls=calls)
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return replace(hide_keys(encodable), logprobs=scores)

@@ -51,7 +51,8 @@ def open_folder(
     """Lock the folder, and give its journal ready for the run that `header` describes."""
     with locked(folder / _LOCK, _refuse_foreign_outputs), Journal.write(folder) as journal:
         _reconcile(journal, header, reuse, say)
-        yield journal
+        with journal.files.recording(_is_output):
+            yield journal
 
 
 @contextmanager
@@ -92,6 +93,15 @@ def refuse_conflict(folder: Path, study: str, reuse: Reuse) -> None:
     _check_config(old, study, reuse, folder)
 
 
+def _is_output(path: Path) -> bool:
+    """Whether a run wrote this file. An agent that reads a whole folder may come upon it."""
+    return any(
+        (part.name in (SUMMARY, REPORT, TABLES, STUDIES, EARLIER) or part.name.startswith("run."))
+        and part.with_name(FILE).exists()
+        for part in (path, *path.parents)
+    )
+
+
 def _refuse_foreign_outputs(folder: Path) -> None:
     """Results are replaced on each run, so they must not be somebody else's files."""
     taken = [name for name in (SUMMARY, REPORT, TABLES, STUDIES) if (folder / name).exists()]
@@ -108,9 +118,17 @@ def _reconcile(journal: Journal, new: Header, reuse: Reuse, say: Callable[[str],
         return
     shrunk = _check_config(old, new.study, reuse, journal.folder)
     before = {member.name: member.identity for member in old.members}
-    changed = [m.name for m in new.members if before.get(m.name, m.identity) != m.identity]
+    edited = journal.files.edited()
+    outdated = [f"py:{function}" for function in edited]
+    changed = [
+        member.name
+        for member in new.members
+        if before.get(member.name, member.identity) != member.identity
+        or member.identity in outdated
+    ]
+    same_reader = old.reader == new.reader and not (new.reader and new.reader.identity in outdated)
     keep = [member.name for member in new.members if member.name not in changed]
-    keep += [new.reader.name] if new.reader and new.reader == old.reader else []
+    keep += [new.reader.name] if new.reader and same_reader else []
 
     had_finished = old.extends or bool(old.finished and not (journal.folder / UNJUDGED).exists())
     afresh = not (reuse.finished if had_finished else reuse.unfinished)
@@ -119,14 +137,15 @@ def _reconcile(journal: Journal, new: Header, reuse: Reuse, say: Callable[[str],
         cause, keep = "Measuring afresh", []
     elif changed:
         cause = f"The model has changed ({', '.join(changed)}), so it is measured afresh"
-    elif old.reader != new.reader and not reuse.people:
+    elif not same_reader and not reuse.people:
         cause = "The reader has changed, so the stored replies are read again"
-    elif old.inputs != new.inputs or shrunk:
+    elif old.inputs != new.inputs or shrunk or (edited and not reuse.people):
         cause = "The inputs have changed, so only identical calls are reused"
     else:
         new = new.model_copy(update={"started": old.started})
         if old.version == new.version or reuse.people:
             journal.set_header(new)
+            journal.files.forget(edited)
         else:  # Another version may read the same replies in another way.
             journal.restart(new, keep)
         _remove_outputs(journal.folder, reuse)
@@ -138,8 +157,9 @@ def _reconcile(journal: Journal, new: Header, reuse: Reuse, say: Callable[[str],
             f"Cannot set aside the earlier run in {journal.folder}: {error.strerror or error}. "
             "Make room, then run the command again."
         ) from error
-    journal.restart(new, keep)
-    say(f"{cause}. The earlier run is in {kept_in}.")
+    journal.restart(new, keep, edited)
+    files = f"Edited: {', '.join(sorted(set(edited.values())))}. " if edited else ""
+    say(f"{cause}. {files}The earlier run is in {kept_in}.")
 
 
 def _check_config(old: Header, study: str, reuse: Reuse, folder: Path) -> bool:

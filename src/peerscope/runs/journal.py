@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Reply, Request, Usage
+from peerscope.redaction import hide_keys
+from peerscope.runs import files_read
 from peerscope.runs.disks import is_local_disk
 from peerscope.runs.migrations import FORMAT, changes_rows, missing_journal, upgrade
 
@@ -98,11 +100,13 @@ class Journal:
         self.folder = folder
         self.shared_journals: Sequence[Journal] = ()
         """Other runs' journals. A call that this one lacks is copied from them."""
+        self._copied_from: set[Journal] = set()
+        self.files = files_read.FilesRead(self._run)
 
     @classmethod
     def in_memory(cls) -> Self:
         db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        db.executescript(_SCHEMA)
+        db.executescript(_SCHEMA + files_read.SCHEMA)
         return cls(db, Path(), writes=False)
 
     @classmethod
@@ -120,6 +124,7 @@ class Journal:
                 db.executescript(_SCHEMA)
             _check_format(db, folder)
             upgrade(db)
+            db.execute(files_read.SCHEMA)
             # WAL needs shared memory, which network file systems do not give.
             db.execute(f"PRAGMA journal_mode = {'WAL' if is_local_disk(folder) else 'DELETE'}")
             db.execute("PRAGMA synchronous = NORMAL")
@@ -170,18 +175,22 @@ class Journal:
         return self._parsed(Header.model_validate_json, rows[0][0], "its header") if rows else None
 
     def set_header(self, header: Header) -> None:
-        self._run("REPLACE INTO meta VALUES ('header', ?)", header.model_dump_json())
+        self._store("REPLACE INTO meta VALUES ('header', ?)", header.model_dump_json())
 
     def reply(self, call_id: str) -> Reply | None:
         for journal in (self, *self.shared_journals):
             for row in journal._run("SELECT * FROM calls WHERE id = ?", call_id):
                 reply = journal._parsed(_REPLY.validate_json, row[-1], f"the call {call_id}")
                 if journal is not self:
-                    self._run("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", *row)
+                    if journal not in self._copied_from:
+                        self.files.copy_from(journal.files)
+                        self._copied_from.add(journal)
+                    self._store("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", *row)
                 return reply
         return None
 
     def add_call(self, call_id: str, participant: str, request: Request, reply: Reply) -> None:
+        self.files.update()
         restated = {
             "peers",
             "task_text",
@@ -189,7 +198,7 @@ class Journal:
         asked = _REQUEST.dump_json(request, exclude=restated, exclude_defaults=True).decode()
         answered = _REPLY.dump_json(reply, exclude_defaults=True).decode()
         values = (call_id, participant, request.key, asked, answered)
-        self._run("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *values)
+        self._store("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *values)
 
     def call(self, participant: str, key: str) -> Call | None:
         """The latest call that a participant made under a key."""
@@ -218,7 +227,9 @@ class Journal:
 
     def record(self, key: str, event: Event) -> None:
         """Store an event. One of the same kind and key is replaced, so replays add nothing."""
-        self._run("REPLACE INTO events VALUES (?, ?, ?)", event.kind, key, event.model_dump_json())
+        self._store(
+            "REPLACE INTO events VALUES (?, ?, ?)", event.kind, key, event.model_dump_json()
+        )
 
     def event(self, kind: type[E], key: str) -> E | None:
         rows = self._run("SELECT data FROM events WHERE kind = ? AND key = ?", kind.kind, key)
@@ -234,9 +245,15 @@ class Journal:
             self._db.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
 
-    def restart(self, header: Header, keep_calls_of: Sequence[str]) -> None:
-        """In one step, drop the events, and the calls of all participants but those named."""
+    def restart(
+        self, header: Header, keep_calls_of: Sequence[str], edited: Iterable[str] = ()
+    ) -> None:
+        """In one step, drop the events, and the calls of all participants but those named.
+
+        `edited` names the functions whose record of files goes too.
+        """
         self._run("BEGIN")
+        self.files.forget(edited)
         self._run("DELETE FROM events WHERE kind != ?", CallNotice.kind if keep_calls_of else "")
         self._run(
             "DELETE FROM calls WHERE participant NOT IN (SELECT value FROM json_each(?))",
@@ -253,6 +270,9 @@ class Journal:
             return parse(data)
         except ValidationError as error:
             raise damaged(self.folder, f"{row} cannot be read") from error
+
+    def _store(self, sql: str, *values: str) -> None:
+        self._run(sql, *hide_keys(values))
 
     def _run(self, sql: str, *values: str) -> list[Any]:
         with _explained(self.folder):

@@ -28,7 +28,7 @@ MIXED_BOUND = 0.05
 """How far bfloat16 products may move a probability in the check at load."""
 
 Call = tuple[Request, Future[Reply]]
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("peerscope")
 
 _TRUNK, _LEFT, _RIGHT = 6, 7, 3
 PROBE_TOKENS = _TRUNK + _LEFT + _RIGHT

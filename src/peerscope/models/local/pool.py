@@ -16,7 +16,7 @@ from peerscope.models.base import Model, ModelSettings, Reply, Request
 from peerscope.models.local.model import CONCURRENCY, LocalModel
 from peerscope.models.local.routing import Router
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("peerscope")
 
 RESTARTS = 3
 """For each replica. A request that kills every worker it reaches must not do so for ever."""
