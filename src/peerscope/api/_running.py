@@ -15,11 +15,6 @@ from peerscope.engine.settings import RunOptions, SettlingOptions
 from peerscope.suites.side_by_side import study as side_by_side
 
 
-def run(study: str, /, *arguments: Any, **settings: Any) -> Result:
-    """Run any installed study, as its command does: `run("pressure", "random", limit=5)`."""
-    return run_study(study, arguments, settings)
-
-
 def run_study(name: str, arguments: Sequence[Any], settings: Mapping[str, Any]) -> Result:
     with verdict_awaited(name) as void:
         study = study_named(name)

@@ -1,19 +1,14 @@
-import os
+"""What `questions` does: read a source, or have a model write its wrong options."""
+
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from peerscope.api._keywords import (
-    File,
-    ModelKeywords,
-    ModelSpec,
-    QuestionKeywords,
-    spelt_out,
-)
 from peerscope.api._running import run_study
 from peerscope.decisions.kinds import open_decision
-from peerscope.decisions.settings import Decide, DecisionSettings
+from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.resolve import flag, resolve
 from peerscope.engine.result import Result
 from peerscope.engine.settings import RunOptions
@@ -34,18 +29,8 @@ class QuestionsResult(QuestionSet):
     run: Result | None = None
 
 
-class QuestionsKeywords(ModelKeywords, QuestionKeywords, total=False):
-    limit: int | None
-    distractors: ModelSpec | None
-    wrong_options: int | None
-    decide: Decide | None
-    tools: File | None
-
-
-@spelt_out
-def questions(source: File, **settings: Unpack[QuestionsKeywords]) -> QuestionsResult:
-    """Read a question source as a study would, or have a model write its wrong options."""
-    given = {"source": os.fspath(source), **settings}
+def read_questions(source: str, settings: Mapping[str, Any]) -> QuestionsResult:
+    given = {"source": source, **settings}
     config, _ = resolve("questions", QuestionsConfig, RunOptions, given)
     if config.distractors is not None:
         return _with_distractors(config.source, run_study("distractors", (), given))
