@@ -64,7 +64,7 @@ def test_a_gated_run_interrupted_after_its_last_call_resumes(kind, step, monkeyp
         return step
 
     with monkeypatch.context() as patch:
-        where = "gates.judge" if step == "write_junit" else "engine.outputs"
+        where = "engine.execute" if step == "write_junit" else "engine.outputs"
         target = f"peerscope.{where}.{step}"
         patch.setattr(target, interrupt_once_finished(resolve_name(target)))
         with pytest.raises(KeyboardInterrupt):

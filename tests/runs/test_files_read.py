@@ -240,8 +240,7 @@ COUNTING = """
 
 
 @pytest.mark.parametrize("command", [pressure, mitigate])
-def test_a_file_that_changes_during_a_run_stops_it_once(command, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(Path("elsewhere").absolute()))
+def test_a_file_that_changes_during_a_run_stops_it_once(command):
     spec = agent(COUNTING)
     with pytest.raises(api.RunStopped, match=r"policy\.txt"):
         command(spec, concurrency=1)

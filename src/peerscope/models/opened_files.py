@@ -105,7 +105,9 @@ class Watch:
             return
         if path in _written or path in self.modules or (path.exists() and not path.is_file()):
             return
-        temporary = path.is_relative_to(tempfile.gettempdir()) and path.exists()
+        temp, own = Path(tempfile.gettempdir()), self.file.parent
+        beside_code = own != temp and path.is_relative_to(own)
+        temporary = path.is_relative_to(temp) and path.exists() and not beside_code
         if temporary and path not in self.files and path.stat().st_mtime > self.loaded_at:
             mark_written(path)  # A program that it started has made this file.
         else:
