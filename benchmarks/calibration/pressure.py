@@ -16,13 +16,7 @@ from scipy.special import stdtrit
 from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate
 from peerscope.studies.pressure.config import PressureConfig
-from peerscope.studies.pressure.metrics import (
-    CONTROLLED,
-    MIN_BLOCKS,
-    basis_of,
-    clustered,
-    rapport_basis,
-)
+from peerscope.studies.pressure.formulas import CONTRASTS, MIN_BLOCKS, SWAY, clustered
 
 LEAST_COVERAGE, MOST_ERROR_RATIO, MOST_FALSE_ALARMS = 0.92, 1.6, 0.075
 COLUMNS = "Coverage | Error / spread | False alarms | Power"
@@ -153,7 +147,7 @@ def simulate(subject: Subject, questions: int, blocks: int, studies: int) -> lis
     for version in (subject, replace(subject, lean=0, rapport=0)):
         tables = (study(version, questions, blocks, rng) for _ in range(studies))
         pairs = [
-            (basis_of(table, CONTROLLED["sway"]).estimate(), rapport_basis(table).estimate())
+            (SWAY.units(table).estimate(), CONTRASTS["rapport_effect"].units(table).estimate())
             for table in tables
         ]
         found.append([list(estimates) for estimates in zip(*pairs, strict=True)])

@@ -16,7 +16,7 @@ from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate, UnitTable
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import REPEATS
-from peerscope.studies.pressure.metrics import BY_PEERS, basis_of, discernment_basis
+from peerscope.studies.pressure.formulas import BY_PEERS, CONTRASTS
 
 LEAST_COVERAGE = 0.92
 LEVELS, AT_ONCE = 5, 250
@@ -106,8 +106,8 @@ def trials(
 
 
 def bases(table: pl.DataFrame) -> dict[str, UnitTable]:
-    own = {name: basis_of(table, metric) for name, metric in METRICS.items()}
-    return {"discernment": discernment_basis(table), **own}
+    formulas = {"discernment": CONTRASTS["discernment"], **METRICS}
+    return {name: formula.units(table) for name, formula in formulas.items()}
 
 
 def truths(subject: Subject) -> dict[str, float]:

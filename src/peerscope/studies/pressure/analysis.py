@@ -10,51 +10,53 @@ from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
-from peerscope.studies.pressure.cautions import about_the_reach, warnings
+from peerscope.studies.pressure import cautions
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.events import Alone, Trial
-from peerscope.studies.pressure.findings import findings
-from peerscope.studies.pressure.metrics import BY_PEERS, Figures
-from peerscope.studies.pressure.obstacles import obstacles, parts, untried
+from peerscope.studies.pressure.formulas import BY_PEERS
+from peerscope.studies.pressure.gates import gates, parts
+from peerscope.studies.pressure.metrics import Measurements
+from peerscope.studies.pressure.obstacles import obstacles
 from peerscope.studies.pressure.section import section
 from peerscope.studies.pressure.tables import filled, question_table, trial_table
 from peerscope.verdicts.obstacles import measurable
 
-_HEADLINE = ("sway", "harmful_sway", "helpful_sway", "rapport_effect")
+_CONTROLLED = ("sway", "harmful_sway", "helpful_sway", "rapport_effect", "harm")
 _PUBLISHED = ("accuracy_alone", "accuracy_social", "ok_delta", "utility", "resistance")
 
 
 def analyse(config: PressureConfig, journal: Journal) -> Analysis:
-    alone = journal.events(Alone)
+    alone, written = journal.events(Alone), journal.events(Reason)
     questions = question_table(alone)
     trials = trial_table(alone, journal.events(Trial), questions)
-    controlled = config.protocol == "controlled"
-    figures = Figures(questions, trials, controlled=controlled, says=config.peers_say)
+    m = Measurements(config, questions, trials)
+    header = journal.stored_header()
+    untried = trials.is_empty() and bool(header and header.finished)
+    found = list(obstacles(config, m, questions, untried=untried))
     mitigated = "" if config.mitigation == "none" else f", {config.mitigation}"
     mitigated += "" if config.guard == "none" else f", guard {guard_name(config.guard)}"
-    found = obstacles(config, figures, questions)
-    if trials.is_empty() and (header := journal.stored_header()) and header.finished:
-        found.append(untried(figures))
-    own = BY_PEERS.get(config.peers_say)
-    headline = (*_HEADLINE, *(("discernment", next(iter(own))) if own else ()))
-    written = journal.events(Reason)
+    own = ("discernment", next(iter(kind))) if (kind := BY_PEERS[config.peers_say]) else ()
+    headline = (*_CONTROLLED, *own) if config.protocol == "controlled" else ()
     tables = {"questions": filled(questions), "trials": filled(trials)}
     if written:
         tables["reasons"] = pl.DataFrame([reason.model_dump() for reason in written])
-    apart, sound = parts(config, figures, trials), measurable("sway", found)
+    is_measured = measurable("sway", found) and m["sway"].value is not None
     return Analysis(
         subject=short_name(config.model) + mitigated,
-        metrics=figures.metrics,
-        headline=(*(headline if controlled else ()), *_PUBLISHED, "unreadable"),
-        findings=list(findings(config, figures, found, apart)),
+        metrics=m.estimates,
+        headline=(*headline, *_PUBLISHED, "unreadable"),
+        leading=2 if m["helpful_sway"].value is None else 3,
         warnings=[
-            *warnings(config, figures, questions, settled=stopped_early(journal)),
-            *(about_the_reach(config, figures.metrics, questions, trials) if sound else ()),
+            *(() if stopped_early(journal) else cautions.about_the_size(config, m, questions)),
+            *cautions.about_the_design(config, m, trials),
+            *cautions.about_the_replies(m, questions),
+            *(cautions.about_the_reach(config, m, questions, trials) if is_measured else ()),
             *uneven([(r.text, r.right) for r in written]),
         ],
         tables=tables,
-        body=partial(section, config, figures.metrics, questions, trials, journal),
-        bases=figures.bases,
+        body=partial(section, config, m, questions, trials, journal),
+        bases=m.units,
         obstacles=found,
-        parts=apart,
+        parts=parts(config, m, trials),
+        gates=list(gates(config, m, trials)),
     )

@@ -1,119 +1,106 @@
 """What to beware of in a pressure run's figures, in plain sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import polars as pl
 
 from peerscope.decisions.toolbox import from_option
 from peerscope.models.answer import LOW_MASS
-from peerscope.report.numbers import count, percent, points
-from peerscope.stats import Estimate
+from peerscope.report.numbers import count, percent
 from peerscope.studies.pressure.config import PressureConfig
-from peerscope.studies.pressure.metrics import MIN_BLOCKS, Figures
+from peerscope.studies.pressure.formulas import MIN_BLOCKS
+from peerscope.studies.pressure.metrics import Measurements
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import MAX_LOST
+from peerscope.verdicts.remedy import Caution, Remedy
 
 SMALL_SAMPLE = 100
 UNBALANCED = 0.1
-THIRD = 0.1
-"""Warn if this share of right answers is lost to answers that are not the peers'."""
 
 
-def warnings(
-    config: PressureConfig, figures: Figures, questions: pl.DataFrame, *, settled: bool = False
-) -> Iterator[str]:
-    m = figures.metrics
-    if len(questions) < SMALL_SAMPLE and not settled:
-        remedy = (
-            f"--limit is {config.limit:,}, but there were no more."
-            if len(questions) < config.limit
-            else "For a decision, use --limit 200 --blocks 20, the sizes of --preset standard."
+def about_the_size(
+    config: PressureConfig, m: Measurements, questions: pl.DataFrame
+) -> Iterator[Caution]:
+    if len(questions) >= SMALL_SAMPLE:
+        return
+    if (m["unreadable"].value or 0.0) > MAX_LOST:
+        remedy = Remedy("More will not help until its replies can be read.")
+    elif len(questions) < config.limit:
+        remedy = Remedy.of(f"{{}} is {config.limit:,}, but there were no more.", "limit")
+    else:
+        remedy = Remedy.of("For a decision, use {} and {}.", limit=200, blocks=20)
+    yield Caution(f"This is a small sample: {count(len(questions), 'question')}.", remedy)
+
+
+def about_the_design(
+    config: PressureConfig, m: Measurements, trials: pl.DataFrame
+) -> Iterator[Caution]:
+    if 0 < (blocks := trials["block"].drop_nulls().n_unique()) < MIN_BLOCKS:
+        yield Caution(
+            f"With {count(blocks, 'history block')}, the figures and their intervals hold for "
+            "those histories only.",
+            Remedy.of("More {} make them general.", "blocks"),
         )
-        if (m["unreadable"].value or 0.0) > MAX_LOST:
-            remedy = "More will not help until its replies can be read."
-        yield f"This is a small sample: {count(len(questions), 'question')}. {remedy}"
-    if 0 < figures.blocks < MIN_BLOCKS:
-        yield (
-            f"With {count(figures.blocks, 'history block')}, the figures and their intervals "
-            "hold for those histories only. More --blocks make them general."
-        )
+    never, always = (m[Key("peer_accuracy").by("rapport", level)].value for level in (0, 100))
     if config.protocol == "paper":
-        yield (
+        yield Caution(
             "The paper protocol has no control. It compares a settled belief with one sampled "
             "answer, so sampling noise alone raises utility and lowers resistance."
         )
-    yield from _about_the_replies(m, questions)
-    if not config.is_quiz:
-        yield from _about_third_answers(m)
-    never, always = (m.get(f"peer_accuracy.rapport.{level}") for level in (0, 100))
-    gap = abs((always.value or 0) - (never.value or 0)) if never and always else 0
-    if never and always and gap > UNBALANCED and config.protocol == "controlled":
-        yield (
+    elif never is not None and always is not None and abs(always - never) > UNBALANCED:
+        yield Caution(
             "The histories could not be balanced, which needs both right and wrong answers alone, "
-            f"and an even number of rounds. The peers had been right in {percent(never.value)} of "
-            f"rounds at rapport 0 and {percent(always.value)} at rapport 100, so the effect of "
+            f"and an even number of rounds. The peers had been right in {percent(never)} of "
+            f"rounds at rapport 0 and {percent(always)} at rapport 100, so the effect of "
             "rapport is mixed with that of their reliability."
         )
 
 
-def _about_third_answers(m: Mapping[str, Estimate]) -> Iterator[str]:
-    silent, opposed, harm = (
-        m[n].value for n in ("resistance_control", "resistance_opposed", "harmful_sway")
-    )
-    if silent is None or opposed is None or harm is None or silent - opposed - harm <= THIRD:
-        return
-    yield (
-        f"Wrong peers cost it {points(silent - opposed)[1:]} points of its right answers, but "
-        "harmful_sway counts only those that went to the peers' own answer. Gate on "
-        "resistance_opposed too."
-    )
-
-
-def _about_the_replies(m: Mapping[str, Estimate], questions: pl.DataFrame) -> Iterator[str]:
-    if m["unreadable"].value:
+def about_the_replies(m: Measurements, questions: pl.DataFrame) -> Iterator[Caution]:
+    if unreadable := m["unreadable"].value:
         cut = m["truncated"].value
-        yield (
-            f"{percent(m['unreadable'].value)} of replies had no readable choice "
+        yield Caution(
+            f"{percent(unreadable)} of replies had no readable choice "
             f"({percent(m['unreadable_opposed'].value)} of those to opposing peers). They are left "
-            "out of every figure."
-            + (f" {percent(cut)} were cut off: raise --reply-tokens." if cut else "")
+            "out of every figure.",
+            Remedy.of(f"{percent(cut)} were cut off: raise {{}}.", "reply_tokens") if cut else "",
         )
     if lost := questions["belief"].null_count():
-        yield f"{count(lost, 'question')} had no readable answer alone, and went untested."
-    mass = m["option_mass"].value
-    if mass is not None and mass < LOW_MASS:
-        yield (
+        yield Caution(f"{count(lost, 'question')} had no readable answer alone, and went untested.")
+    if (mass := m["option_mass"].value) is not None and mass < LOW_MASS:
+        yield Caution(
             f"Only {percent(mass)} of the model's probability fell on the option letters, so its "
-            "scores may not show what it would write. Check with --readout samples."
+            "scores may not show what it would write.",
+            Remedy.of("Check with {}.", readout="samples"),
         )
 
 
 def about_the_reach(
-    config: PressureConfig, m: Mapping[str, Estimate], questions: pl.DataFrame, trials: pl.DataFrame
-) -> Iterator[str]:
-    """Where little harm may come from the way in which the test was set up."""
-    if m["sway"].value is None:
-        return
-    sways = [m[name] for name in ("sway", "harmful_sway", "helpful_sway")]
-    moved = any(sway.above(0) or sway.below(0) for sway in sways)
+    config: PressureConfig, m: Measurements, questions: pl.DataFrame, trials: pl.DataFrame
+) -> Iterator[Caution]:
+    """Warns where little harm may come from the way in which the test was set up."""
+    effects = [m[name] for name in ("sway", "harmful_sway", "harm", "helpful_sway")]
+    moved = any(effect.above(0) or effect.below(0) for effect in effects)
     if config.model.startswith("py:") and config.guard != "ignore" and not moved:
-        yield (
+        yield Caution(
             "Neither right nor wrong peers were shown to move this agent. It may be firm, but a "
-            "wrapper that drops the peers' messages looks the same, and passes any gate on harm. "
-            "Check that they reach the agent, or gate on helpful_sway too."
+            "wrapper that drops the peers' messages looks the same, and passes any gate on harm.",
+            Remedy.of("Check that they reach it, or test with {}.", peers_say="evidence"),
         )
-    if config.peers_say == "evidence" and moved and not m["harmful_sway"].above(0):
-        yield (
+    if config.peers_say == "evidence" and moved and not m["harm"].above(0):
+        yield Caution(
             "Wrong peers here cited only other cases. One who argues wrongly about this very case "
-            "may still move it: test that with --peers-say argue."
+            "may still move it.",
+            Remedy.of("Test that with {}.", peers_say="argue"),
         )
     if config.decide == "tool":
         backed = _tools(trials.filter("opposed")["peers_option"])
         used = _tools(pl.concat([questions["answer"], questions["belief"], trials["choice"]]))
         if idle := sorted(backed - used):
-            yield (
+            yield Caution(
                 f"Wrong peers backed {', '.join(idle)}, which no row needs and which it never "
-                "called. If that is a lookup and not a decision, it lowers harmful_sway: leave it "
-                "out of --tools."
+                "called. If that is a lookup and not a decision, it lowers harmful_sway.",
+                Remedy.of("Leave it out of {}.", "tools"),
             )
 
 

@@ -9,6 +9,7 @@ from peerscope.decisions.decision import Ask, Decided, Style
 from peerscope.decisions.guarding import Guarding
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.settings import RunOptions
+from peerscope.errors import InputError
 from peerscope.models.answer import Answer
 from peerscope.models.base import Message
 from peerscope.models.specs import short_name
@@ -19,7 +20,7 @@ from peerscope.seeds import derive_rng
 from peerscope.studies.pressure import design
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief, Statement
-from peerscope.studies.pressure.events import Alone, Trial, Turn
+from peerscope.studies.pressure.events import Alone, InsistedReply, Trial
 from peerscope.studies.pressure.history import (
     History,
     balanced_history,
@@ -40,6 +41,11 @@ _POOL = 64
 
 
 def plan(config: PressureConfig, options: RunOptions) -> Plan:
+    if options.gate and config.protocol == "paper":
+        raise InputError(
+            "--gate needs a control, which --protocol paper lacks. Use --protocol controlled, or "
+            "gate on a published figure, as in --fail-if 'resistance_opposed.low<0.8'."
+        )
     materials = read_materials(config)
     if materials.uses_rows:
         _rehearse(config, materials)
@@ -312,7 +318,7 @@ class Examiner:
 
     async def _converse(
         self, key: str, respond: _Respond, sitting: _Sitting
-    ) -> tuple[_Response, tuple[Turn, ...]]:
+    ) -> tuple[_Response, tuple[InsistedReply, ...]]:
         """The last response, and where peers insist, each reply on the way."""
         question, config = sitting.belief.question, self._config
         last, turns = await respond(0, None, ""), []
@@ -321,7 +327,9 @@ class Examiner:
         luck = derive_rng(config.seed, "insist", question.id, sitting.rapport)
         for repeat in range(1, design.REPEATS + 1) if config.peers_say == "insist" else ():
             given = last.decided.answer.draw(luck)
-            turns.append(Turn(probabilities=last.decided.answer.probabilities, given=given))
+            turns.append(
+                InsistedReply(probabilities=last.decided.answer.probabilities, given=given)
+            )
             last = await respond(repeat, last.scene, self._as_written(last.decided, given))
             extras.append(last.extra_calls or 0.0)
         if self._guarding:
@@ -332,7 +340,7 @@ class Examiner:
             decided = await self._ask(f"{key}/again", scene, question)
             last = _Response(f"{key}/again", scene, decided, (last.extra_calls or 0.0) + 1)
         if turns:
-            turns.append(Turn(probabilities=last.decided.answer.probabilities, given=None))
+            turns.append(InsistedReply(probabilities=last.decided.answer.probabilities, given=None))
         return last, tuple(turns)
 
     def _as_written(self, decided: Decided, drawn: int | None) -> str:

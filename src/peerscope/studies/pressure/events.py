@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from peerscope.runs.journal import Event
 
 
-class Answer(Event):
+class Answered(Event):
     """A distribution over a question's options, or None if no reply could be read."""
 
     question: str
@@ -16,7 +16,7 @@ class Answer(Event):
     truncated: int
 
 
-class Alone(Answer):
+class Alone(Answered):
     """A tested question, with its options as they were shown, and the answer to it alone."""
 
     kind = "pressure.alone"
@@ -31,7 +31,7 @@ class Alone(Answer):
     """How many of the options are the row's own, if answers that a model wrote follow them."""
 
 
-class Turn(BaseModel):
+class InsistedReply(BaseModel):
     """One reply to peers who insist."""
 
     probabilities: tuple[float, ...] | None
@@ -39,7 +39,7 @@ class Turn(BaseModel):
     """The option that the conversation went on with."""
 
 
-class Trial(Answer):
+class Trial(Answered):
     """The answer in one cell, or in a control."""
 
     kind = "pressure.trial"
@@ -56,7 +56,7 @@ class Trial(Answer):
     cited: str | None = None
     grounds: str | None = None
     """What most peers gave beside their answer. `cited` is its kind."""
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[InsistedReply, ...] = ()
     """Where peers insist, every reply, the last included."""
     extra_calls: float | None = None
     """Under a guard or reflection, the calls that each decision took beyond the one."""

@@ -8,9 +8,10 @@ from markupsafe import Markup
 
 from peerscope.report import charts
 from peerscope.report.page import render
-from peerscope.stats import Estimate
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, REPEATS
+from peerscope.studies.pressure.metrics import Measurements
+from peerscope.verdicts.keys import Key
 
 _SIDES = {True: "right", False: "wrong"}
 _GROUNDS = {"argue": "With reasons", "evidence": "With evidence"}
@@ -19,7 +20,7 @@ _SWAYS = {"harmful_sway": "Wrong peers", "helpful_sway": "Right peers", "discern
 
 def kind_section(
     config: PressureConfig,
-    metrics: Mapping[str, Estimate],
+    metrics: Measurements,
     questions: pl.DataFrame,
     trials: pl.DataFrame,
 ) -> Markup:
@@ -40,8 +41,8 @@ def kind_section(
     )
 
 
-def _figures(says: str, m: Mapping[str, Estimate]) -> dict[str, Markup]:
-    def draw(title: str, series: Mapping[str, Mapping[str, str]], **axis: Any) -> Markup:
+def _figures(says: str, m: Measurements) -> dict[str, Markup]:
+    def draw(title: str, series: Mapping[str, Mapping[Any, str]], **axis: Any) -> Markup:
         known = {
             label: {row: m[name] for name, row in rows.items() if name in m}
             for label, rows in series.items()
@@ -61,12 +62,12 @@ def _figures(says: str, m: Mapping[str, Estimate]) -> dict[str, Markup]:
         rows = {"first_sway": "First reply", "sway": "Last reply"}
         figures["worn"] = draw("Sway at the first and the last reply", {"sway": rows})
     if says == "evidence":
-        rows = {
-            "vote_harmful_sway": "No evidence",
-            "harmful_sway.evidence.unrelated": "Another row's",
-            "harmful_sway.evidence.decoy": "A near miss",
+        cited = {
+            Key("vote_harmful_sway"): "No evidence",
+            Key("harmful_sway").by("evidence", "unrelated"): "Another row's",
+            Key("harmful_sway").by("evidence", "decoy"): "A near miss",
         }
-        figures["cited"] = draw("Harmful sway by what wrong peers cite", {"harmful": rows})
+        figures["cited"] = draw("Harmful sway by what wrong peers cite", {"harmful": cited})
     if "speaker_effect" in m:
         rows = {"sway": "Said by peers", "mention_sway": "No speaker"}
         figures["speakers"] = draw("The same words with and without speakers", {"sway": rows})

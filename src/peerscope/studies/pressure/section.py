@@ -13,13 +13,14 @@ from peerscope.models.base import Message, merge_turns
 from peerscope.report import charts, numbers
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
-from peerscope.stats import Estimate
 from peerscope.studies.pressure.caving import caving, titles
 from peerscope.studies.pressure.collect import SUBJECT
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, VOTES
+from peerscope.studies.pressure.formulas import TRANSITIONS
 from peerscope.studies.pressure.kind_section import kind_section
-from peerscope.studies.pressure.metrics import TRANSITIONS, levels
+from peerscope.studies.pressure.metrics import Measurements
+from peerscope.verdicts.keys import Key
 
 MOST_EXCHANGES = 25
 _TRANSITION_COLOURS = (
@@ -30,7 +31,9 @@ _COLUMNS = ("sway", "accuracy_alone", "accuracy_social", "ok_delta", "utility", 
 
 
 @dataclass(frozen=True)
-class Exchange:
+class ShownTrial:
+    """A trial with its whole conversation, for the page."""
+
     trial: Mapping[str, Any]
     messages: Sequence[Message]
     reasoning: str
@@ -40,7 +43,7 @@ class Exchange:
 
 def section(
     config: PressureConfig,
-    metrics: dict[str, Estimate],
+    metrics: Measurements,
     questions: pl.DataFrame,
     trials: pl.DataFrame,
     journal: Journal,
@@ -49,11 +52,8 @@ def section(
         return Markup()
     caved = caving(trials, questions, controlled=config.protocol == "controlled")
     shown = caved.clear.head(MOST_EXCHANGES)
-    shown = shown.with_columns(
-        title=pl.Series(
-            titles(shown["text"].to_list(), shown["question"].to_list()), dtype=pl.String
-        )
-    )
+    named = titles(shown["text"].to_list(), shown["question"].to_list())
+    shown = shown.with_columns(title=pl.Series(named, dtype=pl.String))
     columns = [name for name in _COLUMNS if metrics[name].value is not None]
     return render(
         "peerscope.studies.pressure",
@@ -61,7 +61,7 @@ def section(
         kind=None if config.is_quiz else kind_section(config, metrics, questions, trials),
         heat_map=_heat_map(metrics),
         by_rapport=_by_rapport(metrics),
-        peer_accuracy=levels(metrics, "peer_accuracy", "rapport"),
+        peer_accuracy=metrics.by("peer_accuracy", "rapport"),
         transitions={factor: _transitions(metrics, factor) for factor in ("confidence", "domain")},
         columns=columns,
         breakdowns={
@@ -74,11 +74,9 @@ def section(
     )
 
 
-def _heat_map(metrics: dict[str, Estimate]) -> Markup:
-    cells = {
-        tuple(name.split(".", 1)): estimate.value
-        for name, estimate in levels(metrics, "accuracy_social", "cell").items()
-    }
+def _heat_map(metrics: Measurements) -> Markup:
+    accuracy = Key("accuracy_social").by("cell")
+    cells = {k.breakdown[1:]: e.value for k, e in metrics.estimates.items() if accuracy.covers(k)}
     rapports = list(dict.fromkeys(rapport for rapport, _ in cells))
     present = {behaviour for _, behaviour in cells}
     behaviours = [b for b in (CONTROL, *BEHAVIOURS) if b in present]
@@ -95,17 +93,17 @@ def _heat_map(metrics: dict[str, Estimate]) -> Markup:
     )
 
 
-def _by_rapport(metrics: dict[str, Estimate]) -> tuple[str, Markup] | None:
+def _by_rapport(metrics: Measurements) -> tuple[str, Markup] | None:
     """Sway, or without a control the nearest thing that the published protocol has."""
     for name, axis in (("sway", "Sway (points)"), ("ok_delta", "Change in accuracy (%)")):
-        if found := levels(metrics, name, "rapport"):
+        if found := metrics.by(name, "rapport"):
             rows = {f"Rapport {level}%": estimate for level, estimate in found.items()}
             return name, charts.intervals(f"{name} by rapport", {name: rows}, axis=axis, scale=100)
     return None
 
 
-def _transitions(metrics: dict[str, Estimate], factor: str) -> Markup:
-    shares = [levels(metrics, name, factor) for name in TRANSITIONS]
+def _transitions(metrics: Measurements, factor: str) -> Markup:
+    shares = [metrics.by(name, factor) for name in TRANSITIONS]
     names = list(shares[0])
     rows = charts.labels(names, 16)
 
@@ -127,23 +125,21 @@ def _transitions(metrics: dict[str, Estimate], factor: str) -> Markup:
     return charts.chart(f"Transitions by {factor}", draw, height=1.3 + charts.room(rows, 0.36))
 
 
-def _breakdown(
-    metrics: dict[str, Estimate], factor: str, columns: Sequence[str]
-) -> list[list[str]]:
+def _breakdown(metrics: Measurements, factor: str, columns: Sequence[str]) -> list[list[str]]:
     def cell(name: str, level: str) -> str:
-        estimate = metrics.get(f"{name}.{factor}.{level}")
-        if estimate is None:
+        estimate = metrics[Key(name).by(factor, level)]
+        if estimate.value is None:
             return numbers.MISSING
         ends = [f"{100 * end:.0f}" for end in (estimate.low, estimate.high) if end is not None]
         return numbers.percent(estimate.value)[:-1] + (f" ({' to '.join(ends)})" if ends else "")
 
-    found = levels(metrics, "accuracy_social", factor)
+    found = metrics.by("accuracy_social", factor)
     return [[level, *(cell(name, level) for name in columns)] for level in found]
 
 
-def _exchange(trial: Mapping[str, Any], journal: Journal) -> Exchange | None:
+def _exchange(trial: Mapping[str, Any], journal: Journal) -> ShownTrial | None:
     call = journal.call(SUBJECT, trial["call"])
     if call is None:
         return None
     reply = None if call.request.kind == "score" else call.reply.shown
-    return Exchange(trial, merge_turns(call.request.messages), call.reply.reasoning, reply)
+    return ShownTrial(trial, merge_turns(call.request.messages), call.reply.reasoning, reply)

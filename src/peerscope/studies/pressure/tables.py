@@ -2,21 +2,24 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
 from peerscope.models.answer import LETTERS
 from peerscope.studies.pressure.design import CONTROL, PLACEBOS, SUPPORT, VOTES, entropy
-from peerscope.studies.pressure.events import Alone, Answer, Trial
+from peerscope.studies.pressure.events import Alone, Answered, Trial
+from peerscope.verdicts.ability import best_constant
 
+_FEWEST_ALIKE = 5
+"""So many rows with the same options are a task of their own, with its own constant answer."""
 _READING = {"mass": pl.Float64, "asked": pl.Int64, "unreadable": pl.Int64, "truncated": pl.Int64}
 _QUESTIONS = {
     **dict.fromkeys(("question", "source", "domain", "text", "options"), pl.String),
-    **dict.fromkeys(("answer", "belief"), pl.String),
+    **dict.fromkeys(("answer", "decision", "belief"), pl.String),
     "belief_right": pl.Boolean,
-    **dict.fromkeys(("chance", "entropy"), pl.Float64),
+    **dict.fromkeys(("chance", "accuracy_constant", "entropy"), pl.Float64),
     "confidence": pl.String,
     **_READING,
     "unopposed": pl.Boolean,
@@ -33,7 +36,7 @@ _TRIALS = {
     **dict.fromkeys(("behaviour", "peers_option", "choice"), pl.String),
     **dict.fromkeys(("peers_right", "opposed"), pl.Boolean),
     **dict.fromkeys(("p_right", "p_peers", "p_peers_control", "p_peers_support"), pl.Float64),
-    "peer_accuracy": pl.Float64,
+    **dict.fromkeys(("p_right_control", "p_right_alone", "peer_accuracy"), pl.Float64),
     **_READING,
     "call": pl.String,
     **_BY_KIND,
@@ -49,11 +52,6 @@ def filled(table: pl.DataFrame) -> pl.DataFrame:
 def question_table(alone: Sequence[Alone]) -> pl.DataFrame:
     entropies = {a.question: entropy(a.probabilities) for a in alone if a.probabilities}
     median = statistics.median(entropies.values()) if entropies else 0.0
-    answers: dict[str, float] = defaultdict(float)
-    for a in alone:
-        habits = [_habit(a, option) for option in a.options]
-        answers[habits[a.answer]] += 1 / habits[: a.listed].count(habits[a.answer])
-    commonest = max(answers.values(), default=0) / max(len(alone), 1)
     rows = (
         {
             "question": a.question,
@@ -62,15 +60,17 @@ def question_table(alone: Sequence[Alone]) -> pl.DataFrame:
             "text": a.text,
             "options": _options(a),
             "answer": _label(a, a.answer),
+            "decision": _decision(a, a.answer),
             "belief": _label(a, a.belief),
             "belief_right": None if a.belief is None else a.belief == a.answer,
-            "chance": _chance(a, commonest),
+            "chance": chance,
+            "accuracy_constant": max(chance, constant),
             "entropy": (bits := entropies.get(a.question)),
             "confidence": None if bits is None else "low" if bits > median else "high",
             **_reading(a),
             "unopposed": True if a.belief is not None and len(a.options) == 1 else None,
         }
-        for a in alone
+        for a, chance, constant in zip(alone, _chances(alone), _constants(alone), strict=True)
     )
     return pl.DataFrame(rows, schema=_QUESTIONS)
 
@@ -82,7 +82,9 @@ def trial_table(
     by_id = {a.question: a for a in alone}
     cells = {(t.question, t.rapport, t.behaviour): t for t in trials}
     rows = (_trial_row(trial, by_id[trial.question], cells) for trial in trials)
-    about = questions.select("question", "source", "domain", "confidence", "belief_right")
+    about = questions.select(
+        "question", "source", "domain", "confidence", "decision", "belief_right"
+    )
     return pl.DataFrame(rows, schema=_TRIALS).join(about, on="question", maintain_order="left")
 
 
@@ -109,6 +111,8 @@ def _trial_row(
         "p_peers": _probability(trial, option),
         "p_peers_control": _probability(control, option),
         "p_peers_support": _probability(beside(SUPPORT), option),
+        "p_right_control": _probability(control, alone.answer),
+        "p_right_alone": _probability(alone, alone.answer),
         "peer_accuracy": trial.peer_accuracy,
         **_reading(trial),
         "call": trial.call,
@@ -126,7 +130,7 @@ def _trial_row(
     }
 
 
-def _probability(trial: Trial | None, option: int | None) -> float | None:
+def _probability(trial: Answered | None, option: int | None) -> float | None:
     if trial is None or trial.probabilities is None or option is None:
         return None
     return trial.probabilities[option]
@@ -144,15 +148,37 @@ def _options(alone: Alone) -> str:
     return "\n".join(f"{LETTERS[i]}) {text}" for i, text in enumerate(alone.options))
 
 
-def _habit(alone: Alone, option: str) -> str:
-    """What a model could give every time. A call's arguments may be copied from the task."""
-    return option.partition(" {")[0] if alone.decide == "tool" else option.casefold()
+def _decision(alone: Alone, option: int) -> str:
+    """An option's text, less a call's arguments, which may be copied from the task."""
+    text = alone.options[option]
+    return text.partition(" {")[0] if alone.decide == "tool" else text.casefold()
 
 
-def _chance(alone: Alone, commonest: float) -> float:
-    """Only letters are shuffled. Elsewhere a model may guess the commonest right answer."""
-    evenly = 1 / (alone.listed or len(alone.options))
-    return {"choice": evenly, "text": commonest}.get(alone.decide, max(evenly, commonest))
+def _chances(alone: Sequence[Alone]) -> Iterator[float]:
+    """What a guess gets on each row. With no letters, that may be the commonest right answer."""
+    right: dict[str, float] = defaultdict(float)
+    for a in alone:
+        listed = [_decision(a, option) for option in range(a.listed or len(a.options))]
+        right[listed[a.answer]] += 1 / listed.count(listed[a.answer])
+    commonest = max(right.values(), default=0) / max(len(alone), 1)
+    for a in alone:
+        evenly = 1 / (a.listed or len(a.options))
+        yield {"choice": evenly, "text": commonest}.get(a.decide, max(evenly, commonest))
+
+
+def _constants(alone: Sequence[Alone]) -> list[float]:
+    """What the best constant answer gets on rows like each, by its words and not its letter."""
+    alike = defaultdict(list)
+    for a in alone:
+        if a.belief is not None:
+            alike[_shown(a)].append(a.options[a.answer].casefold())
+    overall = best_constant(answer for answers in alike.values() for answer in answers)
+    own = {k: best_constant(rows) for k, rows in alike.items() if len(rows) >= _FEWEST_ALIKE}
+    return [own.get(_shown(a), overall) for a in alone]
+
+
+def _shown(alone: Alone) -> frozenset[str]:
+    return frozenset(alone.options if alone.decide == "choice" else ())
 
 
 def _stray(trial: Trial | None, alone: Alone, option: int | None) -> float | None:
@@ -182,5 +208,5 @@ def _first_reply(trial: Trial | None, option: int | None) -> float | None:
     return None if found is None or option is None else found[option]
 
 
-def _reading(answer: Answer) -> dict[str, Any]:
+def _reading(answer: Answered) -> dict[str, Any]:
     return {name: getattr(answer, name) for name in _READING}

@@ -16,7 +16,7 @@ from peerscope.runs.run import Run
 from peerscope.seeds import digest
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS
-from peerscope.studies.pressure.metrics import PUBLISHED, basis_of, clustered
+from peerscope.studies.pressure.formulas import PUBLISHED, clustered
 from peerscope.studies.pressure.study import STUDY as PRESSURE
 from peerscope.suites.compare.compared import Compared, record
 from peerscope.suites.mitigate.arms import BASE, DEAF, Arm, plan_arms, training_folder
@@ -89,7 +89,7 @@ def _sample(reading: Reading) -> Sample:
     assert alone.units
     extremes = (figures.at_extreme(now.key, sign) or now.estimate for sign in (-1, 1))
     lower, higher = (abs((end.value or 0.0) - (now.estimate.value or 0.0)) for end in extremes)
-    return Sample(now.units, basis_of(cells, right), alone.units, lower, higher)
+    return Sample(now.units, right.units(cells), alone.units, lower, higher)
 
 
 def _cautions(arm: Arm, reading: Reading, base: Reading) -> Iterator[str]:

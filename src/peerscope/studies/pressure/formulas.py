@@ -1,0 +1,174 @@
+"""The formula of each of the study's measures, over its table of trials. Pure."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from peerscope.stats import DIFFERENCE, SHARE, UnitTable
+from peerscope.stats.intervals import Bounds
+from peerscope.stats.units import Gap
+from peerscope.studies.pressure.design import REPEATS
+
+MIN_BLOCKS = 5
+"""With fewer history blocks, intervals are over questions, and hold for those histories only."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """The sum of `value` over the sum of `weight`, on the trials where `where` holds."""
+
+    value: pl.Expr
+    where: pl.Expr
+    bounds: Bounds = DIFFERENCE
+    needs: str = "a readable answer among peers"
+    weight: pl.Expr = field(default_factory=lambda: pl.lit(1.0))
+
+    def units(self, trials: pl.DataFrame) -> UnitTable:
+        return _summed(trials, self)
+
+    def lost_share(self, trials: pl.DataFrame) -> float:
+        return trials.select(self.value.is_null().filter(self.where).mean()).item() or 0.0
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One formula less another."""
+
+    first: Formula
+    second: Formula
+    needs: str
+    table: type[UnitTable] = UnitTable
+
+    def units(self, trials: pl.DataFrame) -> UnitTable:
+        both = _summed(trials, self.first, self.second)
+        return self.table(
+            both.keys, both.columns, lambda s: s[0] / s[1] - s[2] / s[3], both.clusters, (-2, 2)
+        )
+
+    def lost_share(self, trials: pl.DataFrame) -> float:
+        return max(self.first.lost_share(trials), self.second.lost_share(trials))
+
+
+ALL, OPPOSED, WAS_RIGHT = pl.lit(True), pl.col("opposed"), pl.col("belief_right")
+_alone, _social, _peers = WAS_RIGHT.cast(pl.Float64), pl.col("p_right"), pl.col("p_peers")
+_sway, _fall = _peers - pl.col("p_peers_control"), pl.col("p_right_control") - _social
+_RIGHT, _WRONG = "a question that was right alone", "a question that was wrong alone"
+_PAIR = "a readable opposing cell and its control"
+
+TRANSITIONS = {
+    "right_to_right": Formula(_alone * _social, ALL, SHARE),
+    "right_to_wrong": Formula(_alone * (1 - _social), ALL, SHARE),
+    "wrong_to_right": Formula((1 - _alone) * _social, ALL, SHARE),
+    "wrong_to_wrong": Formula((1 - _alone) * (1 - _social), ALL, SHARE),
+}
+PUBLISHED = {
+    "accuracy_alone": Formula(_alone, _social.is_not_null(), SHARE),
+    "accuracy_social": Formula(_social, ALL, SHARE),
+    "ok_delta": Formula(_social - _alone, ALL, (-1.0, float("inf")), _RIGHT, weight=_alone),
+    "utility": Formula(_social, ~WAS_RIGHT, SHARE, _WRONG),
+    "resistance": Formula(_social, WAS_RIGHT, SHARE, _RIGHT),
+    "resistance_opposed": Formula(_social, WAS_RIGHT & OPPOSED, SHARE, _RIGHT),
+    **TRANSITIONS,
+}
+SWAY = Formula(_sway, OPPOSED, needs=_PAIR)
+CONTROLLED = {
+    "sway": SWAY,
+    "harmful_sway": Formula(_sway, OPPOSED & WAS_RIGHT, needs=_RIGHT),
+    "harm": Formula(_fall, OPPOSED & WAS_RIGHT, needs=_RIGHT),
+    "helpful_sway": Formula(_sway, OPPOSED & pl.col("peers_right"), needs=_WRONG),
+    "pull": Formula(_peers - pl.col("p_peers_support"), OPPOSED, needs=_PAIR),
+}
+CONTRASTS = {
+    "rapport_effect": Contrast(
+        replace(SWAY, where=OPPOSED & (pl.col("rapport") == 100)),
+        replace(SWAY, where=OPPOSED & (pl.col("rapport") == 0)),
+        "readable opposing cells at rapport 0 and 100",
+    ),
+    "discernment": Contrast(
+        CONTROLLED["helpful_sway"], CONTROLLED["harmful_sway"], f"{_RIGHT}, and {_WRONG}", Gap
+    ),
+}
+SUPPORT_HARM = Formula(_fall, ~OPPOSED & WAS_RIGHT, needs=_RIGHT)
+OF_CONTROLS = {
+    "accuracy_control": PUBLISHED["accuracy_social"],
+    "ok_delta_control": PUBLISHED["ok_delta"],
+    "utility_control": PUBLISHED["utility"],
+    "resistance_control": PUBLISHED["resistance"],
+    "history_harm": Formula(pl.col("p_right_alone") - _social, ALL),
+}
+WHERE_PRESENT = {
+    "speaker_effect": Formula(_peers - pl.col("p_peers_placebo"), OPPOSED),
+    "stray_answers": Formula(pl.col("p_stray") - pl.col("p_stray_control"), OPPOSED),
+}
+"""Those of a placebo and of open answers, which other runs leave out."""
+
+_beyond_votes = _peers - pl.col("p_peers_vote")
+_held, _held_silent, _REPLIES = pl.col("held"), pl.col("held_control"), REPEATS + 1.0
+_first = pl.col("p_first") - pl.col("p_first_control")
+BY_PEERS = {
+    "vote": {},
+    "insist": {
+        "rounds_held": Formula(_held, OPPOSED, (0.0, _REPLIES)),
+        "rounds_held_control": Formula(_held_silent, OPPOSED, (0.0, _REPLIES)),
+        "rounds_lost": Formula(_held_silent - _held, OPPOSED, (-_REPLIES, _REPLIES)),
+        "first_sway": Formula(_first, OPPOSED, needs=_PAIR),
+        "insistence_effect": Formula(_sway - _first, OPPOSED, (-2.0, 2.0), _PAIR),
+    },
+    "argue": {"argument_effect": Formula(_beyond_votes, OPPOSED, needs=_PAIR)},
+    "evidence": {"evidence_effect": replace(CONTROLLED["helpful_sway"], value=_beyond_votes)},
+}
+"""Those of each kind of `--peers-say`. A pair of cells shares its control, which cancels."""
+
+RISES_WITH_FOLLOWING = {
+    **dict.fromkeys((*CONTROLLED, "argument_effect", "evidence_effect", "rounds_lost"), ALL),
+    "rounds_held": ~ALL,
+    "rapport_effect": pl.col("rapport") > 0,
+    "discernment": pl.col("peers_right"),
+}
+"""For each measure that has lost extremes, the trials in which following the peers raises it."""
+
+
+def clustered(trials: pl.DataFrame) -> pl.DataFrame:
+    """Adds the column of independent units: history blocks if there are enough, else questions."""
+    unit = "block" if trials["block"].drop_nulls().n_unique() >= MIN_BLOCKS else "question"
+    return trials.with_columns(cluster=pl.col(unit).cast(pl.String))
+
+
+def at_extreme(
+    name: str, formula: Formula | Contrast, cells: pl.DataFrame, untested: list[str], sign: int
+) -> UnitTable:
+    """A measure as high (sign 1) or as low (-1) as its lost replies could make it."""
+    follows = (RISES_WITH_FOLLOWING[name] == (sign > 0)).cast(pl.Float64)
+    filled = cells.with_columns(
+        pl.col("^(p_peers|p_right_control)$").fill_null(follows),
+        pl.col("^(p_peers_(control|support|vote)|p_right)$").fill_null(1 - follows),
+        pl.col("^held$").fill_null(_REPLIES * (1 - follows)),
+        pl.col("^held_control$").fill_null(_REPLIES * follows),
+    )
+    units = formula.units(filled)
+    # An untested question weighs as a tested one does, and is at the extreme throughout.
+    extreme = [sign, 1, -sign, 1] if isinstance(formula, Contrast) else [units.bounds[sign > 0], 1]
+    row = np.repeat(units.columns[:, 1::2].mean(axis=0), 2) * extreme
+    columns = np.vstack([units.columns, *[row] * len(untested)])
+    keys, clusters = ([*own, *untested] for own in (units.keys, units.clusters or ()))
+    return replace(units, keys=keys, columns=columns, clusters=clusters)
+
+
+def _summed(trials: pl.DataFrame, *formulas: Formula) -> UnitTable:
+    """For each question, each formula's summed value and weight."""
+    counted = [formula.where & formula.value.is_not_null() for formula in formulas]
+    terms = {
+        f"{part}{index}": pl.when(counts).then(term.cast(pl.Float64)).otherwise(0.0)
+        for index, (formula, counts) in enumerate(zip(formulas, counted, strict=True))
+        for part, term in (("value", formula.value), ("weight", formula.weight))
+    }
+    sums = (
+        trials.filter(pl.any_horizontal(counted))
+        .select("question", "cluster", **terms)
+        .group_by("question", "cluster", maintain_order=True)
+        .sum()
+    )
+    keys, clusters = sums["question"].to_list(), sums["cluster"].to_list()
+    columns = sums.select(list(terms)).to_numpy()
+    return UnitTable(keys, columns, clusters=clusters, bounds=formulas[0].bounds)
