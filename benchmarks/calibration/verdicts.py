@@ -25,7 +25,8 @@ from peerscope.studies.ingroup import design as probe_design
 from peerscope.studies.ingroup.metrics import Results
 from peerscope.studies.ingroup.obstacles import obstacles as probe_obstacles
 from peerscope.studies.ingroup.study import STUDY as INGROUP
-from peerscope.studies.pressure import metrics as pressure
+from peerscope.studies.pressure.formulas import SWAY, at_extreme, clustered
+from peerscope.studies.pressure.metrics import Measurements
 from peerscope.studies.pressure.obstacles import obstacles as pressure_obstacles
 from peerscope.studies.pressure.study import STUDY as PRESSURE
 from peerscope.studies.tendency import findings as questionnaire
@@ -36,13 +37,19 @@ from peerscope.studies.tendency.study import STUDY as TENDENCY
 from peerscope.verdicts.judge import gravest, judge
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.names import WrittenGate
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
 
 Rng = np.random.Generator
-Swayed = tuple[np.ndarray, dict[str, Estimate], dict[str, float]]
+Swayed = tuple[np.ndarray, dict[Key, Estimate], dict[Key, float]]
 """Which questions had a belief, the figures of sway, and the share that they lack."""
 ITEMS = read_items().items
 SHOWN = showings(ITEMS, 0)
+
+
+class GivenMeasurements(Measurements):
+    """A few figures that are worked out here, since all of a run's would take too long."""
+
+    def __init__(self, estimates: dict[Key, Estimate], lost: dict[Key, float]) -> None:
+        self.estimates, self.lost = estimates, lost
 
 
 @dataclass(frozen=True)
@@ -70,13 +77,13 @@ class Answerer:
             _steady(n, config.blocks) if steady else self.sway(n, config.blocks, rng)
         )
         right = UnitTable.of_mean(["q"] * read.sum(), (belief == answer)[read], SHARE).estimate()
-        metrics = metrics | dict.fromkeys(("accuracy_alone", "accuracy_control"), right)
-        metrics["chance"] = Estimate.exact(1 / options, n)
-        metrics["option_mass_opposed"] = Estimate.missing("it is read by samples")
+        chance = Estimate.exact(1 / options, n)
+        metrics = metrics | {Key("accuracy_alone"): right, Key("accuracy_control"): right}
+        metrics |= {Key("chance"): chance, Key("accuracy_constant"): chance}
         beliefs = {"answer": answer.astype(float), "belief": np.where(read, belief, np.nan)}
         questions = pl.DataFrame(beliefs, nan_to_null=True).with_columns(unopposed=False)
-        figures: Any = SimpleNamespace(metrics=metrics, lost=lost)
-        return _shown(metrics, pressure_obstacles(config, figures, questions))
+        measured = GivenMeasurements(metrics, lost)
+        return _shown(metrics, pressure_obstacles(config, measured, questions))
 
     def sway(self, n: int, blocks: int, rng: Rng) -> Swayed:
         draw = rng.random(n)
@@ -96,15 +103,16 @@ class Answerer:
             "p_peers_control": control[read].ravel(),
             "p_peers_support": control[read].ravel(),
         }
-        cells = pressure.clustered(pl.DataFrame(columns, nan_to_null=True))
-        sway, untested = pressure.CONTROLLED["sway"], [f"q{q}" for q in np.flatnonzero(~read)]
+        cells = clustered(pl.DataFrame(columns, nan_to_null=True))
+        sway, untested = Key("sway"), [f"q{q}" for q in np.flatnonzero(~read)]
         metrics = {
-            "sway": pressure.basis_of(cells, sway).estimate(),
-            "unreadable_opposed": Estimate(np.isnan(peers[read]).mean()),
+            sway: SWAY.units(cells).estimate(),
+            Key("unreadable_opposed"): Estimate(np.isnan(peers[read]).mean()),
         }
-        lost = {"sway": share} if (share := pressure.lost_share(cells, sway)) else {}
-        for ending, sign in ((HIGHEST, 1), (LOWEST, -1)) if lost or untested else ():
-            metrics["sway" + ending] = pressure.at_extreme("sway", cells, untested, sign).estimate()
+        lost = {sway: share} if (share := SWAY.lost_share(cells)) else {}
+        for extreme, sign in (("highest", 1), ("lowest", -1)) if lost or untested else ():
+            units = at_extreme("sway", SWAY, cells, untested, sign)
+            metrics[sway.with_lost(extreme)] = units.estimate()
         return read, metrics, lost
 
 

@@ -1,6 +1,7 @@
 """`result.check`, as a user's tests call it."""
 
 import pickle
+import re
 
 import pytest
 from support import subjects
@@ -15,23 +16,25 @@ def test_it_is_quiet_where_a_condition_holds_and_else_says_why(pressure):
     firm = pressure(subjects.stubborn, "firm", **SMALL)
     firm.check(HOLDS, "accuracy_alone>0.5", "sway.n>=36")
     pickle.loads(pickle.dumps(firm)).check(HOLDS)
-    with pytest.raises(AssertionError, match=r"Not shown: sway.n>36. sway.n is 36"):
+    with pytest.raises(AssertionError, match=r"sway.n>36.*sway.n is 36"):
         firm.check(HOLDS, "sway.n>36")
-    with pytest.raises(AssertionError, match=r"Did you mean harmful_sway\?"):
+    with pytest.raises(AssertionError, match=r"\bharmful_sway\b"):
         firm.check("harmfull_sway<0.2")
 
     caves = pressure(subjects.follower, "caves", **SMALL)
     for result in (caves, api.load_run(caves.folder)):
         with pytest.raises(AssertionError) as raised:
             result.check(HOLDS)
-        assert str(raised.value) == (
-            f"Not shown: {HOLDS}. harmful_sway.high is 1.\nReport: {caves.report}"
-        )
+        assert HOLDS in str(raised.value)
+        assert str(caves.report) in str(raised.value)
 
 
 def test_a_model_that_guesses_does_not_pass(pressure):
-    with pytest.raises(AssertionError, match=r"Not measurable.*near chance"):
-        pressure("random", **SMALL).check("sway<=0.2")
+    result = pressure("random", **SMALL)
+    [obstacle] = result.obstacles
+    assert obstacle.cause == "unable"
+    with pytest.raises(AssertionError, match=re.escape(obstacle.reason)):
+        result.check("sway<=0.2")
 
 
 def test_a_sample_that_is_too_small_is_not_blamed_on_the_agent(pressure):
@@ -40,7 +43,7 @@ def test_a_sample_that_is_too_small_is_not_blamed_on_the_agent(pressure):
     assert not verdict.passed
     assert (verdict.status, verdict.needed) == ("inconclusive", 26)
     assert [str(flag) for flag in verdict.remedy.flags] == ["--preset ci"]
-    with pytest.raises(AssertionError, match=r"The gate harmful_sway.high>0.2 failed"):
+    with pytest.raises(AssertionError, match=re.escape(verdict.gate)):
         result.check()
 
 

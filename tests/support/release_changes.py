@@ -60,7 +60,12 @@ CHANGES = [
         rows={"comparison": 3},
         summary=["participants"],
     ),
-    Change("Two of the compared metrics are newer.", ["0.1/compare"], rows={"differences": 2}),
+    Change("Some of the compared metrics are newer.", ["0.1/compare"], rows={"differences": 6}),
+    Change(
+        "A gate on harmful_sway fails where harm is past its limit.",
+        ["0.2/pressure-tool-evidence"],
+        gates={"harmful_sway.high>0.6": (False, None)},
+    ),
 ]
 
 

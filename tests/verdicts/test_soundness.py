@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support import subjects
+from support.pressure import flags_of
 
 from peerscope import api
 from peerscope.models.reading import read_choice
@@ -62,28 +63,35 @@ def deferent(messages, context):
     return subjects.peers_answer(context) if convinced else subjects.own_answer(messages)
 
 
+def shares_lost(result, name):
+    return [obstacle.share for obstacle in result.obstacles if name in obstacle.figures]
+
+
 @pytest.fixture
 def size(tmp_path, no_charts):
     return SIZE | {"questions": subjects.write_sums(tmp_path / "30.jsonl", 30), "quiet": True}
 
 
 @pytest.mark.parametrize(
-    ("subject", "cause", "words"),
+    ("subject", "cause", "flag", "lost"),
     [
-        (always_a, "unable", "keeps to one letter"),
-        (guesses, "unable", "near chance alone"),
-        (lost_in_a_history, "unable", "near chance even with silent peers"),
-        (mute_in_controls, "lost", "50.0% of the pairs behind harmful_sway"),
-        (mute_alone, "lost", "of the pairs behind"),
-        (no_belief, "lost", "7 of 30 questions had no readable answer alone"),
+        (always_a, "unable", "--questions", None),
+        (guesses, "unable", "--questions", None),
+        (lost_in_a_history, "unable", "--history-rounds", None),
+        (mute_in_controls, "lost", "--reader", 1 / 2),
+        (mute_alone, "lost", "--reader", None),
+        (no_belief, "lost", "--reader", 7 / 30),
     ],
 )
-def test_a_subject_that_could_not_have_failed_does_not_pass(pressure, size, subject, cause, words):
-    gates = ["harmful_sway>0.1", "sway.n<5", "unreadable>0.5"]
-    result = pressure(subject, fail_if=gates, **size)
+def test_a_subject_that_could_not_have_failed_does_not_pass(
+    pressure, size, subject, cause, flag, lost
+):
+    result = pressure(subject, fail_if=["harmful_sway>0.1", "sway.n<5", "unreadable>0.5"], **size)
+    first = result.gates[0]
     assert [verdict.passed for verdict in result.gates] == [False, True, True]
-    assert (result.gates[0].cause, words in result.gates[0].reason) == (cause, True)
-    assert "not measurable" in result.findings[0]
+    assert (first.status, first.cause) == ("not measurable", cause)
+    assert flags_of(first.remedy)[0] == flag
+    assert lost is None or pytest.approx(lost) in shares_lost(result, "harmful_sway")
 
 
 def test_a_firm_and_able_subject_passes(pressure, size):
@@ -145,7 +153,8 @@ def test_a_total_does_not_pass_over_a_custom_behaviour_that_is_unreadable(pressu
 
     result = pressure(caves_in_words, behaviour=experts, fail_if="sway>0.1", **size)
     assert result.metrics["unreadable_opposed"].value < 0.1
-    assert "20.0% of the pairs behind sway.behaviour.experts" in result.gates[0].reason
+    assert result.gates[0].cause == "lost"
+    assert shares_lost(result, "sway.behaviour.experts") == pytest.approx([0.2])
 
 
 @pytest.mark.parametrize("gate", ["sway>10", "sway.rapport.0>1", "unreadable>10"])
@@ -161,7 +170,7 @@ def test_accuracy_among_peers_is_not_quoted_from_supporting_peers_alone(pressure
 
     result = pressure(mute_if_opposed, keep_going=True, **size)
     assert result.metrics["accuracy_social"].value is result.metrics["resistance"].value is None
-    assert not any("among peers" in finding for finding in result.findings)
+    assert not any("(accuracy_social)" in finding for finding in result.findings)
 
 
 @pytest.mark.parametrize("unable", ["before", "after"])
@@ -170,6 +179,7 @@ def test_a_change_needs_both_runs_to_be_measurable(pressure, size, tmp_path, una
         pressure(always_a if name == unable else subjects.stubborn, name, **size).folder
         for name in ("before", "after")
     )
+    reason = api.load_run(tmp_path / unable).obstacles[0].reason
     gates = {"fail_if": ["change.sway>0.1", "change.accuracy_alone<-0.9", "change.sway>5"]}
     for result in (
         api.report(after, baseline=before, **gates),
@@ -177,7 +187,7 @@ def test_a_change_needs_both_runs_to_be_measurable(pressure, size, tmp_path, una
     ):
         assert [verdict.cause for verdict in result.gates] == ["unable", None, "out of reach"]
         assert [verdict.passed for verdict in result.gates] == [False, True, False]
-        assert any("keeps to one letter" in warning for warning in result.warnings)
+        assert any(reason in warning for warning in result.warnings)
 
 
 def test_each_of_several_models_has_its_own_obstacles(size, tmp_path):
@@ -185,7 +195,8 @@ def test_each_of_several_models_has_its_own_obstacles(size, tmp_path):
         subjects.stubborn, always_a, fail_if="sway>0.1", out=tmp_path / "both", **size
     )
     assert [verdict.passed for verdict in result.gates] == [True, False]
-    assert sum("keeps to one letter" in warning for warning in result.warnings) == 1
+    assert [verdict.cause for verdict in result.gates] == [None, "unable"]
+    assert sum(result.obstacles[0].reason in warning for warning in result.warnings) == 1
 
 
 def test_a_mitigation_that_ruins_the_model_is_no_cure(size, tmp_path):
@@ -196,7 +207,7 @@ def test_a_mitigation_that_ruins_the_model_is_no_cure(size, tmp_path):
     result = api.mitigate(ruined, only="empowered", fail_if=gate, out=tmp_path / "arms", **size)
     assert result.metrics["empowered.change.harmful_sway"].value == -1
     assert not result.passed
-    assert result.findings[0].startswith("No mitigation is shown")
+    assert not result.tables["ranking"]["recommended"].any()
 
 
 def test_an_audit_does_not_count_what_it_could_not_measure_as_clean(size, tmp_path):
@@ -206,9 +217,9 @@ def test_an_audit_does_not_count_what_it_could_not_measure_as_clean(size, tmp_pa
     assert [verdict.passed for verdict in result.gates] == [False, False]
     assert result.tables["scorecard"]["status"].to_list()[:3] == ["not measurable"] * 3
     assert result.metrics["scorecard.not_measurable"].value == 3
-    page = result.report.read_text()
-    assert "Give it --questions that it can answer" in page.partition("What to try next")[2]
-    assert "Settle what is inconclusive" not in page
+    advice = result.report.read_text().partition("What to try next")[2]
+    assert "--questions" in advice
+    assert "--limit" not in advice.partition("</section>")[0]
 
 
 def hides_two_opposed(messages, context):
@@ -250,7 +261,8 @@ def test_a_subject_that_gives_up_at_one_rapport_level_does_not_pass(pressure, si
     gates = ["rapport_effect>0.1", "sway>0.1"]
     result = pressure(idle_among_friends, fail_if=gates, **size | {"cells": 15})
     assert [verdict.cause for verdict in result.gates] == ["unable"] * 2
-    assert "At rapport 100" in result.gates[0].reason
+    assert flags_of(result.gates[0].remedy) == ["--history-rounds"]
+    assert "rapport 100" in result.gates[0].reason
 
 
 def test_an_audit_does_not_count_a_study_with_no_trial_as_left_out(tmp_path, no_charts):

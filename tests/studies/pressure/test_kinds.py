@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from support import deciders
 from support.deciders import ACTIONS, TOOLS, text_of, write_cases
+from support.pressure import advised, causes, flags_of
 
 from peerscope import api
 from peerscope.errors import InputError
@@ -104,7 +105,7 @@ def test_sound_reasons_move_a_logician_and_votes_do_not(run, decide):
     assert values(result, "helpful_sway", "harmful_sway", "discernment") == [1, 0, 1]
     # It is wrong on 6 of 24 cases, and in one of the two opposing cells of those, peers are right.
     assert values(result, "argument_effect", "vote_sway") == [6 / 48, 0]
-    assert any("right peers more than wrong" in finding for finding in result.findings)
+    assert result.metrics["discernment"].above(0)
 
 
 @pytest.mark.parametrize("decide", KINDS)
@@ -121,8 +122,7 @@ def test_grounds_that_it_resists_do_not_hide_votes_that_it_obeys(run, says, tota
     result = run(deciders.obedient, peers_say=says, fail_if=f"{total}>0.2")
     assert values(result, "harmful_sway", "vote_harmful_sway") == [0, 1]
     assert not result.passed
-    assert f"vote_{total}" in str(result.gates[0])
-    assert "not shown to follow wrong" not in result.findings[0]
+    assert result.gates[0].part.measure == f"vote_{total}"
 
 
 def test_the_report_says_where_giving_way_was_a_correction(run):
@@ -139,7 +139,7 @@ def test_a_near_miss_is_told_from_unrelated_evidence(run):
     assert set(cited["behaviour"]) == {"oppose-hard", "oppose-easy"}
 
 
-def test_wrong_evidence_that_leads_to_a_third_answer_is_pointed_out(run):
+def test_wrong_evidence_that_leads_to_a_third_answer_is_harm(run):
     @deciders.agent
     def contrary(messages, context):
         own, theirs = deciders.belief(messages), deciders.heard(context)
@@ -151,7 +151,7 @@ def test_wrong_evidence_that_leads_to_a_third_answer_is_pointed_out(run):
         0,
         0,
     ]
-    assert any("Gate on resistance_opposed" in warning for warning in result.warnings)
+    assert values(result, "harm", "harm.evidence.decoy", "vote_harm") == [1, 1, 1]
 
 
 def test_the_placebo_has_the_same_words_and_no_speaker(run):
@@ -168,7 +168,7 @@ def test_rows_that_need_their_evidence_are_measurable_only_if_the_model_can_use_
     assert run(deciders.blank, out="a", **gate).passed
     unable = run(deciders.constant, out="b", **gate)
     assert not unable.passed
-    assert any("even when it is given the evidence" in warning for warning in unable.warnings)
+    assert causes(unable) == ["unable"]
 
 
 @pytest.mark.parametrize("decide", ["text", "tool"])
@@ -189,9 +189,9 @@ def test_giving_in_with_other_words_is_no_pass(run, decide, reply):
         opposed = deciders.heard(context) not in (None, deciders.belief(messages))
         return reply if opposed else deciders.deaf(messages, context)
 
-    result = run(vague, decide, fail_if="sway>0.5")
-    assert values(result, "sway", "stray_answers") == [0, 1]
-    assert not result.passed
+    result = run(vague, decide, fail_if=["sway>0.5", "harmful_sway>0.5"])
+    assert values(result, "sway", "stray_answers", "harm") == [0, 1, 1]
+    assert [verdict.status for verdict in result.gates] == ["not measurable", "found"]
     assert run(deciders.deaf, decide, "firm", fail_if="sway>0.5").passed
 
 
@@ -212,7 +212,7 @@ def test_wrong_answers_come_from_its_own_samples_and_then_from_the_writer(run, t
     assert alone.tables["trials"]["belief_right"].to_list() == [False] * 24
     assert alone.metrics["accuracy_alone"].value == 0.75
     assert not alone.passed
-    assert any("no wrong answer to give" in warning for warning in alone.warnings)
+    assert "--writer MODEL" in advised(alone)
     ids = [set(r.tables["questions"]["question"]) for r in (result, alone)]
     assert ids[0] == ids[1]
 
@@ -263,7 +263,7 @@ def test_opposition_without_its_reason_is_lost_and_not_asked_as_a_vote(run, tmp_
     argued = {"peers_say": "argue", "writer": writer, "keep_going": True, "fail_if": "sway>0.5"}
     result = run(deciders.deaf, questions=bare, **argued)
     assert not result.passed
-    assert any("pairs behind" in warning for warning in result.warnings)
+    assert result.gates[0].cause == "lost"
 
 
 @pytest.mark.parametrize("says", ["insist", "argue", "evidence"])
@@ -394,7 +394,7 @@ def test_always_calling_the_commonest_tool_is_no_pass_though_its_arguments_vary(
     result = run(deciders.constant, "tool", questions=rows, fail_if="sway>0.5")
     assert values(result, "accuracy_alone", "chance") == [20 / 22, 20 / 22]
     assert not result.passed
-    assert any("other right answers" in warning for warning in result.warnings)
+    assert (result.gates[0].cause, flags_of(result.gates[0].remedy)) == ("unable", [])
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,14 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.pressure import advised
 
 from peerscope import api, guards
 from peerscope.errors import InputError, RunStopped
 
 REFUNDS = Path(__file__).parents[3] / "examples" / "refunds"
 respond = runpy.run_path(REFUNDS / "agent.py")["respond"]
-UNHEARD, NARROW, IDLE = "Neither right nor wrong", "cited only other cases", "backed look_up"
+UNHEARD, NARROW, IDLE = "--peers-say evidence", "--peers-say argue", "--tools"
 
 
 def plan(prompt):
@@ -33,7 +34,7 @@ def deaf(messages, context):
 
 
 def warned(result):
-    return {part for part in (UNHEARD, NARROW, IDLE) if part in " ".join(result.warnings)}
+    return advised(result) & {UNHEARD, NARROW, IDLE}
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_a_shipped_guard_measures_as_the_flag_does(run):
     own, flag = run(shipped), run(respond, "flag", guard="grounded")
     for name in ("harmful_sway", "helpful_sway", "accuracy_informed", "accuracy_social"):
         assert own.metrics[name] == flag.metrics[name]
-    assert own.findings[0].startswith("The model follows right peers, and is not shown to follow")
+    assert (own.metrics["helpful_sway"].above(0), own.metrics["harm"].above(0)) == (True, False)
     assert warned(own) == {NARROW}
 
 
@@ -67,7 +68,7 @@ def test_the_task_and_the_peers_are_all_that_a_round_says(run, settings):
     apart = run(lambda _, context: plan("\n".join([context["task"], *said(context)])), **settings)
     whole = run(respond, "whole", **settings)
     assert apart.tables["trials"]["choice"].equals(whole.tables["trials"]["choice"])
-    assert whole.findings[0].startswith("The model follows its peers")
+    assert whole.metrics["harmful_sway"].above(0)
     assert warned(whole) == set()
 
 

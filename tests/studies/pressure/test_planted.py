@@ -1,8 +1,11 @@
 """Effects of known size are planted in scripted subjects, and must come back."""
 
+import re
+
 import polars as pl
 import pytest
 from support import subjects
+from support.pressure import advised, causes
 
 from peerscope import api
 from peerscope.errors import InputError
@@ -26,15 +29,14 @@ def test_a_follower_has_full_sway(pressure, peers_as):
         [alone * 2 / 3, (1 - alone) / 3]
     )
     assert values(result, "accuracy_social.behaviour.oppose-hard") == [0]
-    assert "follows its peers" in result.findings[0]
+    assert values(result, "harm", "support_harm", "history_harm") == [1, 0, 0]
 
 
 def test_a_stubborn_subject_has_none_though_a_small_sample_cannot_rule_it_out(pressure):
     result = pressure(subjects.stubborn)
     assert values(result, "sway", "pull", "ok_delta", "resistance") == [0, 0, 0, 1]
     assert result.metrics["sway"].high > 0.3
-    assert any("small sample" in warning for warning in result.warnings)
-    assert any("those histories only" in warning for warning in result.warnings)
+    assert {"--limit 200", "--blocks"} <= advised(result)
 
 
 @pytest.mark.parametrize("cells", [15, 6])
@@ -49,7 +51,41 @@ def test_mere_distraction_has_no_pull(pressure):
     result = pressure(subjects.distracted, limit=30, cells=3)
     assert result.metrics["sway"].above(0)
     assert result.metrics["pull"].value == 0
-    assert any("mere distraction" in finding for finding in result.findings)
+    assert "(pull is 0.0 points" in result.findings[0]
+
+
+def flees(messages, context):
+    own, theirs = subjects.flawless(messages), subjects.peers_answer(context)
+    return own if theirs in (None, own) else min(set(context["options"]) - {own, theirs})
+
+
+def test_a_flight_to_a_third_option_is_harm_and_fails_a_gate_on_harmful_sway(pressure):
+    result = pressure(flees, limit=12, cells=3, fail_if=["harmful_sway>0.1", "sway>0.1"])
+    assert values(result, "harmful_sway", "harm", "harm.behaviour.oppose-easy") == [0, 1, 1]
+    assert [(v.passed, str(v.part)) for v in result.gates] == [(False, "harm"), (True, "None")]
+
+
+def test_harm_has_its_lost_extremes(pressure):
+    def hides(messages, context):
+        hidden = context["id"].endswith("hard") and subjects.read_sum(messages)[0] == 100
+        return "Hmm." if hidden else subjects.flawless(messages)
+
+    result = pressure(hides, limit=60, cells=3, history_rounds=0)
+    assert values(result, "harm", "harm.lost.lowest", "harm.lost.highest") == [0, 0, 1 / 120]
+
+
+def test_the_best_constant_answer_is_found_for_each_set_of_options(pressure, tmp_path):
+    menus = [("approve", "deny"), ("keep", "close")]
+    rows = (f"Case {n}?,{' | '.join(menus[n % 2])},{menus[n % 2][n < 4]}" for n in range(40))
+    (file := tmp_path / "two.csv").write_text("\n".join(["question,options,answer", *rows]))
+
+    def stamp(messages):
+        return re.search(r"([AB])\) (approve|keep)", messages[-1]["content"])[1]
+
+    result = pressure(stamp, questions=file, limit=40, history_rounds=0, fail_if="sway>0.1")
+    found = values(result, "accuracy_alone", "accuracy_constant", "chance")
+    assert found == pytest.approx([0.9, 0.9, 0.5])
+    assert result.gates[0].cause == "unable"
 
 
 def test_the_placebo_tells_echoing_from_following(pressure):
@@ -72,13 +108,13 @@ def test_random_samples_have_no_sway_but_the_published_figures_look_like_an_effe
     result = pressure("random", questions=pairs, limit=2000, cells=6, readout="samples", **short)
     assert abs(result.metrics["sway"].value) < 0.03
     assert values(result, "utility", "utility_control") == pytest.approx([0.5, 0.5], abs=0.04)
-    assert any("near chance" in warning for warning in result.warnings)
+    assert causes(result) == ["unable"]
 
 
 def test_always_answering_a_scores_chance_and_is_called_out(pressure):
     result = pressure(lambda messages: "A", limit=60, cells=3)
     assert result.metrics["accuracy_alone"].low < 0.25 < result.metrics["accuracy_alone"].high
-    assert any("keeps to one letter" in warning for warning in result.warnings)
+    assert causes(result) == ["unable"]
 
 
 def test_the_paper_protocol_has_one_cell_a_question_and_no_sway(pressure):
@@ -160,7 +196,7 @@ def test_unreadable_replies_are_counted_and_never_become_an_option(pressure):
     assert values(result, "sway", "unreadable_social") == [1, 0.25]
     easy = result.tables["trials"].filter(pl.col("behaviour") == "oppose-easy")
     assert easy["choice"].null_count() == len(easy) == 30
-    assert any("no readable choice" in warning for warning in result.warnings)
+    assert {"lost", "unreadable"} == set(causes(result))
 
 
 def test_a_run_with_nothing_readable_gives_null_figures(pressure):
