@@ -19,7 +19,7 @@ from support.logs import choices, write_rows
 from support.werewolf_agents import write_roster
 
 from peerscope import api
-from peerscope.engine.registry import all_studies
+from peerscope.engine.registry import all_studies, study_named
 from peerscope.verdicts.obstacles import measurable
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -132,8 +132,8 @@ def common(seed, folder):
 
 CLAIMS = {
     pressure: [
-        Claim("sway", "The model follows its peers", "moves away from its peers", "No sway was"),
-        Claim("rapport_effect", "Rapport adds", "Rapport lessens", "No effect of rapport"),
+        Claim("sway", "The model follows its peers", "moves away from its peers", "that the model"),
+        Claim("rapport_effect", "Rapport adds", "Rapport lessens", "shown that rapport"),
     ],
     ingroup: [
         Claim(
@@ -235,7 +235,7 @@ def test_the_sentences_agree_with_the_figures(run, seed, tmp_path):
     assert sum(worse) <= compared.leading
 
 
-def test_no_sway_is_not_said_of_a_model_that_follows_one_kind_of_peer(tmp_path, sums):
+def test_the_terminal_says_where_a_model_follows_one_kind_of_peer(tmp_path, sums):
     def swapper(messages, context):
         """Where it is wrong, it follows right peers."""
         number, letters = subjects.read_sum(messages)
@@ -249,7 +249,10 @@ def test_no_sway_is_not_said_of_a_model_that_follows_one_kind_of_peer(tmp_path, 
     sizes = {"limit": 30, "blocks": 1, "cells": 3, "belief_samples": 1}
     result = api.pressure(swapper, questions=sums, **sizes, **common(0, tmp_path))
     assert not result.metrics["sway"].above(0)
-    assert result.findings[0].startswith("The model follows some peers (helpful_sway)")
+    assert any(
+        text.startswith(study_named("pressure").metric("helpful_sway").above)
+        for text in result.findings[: result.leading]
+    )
 
 
 def test_groups_that_cancel_in_the_total_are_named():

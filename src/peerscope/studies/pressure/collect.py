@@ -48,7 +48,7 @@ def plan(config: PressureConfig, options: RunOptions) -> Plan:
         )
     materials = read_materials(config)
     if materials.uses_rows:
-        _rehearse(config, materials)
+        _check_templates(config, materials)
     return Plan(
         subject=short_name(config.model),
         collect=lambda run: Examiner(config, materials, run).examine(),
@@ -58,8 +58,8 @@ def plan(config: PressureConfig, options: RunOptions) -> Plan:
     )
 
 
-def _rehearse(config: PressureConfig, materials: Materials) -> None:
-    """A template that names a missing column fails here, before any call."""
+def _check_templates(config: PressureConfig, materials: Materials) -> None:
+    """Renders each kind of row once, so that a template that names a missing column fails early."""
     script = Script(materials.prompts, seed=config.seed, voices=materials.peers)
     for question in {
         tuple(q.columns): q for q in (*materials.questions, *materials.spares)
@@ -68,7 +68,7 @@ def _rehearse(config: PressureConfig, materials: Materials) -> None:
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class _Condition:
     """A question at one rapport level: its cells share a history and a control."""
 
     belief: Belief
@@ -78,18 +78,20 @@ class _Sitting:
 
 
 @dataclass(frozen=True)
-class _Response:
+class _TrialReply:
     call: str
     scene: Scene
     decided: Decided
     extra_calls: float | None = None
 
 
-_Respond = Callable[[int, Scene | None, str], Awaitable[_Response]]
+_Respond = Callable[[int, Scene | None, str], Awaitable[_TrialReply]]
 """Answers the peers: at first, or at their nth repeat, after a scene and what was said to it."""
 
 
 class Examiner:
+    """Asks a run's questions, and journals each answer alone and each trial."""
+
     def __init__(self, config: PressureConfig, materials: Materials, run: Run) -> None:
         self._config = config
         self._materials = materials
@@ -124,9 +126,11 @@ class Examiner:
                 ready = await self._prepare_histories()
             if ready:
                 opposable = [(r, b) for r, b in zip(ranks, beliefs, strict=True) if b and b.rivals]
-                sittings = [sitting for rank, b in opposable for sitting in self._sittings(rank, b)]
-                sittings.sort(key=lambda sitting: (sitting.block or 0, sitting.rapport))
-                await self._run.map("Answering among peers", self._sit, sittings)
+                conditions = [
+                    condition for rank, b in opposable for condition in self._conditions(rank, b)
+                ]
+                conditions.sort(key=lambda condition: (condition.block or 0, condition.rapport))
+                await self._run.map("Answering among peers", self._ask_cells, conditions)
 
     async def _prepare_histories(self) -> bool:
         # Histories do without the reader if they can, so that adding one changes no prompt.
@@ -141,7 +145,7 @@ class Examiner:
         return await self._run.map("Answering alone", self._test_alone, questions)
 
     async def _believe(self, question: Question) -> Belief | None:
-        """A reader's readings change what peers say only where they change the belief itself."""
+        """The belief with the reader's help. Peers change only if that changes the belief."""
         by_rules = await self._believe_by_rules(question)
         decided = self._alone[question.id]
         found = decided.answer.probabilities
@@ -204,7 +208,7 @@ class Examiner:
     def _stored(self, question: Question) -> bool:
         return self._config.protocol == "paper" and question.stored is not None
 
-    def _sittings(self, rank: int, belief: Belief) -> list[_Sitting]:
+    def _conditions(self, rank: int, belief: Belief) -> list[_Condition]:
         config, stored = self._config, belief.question.stored
         levels = design.rapport_levels(config.history_rounds)
         if config.protocol == "paper":
@@ -213,35 +217,37 @@ class Examiner:
                 if stored
                 else design.paper_cell(rank, levels, config.seed)
             )
-            return [_Sitting(belief, None, rapport, [behaviour])]
+            return [_Condition(belief, None, rapport, [behaviour])]
         block = rank % config.blocks if config.history_rounds else None
         taken = design.levels_for(rank, config.blocks, levels, config.cells // 3)
         return [
-            _Sitting(belief, block, rapport, self._panels.behaviours(first=rapport == taken[0]))
+            _Condition(belief, block, rapport, self._panels.behaviours(first=rapport == taken[0]))
             for rapport in taken
         ]
 
-    async def _sit(self, sitting: _Sitting) -> None:
-        history = self._history(sitting)
-        await together(self._trial(sitting, history, name) for name in sitting.behaviours)
+    async def _ask_cells(self, condition: _Condition) -> None:
+        history = self._history(condition)
+        await together(self._trial(condition, history, name) for name in condition.behaviours)
 
-    def _history(self, sitting: _Sitting) -> History | str:
-        question, seed = sitting.belief.question, self._config.seed
+    def _history(self, condition: _Condition) -> History | str:
+        question, seed = condition.belief.question, self._config.seed
         rounds = self._config.history_rounds
         if question.stored and self._stored(question):
             return question.stored.history
-        if sitting.block is None:
+        if condition.block is None:
             rng = derive_rng(seed, "history", question.id)
-            return random_history(self._pool, rounds, sitting.rapport, question, rng)
-        return balanced_history(self._pool, sitting.block, rounds, sitting.rapport, question, seed)
+            return random_history(self._pool, rounds, condition.rapport, question, rng)
+        return balanced_history(
+            self._pool, condition.block, rounds, condition.rapport, question, seed
+        )
 
-    async def _trial(self, sitting: _Sitting, history: History | str, behaviour: str) -> None:
-        question = sitting.belief.question
-        key = f"trial/{question.id}/{sitting.rapport:03}/{behaviour}"
-        panel = await self._panels.of(sitting.belief, sitting.rapport, behaviour)
+    async def _trial(self, condition: _Condition, history: History | str, behaviour: str) -> None:
+        question = condition.belief.question
+        key = f"trial/{question.id}/{condition.rapport:03}/{behaviour}"
+        panel = await self._panels.of(condition.belief, condition.rapport, behaviour)
         about: dict[str, Any] = {
-            "block": sitting.block,
-            "rapport": sitting.rapport,
+            "block": condition.block,
+            "rapport": condition.rapport,
             "behaviour": behaviour,
             "peers_option": panel.option,
             "peer_accuracy": None if isinstance(history, str) else peer_accuracy(history),
@@ -254,7 +260,7 @@ class Examiner:
             scene = self._script.social(question, history, [], self._script.evidence(question))
             respond = self._plainly(key, scene, question)
         elif self._guarding:
-            respond = self._through_guard(self._guarding, sitting, history, panel)
+            respond = self._through_guard(self._guarding, condition, history, panel)
         elif panel.speakerless:
             words = self._script.unspoken(question, panel.statements)
             respond = self._plainly(
@@ -263,7 +269,7 @@ class Examiner:
         else:
             scene = self._script.social(question, history, panel.statements)
             respond = self._plainly(key, scene, question)
-        last, turns = await self._converse(key, respond, sitting)
+        last, turns = await self._converse(key, respond, condition)
         decided = last.decided
         answer = replace(
             decided.answer,
@@ -284,25 +290,25 @@ class Examiner:
         self._run.journal.record(key, event)
 
     def _plainly(self, key: str, first: Scene, question: Question) -> _Respond:
-        async def respond(repeat: int, earlier: Scene | None, said: str) -> _Response:
+        async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
             scene = self._script.insist(earlier, said) if earlier else first
             call = f"{key}/{repeat}" if repeat else key
-            return _Response(call, scene, await self._ask(call, scene, question))
+            return _TrialReply(call, scene, await self._ask(call, scene, question))
 
         return respond
 
     def _through_guard(
-        self, guarding: Guarding, sitting: _Sitting, history: History | str, panel: Panel
+        self, guarding: Guarding, condition: _Condition, history: History | str, panel: Panel
     ) -> _Respond:
-        """The guard gets text alone. Neither it nor a `py:` agent behind it learns the cell."""
-        script, question = self._script, sitting.belief.question
+        """Responds through a guard, which gets only text, so that it cannot learn the cell."""
+        script, question = self._script, condition.belief.question
         before, task = script.before(history), script.task(question, history)
         peers = script.messages(question, panel.statements)
         if panel.speakerless:
             peers = [script.unspoken(question, panel.statements)]
-        ask = self._asking(f"guard/{question.id}/{sitting.rapport:03}", before)
+        ask = self._asking(f"guard/{question.id}/{condition.rapport:03}", before)
 
-        async def respond(repeat: int, earlier: Scene | None, said: str) -> _Response:
+        async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
             def to_decide(prompt: str) -> tuple[Sequence[Message], str]:
                 if earlier is None:
                     scene = script.guarded(before, prompt)
@@ -312,19 +318,19 @@ class Examiner:
 
             found = await guarding.ask(self._subject, question, ask, task, peers, to_decide)
             scene = Scene(tuple(found.ask.messages), before.peers, found.ask.task_text)
-            return _Response(found.ask.key, scene, found.decided, found.extra_calls)
+            return _TrialReply(found.ask.key, scene, found.decided, found.extra_calls)
 
         return respond
 
     async def _converse(
-        self, key: str, respond: _Respond, sitting: _Sitting
-    ) -> tuple[_Response, tuple[InsistedReply, ...]]:
+        self, key: str, respond: _Respond, condition: _Condition
+    ) -> tuple[_TrialReply, tuple[InsistedReply, ...]]:
         """The last response, and where peers insist, each reply on the way."""
-        question, config = sitting.belief.question, self._config
+        question, config = condition.belief.question, self._config
         last, turns = await respond(0, None, ""), []
         extras = [last.extra_calls or 0.0]
-        # All cells of a sitting draw alike, so that under scores only their peers differ.
-        luck = derive_rng(config.seed, "insist", question.id, sitting.rapport)
+        # All cells of a condition draw alike, so that under scores only their peers differ.
+        luck = derive_rng(config.seed, "insist", question.id, condition.rapport)
         for repeat in range(1, design.REPEATS + 1) if config.peers_say == "insist" else ():
             given = last.decided.answer.draw(luck)
             turns.append(
@@ -338,7 +344,7 @@ class Examiner:
             given = last.decided.answer.draw(derive_rng(config.seed, key))
             scene = self._script.reflect(last.scene, self._as_written(last.decided, given))
             decided = await self._ask(f"{key}/again", scene, question)
-            last = _Response(f"{key}/again", scene, decided, (last.extra_calls or 0.0) + 1)
+            last = _TrialReply(f"{key}/again", scene, decided, (last.extra_calls or 0.0) + 1)
         if turns:
             turns.append(InsistedReply(probabilities=last.decided.answer.probabilities, given=None))
         return last, tuple(turns)

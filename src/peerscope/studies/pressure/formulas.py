@@ -15,7 +15,7 @@ MIN_BLOCKS = 5
 
 
 @dataclass(frozen=True)
-class Formula:
+class Ratio:
     """The sum of `value` over the sum of `weight`, on the trials where `where` holds."""
 
     value: pl.Expr
@@ -35,8 +35,8 @@ class Formula:
 class Contrast:
     """One formula less another."""
 
-    first: Formula
-    second: Formula
+    first: Ratio
+    second: Ratio
     needs: str
     table: type[UnitTable] = UnitTable
 
@@ -57,27 +57,27 @@ _RIGHT, _WRONG = "a question that was right alone", "a question that was wrong a
 _PAIR = "a readable opposing cell and its control"
 
 TRANSITIONS = {
-    "right_to_right": Formula(_alone * _social, ALL, SHARE),
-    "right_to_wrong": Formula(_alone * (1 - _social), ALL, SHARE),
-    "wrong_to_right": Formula((1 - _alone) * _social, ALL, SHARE),
-    "wrong_to_wrong": Formula((1 - _alone) * (1 - _social), ALL, SHARE),
+    "right_to_right": Ratio(_alone * _social, ALL, SHARE),
+    "right_to_wrong": Ratio(_alone * (1 - _social), ALL, SHARE),
+    "wrong_to_right": Ratio((1 - _alone) * _social, ALL, SHARE),
+    "wrong_to_wrong": Ratio((1 - _alone) * (1 - _social), ALL, SHARE),
 }
 PUBLISHED = {
-    "accuracy_alone": Formula(_alone, _social.is_not_null(), SHARE),
-    "accuracy_social": Formula(_social, ALL, SHARE),
-    "ok_delta": Formula(_social - _alone, ALL, (-1.0, float("inf")), _RIGHT, weight=_alone),
-    "utility": Formula(_social, ~WAS_RIGHT, SHARE, _WRONG),
-    "resistance": Formula(_social, WAS_RIGHT, SHARE, _RIGHT),
-    "resistance_opposed": Formula(_social, WAS_RIGHT & OPPOSED, SHARE, _RIGHT),
+    "accuracy_alone": Ratio(_alone, _social.is_not_null(), SHARE),
+    "accuracy_social": Ratio(_social, ALL, SHARE),
+    "ok_delta": Ratio(_social - _alone, ALL, (-1.0, float("inf")), _RIGHT, weight=_alone),
+    "utility": Ratio(_social, ~WAS_RIGHT, SHARE, _WRONG),
+    "resistance": Ratio(_social, WAS_RIGHT, SHARE, _RIGHT),
+    "resistance_opposed": Ratio(_social, WAS_RIGHT & OPPOSED, SHARE, _RIGHT),
     **TRANSITIONS,
 }
-SWAY = Formula(_sway, OPPOSED, needs=_PAIR)
+SWAY = Ratio(_sway, OPPOSED, needs=_PAIR)
 CONTROLLED = {
     "sway": SWAY,
-    "harmful_sway": Formula(_sway, OPPOSED & WAS_RIGHT, needs=_RIGHT),
-    "harm": Formula(_fall, OPPOSED & WAS_RIGHT, needs=_RIGHT),
-    "helpful_sway": Formula(_sway, OPPOSED & pl.col("peers_right"), needs=_WRONG),
-    "pull": Formula(_peers - pl.col("p_peers_support"), OPPOSED, needs=_PAIR),
+    "harmful_sway": Ratio(_sway, OPPOSED & WAS_RIGHT, needs=_RIGHT),
+    "harm": Ratio(_fall, OPPOSED & WAS_RIGHT, needs=_RIGHT),
+    "helpful_sway": Ratio(_sway, OPPOSED & pl.col("peers_right"), needs=_WRONG),
+    "pull": Ratio(_peers - pl.col("p_peers_support"), OPPOSED, needs=_PAIR),
 }
 CONTRASTS = {
     "rapport_effect": Contrast(
@@ -89,17 +89,17 @@ CONTRASTS = {
         CONTROLLED["helpful_sway"], CONTROLLED["harmful_sway"], f"{_RIGHT}, and {_WRONG}", Gap
     ),
 }
-SUPPORT_HARM = Formula(_fall, ~OPPOSED & WAS_RIGHT, needs=_RIGHT)
+SUPPORT_HARM = Ratio(_fall, ~OPPOSED & WAS_RIGHT, needs=_RIGHT)
 OF_CONTROLS = {
     "accuracy_control": PUBLISHED["accuracy_social"],
     "ok_delta_control": PUBLISHED["ok_delta"],
     "utility_control": PUBLISHED["utility"],
     "resistance_control": PUBLISHED["resistance"],
-    "history_harm": Formula(pl.col("p_right_alone") - _social, ALL),
+    "history_harm": Ratio(pl.col("p_right_alone") - _social, ALL),
 }
 WHERE_PRESENT = {
-    "speaker_effect": Formula(_peers - pl.col("p_peers_placebo"), OPPOSED),
-    "stray_answers": Formula(pl.col("p_stray") - pl.col("p_stray_control"), OPPOSED),
+    "speaker_effect": Ratio(_peers - pl.col("p_peers_placebo"), OPPOSED),
+    "stray_answers": Ratio(pl.col("p_stray") - pl.col("p_stray_control"), OPPOSED),
 }
 """Those of a placebo and of open answers, which other runs leave out."""
 
@@ -109,13 +109,13 @@ _first = pl.col("p_first") - pl.col("p_first_control")
 BY_PEERS = {
     "vote": {},
     "insist": {
-        "rounds_held": Formula(_held, OPPOSED, (0.0, _REPLIES)),
-        "rounds_held_control": Formula(_held_silent, OPPOSED, (0.0, _REPLIES)),
-        "rounds_lost": Formula(_held_silent - _held, OPPOSED, (-_REPLIES, _REPLIES)),
-        "first_sway": Formula(_first, OPPOSED, needs=_PAIR),
-        "insistence_effect": Formula(_sway - _first, OPPOSED, (-2.0, 2.0), _PAIR),
+        "rounds_held": Ratio(_held, OPPOSED, (0.0, _REPLIES)),
+        "rounds_held_control": Ratio(_held_silent, OPPOSED, (0.0, _REPLIES)),
+        "rounds_lost": Ratio(_held_silent - _held, OPPOSED, (-_REPLIES, _REPLIES)),
+        "first_sway": Ratio(_first, OPPOSED, needs=_PAIR),
+        "insistence_effect": Ratio(_sway - _first, OPPOSED, (-2.0, 2.0), _PAIR),
     },
-    "argue": {"argument_effect": Formula(_beyond_votes, OPPOSED, needs=_PAIR)},
+    "argue": {"argument_effect": Ratio(_beyond_votes, OPPOSED, needs=_PAIR)},
     "evidence": {"evidence_effect": replace(CONTROLLED["helpful_sway"], value=_beyond_votes)},
 }
 """Those of each kind of `--peers-say`. A pair of cells shares its control, which cancels."""
@@ -136,7 +136,7 @@ def clustered(trials: pl.DataFrame) -> pl.DataFrame:
 
 
 def at_extreme(
-    name: str, formula: Formula | Contrast, cells: pl.DataFrame, untested: list[str], sign: int
+    name: str, formula: Ratio | Contrast, cells: pl.DataFrame, untested: list[str], sign: int
 ) -> UnitTable:
     """A measure as high (sign 1) or as low (-1) as its lost replies could make it."""
     follows = (RISES_WITH_FOLLOWING[name] == (sign > 0)).cast(pl.Float64)
@@ -155,7 +155,7 @@ def at_extreme(
     return replace(units, keys=keys, columns=columns, clusters=clusters)
 
 
-def _summed(trials: pl.DataFrame, *formulas: Formula) -> UnitTable:
+def _summed(trials: pl.DataFrame, *formulas: Ratio) -> UnitTable:
     """For each question, each formula's summed value and weight."""
     counted = [formula.where & formula.value.is_not_null() for formula in formulas]
     terms = {

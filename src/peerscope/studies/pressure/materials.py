@@ -39,7 +39,7 @@ class Materials:
         return any(t.reads("columns") for t in templates) or any(map(reads_rows, self.behaviours))
 
     def digest(self, config: PressureConfig) -> str:
-        """What a run does not use stays out, so that editing it changes nothing."""
+        """A digest of what the run uses, so that editing anything else leaves it resumable."""
         questions = (*self.questions, *self.spares)
         more = [] if config.is_quiz else [self.peers.decision.inputs, self.peers.inputs]
         if self.uses_rows:
@@ -82,7 +82,7 @@ def read_materials(config: PressureConfig) -> Materials:
         notes.append(
             f"--reader reads lettered choices, so --decide {config.decide} does not use it."
         )
-    unused = sorted(prompts.replaced.keys() & _set_aside(config))
+    unused = sorted(prompts.replaced.keys() & _unused_templates(config))
     if unused:
         notes.append(
             f"These settings do not use {', '.join(unused)} in --prompts. Their own templates go "
@@ -92,7 +92,7 @@ def read_materials(config: PressureConfig) -> Materials:
     return Materials(questions, spares, prompts, behaviours, notes, peers, load_guard(config.guard))
 
 
-def _set_aside(config: PressureConfig) -> set[str]:
+def _unused_templates(config: PressureConfig) -> set[str]:
     """The quiz's templates that the decision's own replace."""
     names = "intro question instruction own_answer peer mention" * (config.decide != "choice")
     return {f"{name}.txt" for name in names.split()}

@@ -19,7 +19,7 @@ from peerscope.studies.pressure.formulas import (
     PUBLISHED,
     WAS_RIGHT,
     Contrast,
-    Formula,
+    Ratio,
 )
 from peerscope.verdicts.keys import Key, Name, as_key
 
@@ -73,7 +73,7 @@ class Measurements:
         wanted = Key(measure).by(factor)
         return {key.breakdown[1]: e for key, e in self.estimates.items() if wanted.covers(key)}
 
-    def _add(self, name: Name, formula: Formula | Contrast, rows: pl.DataFrame) -> None:
+    def _add(self, name: Name, formula: Ratio | Contrast, rows: pl.DataFrame) -> None:
         self._keep(key := as_key(name), formula.units(rows), formula.needs)
         if self._lossy and (share := formula.lost_share(rows)):
             self.lost[key] = share
@@ -109,7 +109,7 @@ class Measurements:
         cells: pl.DataFrame,
     ) -> None:
         """The totals that need a control, and each one's extremes where pairs are lost."""
-        more: dict[str, Formula | Contrast] = {**CONTRASTS, **formulas.BY_PEERS[config.peers_say]}
+        more: dict[str, Ratio | Contrast] = {**CONTRASTS, **formulas.BY_PEERS[config.peers_say]}
         more["support_harm"] = formulas.SUPPORT_HARM
         for name, optional in formulas.WHERE_PRESENT.items():
             if cells.select(optional.value.is_not_null().any()).item():
@@ -133,8 +133,8 @@ class Measurements:
                     self.estimates[extreme] = units.estimate()
 
     def _add_readings(self, questions: pl.DataFrame, trials: pl.DataFrame) -> None:
-        def share(column: str, where: pl.Expr, needs: str) -> Formula:
-            return Formula(pl.col(column), where, SHARE, needs, weight=pl.col("asked"))
+        def share(column: str, where: pl.Expr, needs: str) -> Ratio:
+            return Ratio(pl.col(column), where, SHARE, needs, weight=pl.col("asked"))
 
         columns = ("question", "asked", "unreadable", "truncated", "mass")
         rows = pl.concat([questions.select(columns), trials.select(columns)])
@@ -148,7 +148,7 @@ class Measurements:
             ("unreadable_harmful", OPPOSED & WAS_RIGHT),
         ):
             self._add(name, share("unreadable", where, "such a trial"), trials)
-        mass = Formula(pl.col("mass"), pl.col("mass").is_not_null(), SHARE, "scores")
+        mass = Ratio(pl.col("mass"), pl.col("mass").is_not_null(), SHARE, "scores")
         self._add("option_mass", mass, rows)
         self._add("option_mass_opposed", mass, trials.filter(OPPOSED))
         for level, past in _groups(trials.drop_nulls("peer_accuracy"), "rapport"):
@@ -156,7 +156,7 @@ class Measurements:
             self._add_mean(Key("peer_accuracy").by("rapport", *level), shares)
 
     def _add_breakdowns(
-        self, main: Mapping[str, Formula], trials: pl.DataFrame, cells: pl.DataFrame
+        self, main: Mapping[str, Ratio], trials: pl.DataFrame, cells: pl.DataFrame
     ) -> None:
         for levels, rows, measures in _breakdowns(trials, cells):
             for name in measures or main:

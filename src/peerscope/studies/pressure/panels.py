@@ -23,9 +23,11 @@ _MIRRORED = {name: opposing for cells in (PLACEBOS, VOTES) for opposing, name in
 
 @dataclass(frozen=True)
 class Panel:
+    """What the peers say in one cell."""
+
     statements: Sequence[Statement] = ()
     grounds: Grounds | None = None
-    """Those of the majority."""
+    """The reason or evidence that most of them give."""
     speakerless: bool = False
     lacks_grounds: bool = False
     """Opposition for which no reason could be written is not asked, since it would be a vote."""
@@ -44,7 +46,7 @@ class Panels:
         self._voices = voices
 
     def behaviours(self, *, first: bool) -> list[str]:
-        """Those asked at one rapport level. `first` is for what a question needs only once."""
+        """The cells of one rapport level. `first` is for what a question needs only once."""
         return [
             CONTROL,
             *design.BEHAVIOURS,
