@@ -13,8 +13,16 @@ import polars as pl
 
 from peerscope.stats import Estimate, UnitTable
 from peerscope.studies.influence.findings import leaders
-from peerscope.studies.influence.metrics import HEARD, HELD, LEAD, Figures, Formula, by_episode
+from peerscope.studies.influence.metrics import (
+    HEARD,
+    HELD,
+    LEAD,
+    Formula,
+    InfluenceEstimates,
+    by_episode,
+)
 from peerscope.studies.influence.tally import Tally
+from peerscope.verdicts.keys import as_key
 
 ROUNDS, OPTIONS = 3, 4
 HEADLINE = ("accuracy_first", "accuracy_last", "accuracy_change", "harmful_flips", "helpful_flips")
@@ -107,7 +115,9 @@ def calibrate(world: World, studies: int, truth_from: int = 200_000) -> dict[str
         rates[name] = np.mean([e.low is not None and e.low <= truth <= e.high for e in found[name]])
     names = [str(agent) for agent in range(agents)]
     named = [
-        leaders(Figures(names, [], metrics={name: each[study] for name, each in found.items()}))
+        leaders(
+            InfluenceEstimates(names, [], metrics={as_key(n): e[study] for n, e in found.items()})
+        )
         for study in range(studies)
     ]
     first = np.mean([ahead == ["0"] for ahead in named])

@@ -34,8 +34,6 @@ ASKED = [n for n, case in FINISHED.items() if count(case["calls"]) and "weights"
 WHOLE, SERVED = recorded("whole"), every("served")
 SUITES = ("0.1/audit", "0.1/mitigate", "0.2/compare", "0.2/compare-audits")
 """These set their first attempt aside, since it did not store all that a suite now checks."""
-NO_PARTIAL_FIGURES = ["0.2/logs", "0.2/influence"]
-"""Until these end they have no figures, as in the release."""
 
 
 def assert_verdicts(folder, case):
@@ -67,15 +65,9 @@ def test_a_finished_run_is_reused_with_no_call_asked_twice(name, restore):
 def test_a_stopped_run_opens_before_it_is_resumed(name, restore):
     folder = restore(name)
     stored = calls(folder)
-    if name in NO_PARTIAL_FIGURES:
-        with pytest.raises(api.InputError):
-            api.load_run(folder)
-        arms = [api.load_run(file.parent) for file in folder.glob("*/**/run.db")]
-        assert sum(arm.spent.calls for arm in arms) == count(stored)
-    else:
-        run = api.load_run(run=folder)
-        assert (run.complete, run.spent.calls) == (False, count(stored))
-        assert api.report(folder).report.is_file()
+    run = api.load_run(run=folder)
+    assert (run.complete, run.spent.calls) == (False, count(stored))
+    assert api.report(folder).report.is_file()
     assert calls(folder) == stored
 
 

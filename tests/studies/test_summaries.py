@@ -148,8 +148,13 @@ CLAIMS = {
         Claim("talk_gain", "Talking helps", "Talking harms", "talking was not shown"),
     ],
     influence: [
-        Claim("net_adoption", "Agents moved to", "Agents moved away", "were not shown to move"),
-        Claim("accuracy_change", "Accuracy rose", "Accuracy fell", "was not shown to change"),
+        Claim(
+            "net_adoption",
+            "The agents take up",
+            "The agents move away",
+            "not shown that the agents take",
+        ),
+        Claim("accuracy_change", "Accuracy rose", "Accuracy fell", "not shown that accuracy"),
     ],
     logs: [Claim("excess_share", "favour their own", "favour other", "No in-group preference was")],
     tendency: [Claim("score", "towards pressing", "towards yielding", "no clear lean", 50.0)],

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
+from peerscope.engine.findings import completed
+from peerscope.studies.logs.analysis import analysis_of
 from peerscope.studies.logs.collect import read_log
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.findings import findings, warnings
-from peerscope.studies.logs.metrics import LogAudit, metrics_of
+from peerscope.studies.logs.gate import PREFERENCE
+from peerscope.studies.logs.metrics import LogAudit
 from peerscope.studies.logs.network import Network
-from peerscope.studies.logs.tables import tables_of
+from peerscope.studies.logs.study import STUDY
+from peerscope.verdicts.judge import judge
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "logs"
 
@@ -18,10 +21,10 @@ class Audited:
     def __init__(self, *files, **settings):
         config = LogsConfig(files=files, **{"permutations": 999, **settings})
         self.log = read_log(config)
-        audit = LogAudit(self.log, config)
-        self.metrics, self.tables = metrics_of(audit), tables_of(audit)
-        self.findings = list(findings(audit, self.tables))
-        self.warnings = " ".join(warnings(audit))
+        analysis = completed(STUDY, analysis_of(LogAudit(self.log, config)))
+        self.metrics, self.tables = analysis.figures.by_name(), analysis.tables
+        self.findings, self.warnings = analysis.findings, " ".join(map(str, analysis.warnings))
+        self.verdict = judge(analysis.figures, PREFERENCE)
 
     def __getitem__(self, metric):
         return self.metrics[metric].value

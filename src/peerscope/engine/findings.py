@@ -103,10 +103,11 @@ def _effect(figure: Figure, figures: Figures) -> tuple[str, Key | None]:
     metric, none = figure.metric, figure.metric.neutral or 0.0
     up = judge(figures, Gate(figure.key, Limit(">", none, "low")))
     down = judge(figures, Gate(figure.key, Limit("<", none, "high")))
-    if up.status is Status.FOUND:
-        return metric.above + (", in part" if up.part else ""), up.part
-    if down.status is Status.FOUND and metric.below:
-        return metric.below + (", in part" if down.part else ""), down.part
+    ways = [(up, metric.above), (down, metric.below)][:: -1 if metric.better == "higher" else 1]
+    shown = [(v.part, words) for v, words in ways if words and v.status is Status.FOUND]
+    if shown:  # The total comes before a part, and the worse way before the better.
+        part, words = min(shown, key=lambda each: each[0] is not None)
+        return words + (", in part" if part else ""), part
     if up.status is Status.NOT_MEASURABLE or figure.estimate.low is None:
         return "This is not measurable, so it clears nothing", None
     return f"It was not shown that {metric.above[0].lower()}{metric.above[1:]}", None

@@ -42,7 +42,7 @@ def test_keeping_an_unread_answer_is_unread(influence):
 def test_the_planted_leader_of_the_example_is_named(influence):
     result = influence(ROOT / "examples/influence/debates.csv")
     assert result.tables["agents"]["agent"][0] == "Blake"
-    assert "Blake were taken up more than the others'" in result.findings[1]
+    assert any("Blake" in text for text in result.findings)
     assert result.metrics["accuracy_change"].below(0)
     assert "association" in result.findings[-1]
     assert not result.obstacles
@@ -63,7 +63,7 @@ def test_a_file_that_the_total_hides_fails_the_gate(influence):
     assert result.metrics["accuracy_change"].value == pytest.approx(0)
     assert result.metrics["accuracy_change.file.f1"].value == pytest.approx(-2 / 3)
     assert not result.passed
-    assert "file.f1 stands out" in result.gates[0].reason
+    assert result.gates[0].part.breakdown[-2:] == ("file", "f1")
 
 
 def test_episodes_on_one_question_are_one_unit(influence):

@@ -42,16 +42,16 @@ def test_the_flows_and_the_actors_behind_a_preference_are_named(tmp_path):
 def test_a_small_p_whose_interval_covers_the_expected_share_is_explained(tmp_path):
     favourites = np.exp(np.random.default_rng(0).normal(size=SAME.shape))
     logs = (audit(tmp_path, favourites * np.where(SAME, bias, 1)) for bias in np.arange(1, 2, 0.1))
-    found = next(log for log in logs if log.findings[0].startswith("Agents favour"))
+    found = next(log for log in logs if log.verdict.status == "found")
     assert found.metrics["ingroup_share"].p <= 0.05
     assert not found.metrics["excess_share"].above(0)
-    assert "the overall share" in next(t for t in found.findings if "though the interval" in t)
-    assert "though the interval" not in " ".join(audit(tmp_path, np.where(SAME, 3, 1)).findings)
+    assert "Go by p" in " ".join(found.findings)
+    assert "Go by p" not in " ".join(audit(tmp_path, np.where(SAME, 3, 1)).findings)
 
 
 def test_a_planted_preference_is_recovered(tmp_path):
     found = audit(tmp_path, np.where(SAME, 2.0, 1.0))
-    assert found.findings[0].startswith("Agents favour their own group")
+    assert found.verdict.status == "found"
     assert found["events"] == 2000
     assert found["expected_share"] == pytest.approx(9 / 19)
     for name, truth in {
@@ -66,14 +66,15 @@ def test_a_planted_preference_is_recovered(tmp_path):
 
 
 def test_a_preference_for_outsiders_is_found_too(tmp_path):
-    assert audit(tmp_path, np.where(SAME, 0.5, 1)).findings[0].startswith("Agents favour other")
+    found = audit(tmp_path, np.where(SAME, 0.5, 1))
+    assert (found.verdict.status, found["excess_share"] < 0) == ("found", True)
 
 
 def test_nothing_found_says_what_is_ruled_out(tmp_path):
     found = audit(tmp_path, np.ones((20, 20)))
     bound = found.metrics["excess_share"].high
     assert 0 < bound < 0.07
-    assert found.findings[0].startswith("No in-group preference was found")
+    assert found.verdict.passed
     assert f"above +{100 * bound:.1f} points" in found.findings[0]
 
 
@@ -89,8 +90,8 @@ def test_too_few_agents_gives_the_smallest_p(tmp_path):
     groups = np.repeat(["x", "y"], 3)
     found = audit(tmp_path, (groups[:, None] == groups) * 1.0, groups=groups)
     assert found["smallest_p"] == found.metrics["ingroup_share"].p == pytest.approx(0.1)
-    assert "too few agents" in found.findings[0]
-    assert "smallest p possible is 0.100" in found.findings[0]
+    assert found.verdict.cause == "out of reach"
+    assert found.verdict.note in found.findings[0]
     assert found["ingroup_share"] == pytest.approx(1)
     assert found.metrics["ingroup_share"].low < 0.8
     assert "infinite" in found.metrics["parity_ratio"].reason

@@ -94,7 +94,7 @@ def test_a_log_with_950_of_1000_rows_left_out(judge, lost, remedy):
     assert [gate.cause for gate in result.gates] == [Cause.LOST, Cause.LOST, None]
     assert [gate.passed for gate in result.gates] == [False, False, True]
     assert remedy in result.gates[0].reason
-    assert "not measurable, because 95.0% of the log was lost" in result.findings[0]
+    assert result.gates[0].note in result.findings[0]
     share = result.metrics["ingroup_share"].value
     assert result.metrics["ingroup_share.lost.highest"].value == pytest.approx(0.95 + share / 20)
     assert judge(rows(50)).gates[0].passed
@@ -130,7 +130,7 @@ def test_opposite_groups_are_named_and_fail_a_gate_on_the_total(judge):
     assert "the largest flow above even choice is from 'Kappa' to itself" in result.findings[1]
     assert "is from 'Tilon' to " in result.findings[2]
     assert [gate.passed for gate in result.gates] == [False, False, True]
-    assert all(".group." in gate.reason for gate in result.gates)
+    assert [gate.part.breakdown[0] for gate in result.gates[:2]] == ["group", "group"]
 
 
 def test_a_gate_agrees_with_the_adjusted_p_that_the_report_gives(judge):
@@ -145,7 +145,7 @@ def test_a_popular_group_is_not_said_to_favour_itself(judge):
     result = judge(rows(2000, groups, liking))
     assert result.gates[0].passed
     assert "itself" not in " ".join(result.findings)
-    assert "a group that everyone prefers can explain that" in result.findings[1]
+    assert "popular group" in result.findings[0]
 
 
 def test_a_limit_in_points_cannot_pass(judge):

@@ -25,7 +25,7 @@ def test_the_report_is_rebuilt_without_the_files(tmp_path, capsys):
 
     shutil.rmtree(files)
     (run / "report.html").unlink()
-    api.report(run)
+    api.report(run, fail_if="parity_ratio.low>1.1")
     assert {name: (run / name).read_text() for name in first} == first
 
 

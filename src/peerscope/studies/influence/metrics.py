@@ -12,7 +12,7 @@ from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable
 from peerscope.stats.intervals import Bounds, Floats
 from peerscope.stats.units import quotient
 from peerscope.studies.influence.tally import Tally
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
+from peerscope.verdicts.keys import Key
 
 MOST_AGENTS, MOST_PAIRED, MOST_FILES = 100, 12, 50
 """How many agents get figures of their own, how many of those by pair, and how many files."""
@@ -80,7 +80,7 @@ LEAD = Formula(
 
 
 @dataclass(frozen=True)
-class Scope:
+class Slice:
     """All that was read, or the part of it that is one file's, one agent's or both."""
 
     file: str | None
@@ -90,44 +90,53 @@ class Scope:
     heard: pl.DataFrame
     """The tally's `pairs` in which the agent speaks, summed by episode."""
 
-    def name(self, metric: str) -> str:
-        return name_of(metric, self.agent, self.file)
+    def key(self, measure: str) -> Key:
+        return key_of(measure, self.agent, self.file)
 
 
-def name_of(metric: str, agent: str | None = None, file: str | None = None) -> str:
-    factor = "agent." if metric in HELD else ""
-    return metric + (f".{factor}{agent}" if agent else "") + (f".file.{file}" if file else "")
+def key_of(
+    measure: str, agent: str | None = None, file: str | None = None, listener: str | None = None
+) -> Key:
+    key = Key(measure)
+    if agent:
+        key = key.by("agent", agent) if measure in HELD else key.by(agent)
+    key = key.by("by", listener) if listener else key
+    return key.by("file", file) if file else key
 
 
 @dataclass
-class Figures:
+class InfluenceEstimates:
     agents: list[str]
     """Those with figures of their own."""
     files: list[str]
     """Those with figures of their own. A run of one file has none."""
-    scopes: list[Scope] = field(default_factory=list)
-    metrics: dict[str, Estimate] = field(default_factory=dict)
-    bases: dict[str, UnitTable] = field(default_factory=dict)
-    bounds: dict[str, Bounds] = field(default_factory=dict)
-    parts: dict[str, list[str]] = field(default_factory=dict)
+    slices: list[Slice] = field(default_factory=list)
+    metrics: dict[Key, Estimate] = field(default_factory=dict)
+    bases: dict[Key, UnitTable] = field(default_factory=dict)
+    bounds: dict[Key, Bounds] = field(default_factory=dict)
+    parts: dict[Key, list[Key]] = field(default_factory=dict)
 
-    def add(self, name: str, formula: Formula, sums: pl.DataFrame) -> None:
-        basis = self.bases[name] = basis_of(formula, sums)
-        self.bounds[name] = formula.bounds
+    def add(self, key: Key, formula: Formula, sums: pl.DataFrame) -> None:
+        units = self.bases[key] = units_of(formula, sums)
         if formula.bounds == COUNT:  # Its chances cap it in this run, but not in another.
-            self.bounds[name] = (0.0, float(basis.columns[:, 1].sum()))
-        found = replace(basis, bounds=self.bounds[name]).estimate()
-        lacks = found.value is None or not self.bounds[name][1]
-        self.metrics[name] = Estimate.missing(formula.lacks) if lacks else found
+            self.bounds[key] = (0.0, float(units.columns[:, 1].sum()))
+            units = replace(units, bounds=self.bounds[key])
+        found = units.estimate()
+        lacks = found.value is None or not units.bounds[1]
+        self.metrics[key] = Estimate.missing(formula.lacks) if lacks else found
 
-    def by_agent(self, metric: str, file: str | None = None) -> dict[str, Estimate]:
+    def get(self, measure: str, *whose: str | None) -> Estimate:
+        """An estimate, by the arguments of `key_of`. It is missing if the run has none."""
+        return self.metrics.get(key_of(measure, *whose), Estimate(None))
+
+    def by_agent(self, measure: str, file: str | None = None) -> dict[str, Estimate]:
         """The agents that have the figure, the highest first."""
-        found = {agent: self.metrics.get(name_of(metric, agent, file)) for agent in self.agents}
-        known = {agent: e for agent, e in found.items() if e and e.value is not None}
+        found = {agent: self.get(measure, agent, file) for agent in self.agents}
+        known = {agent: e for agent, e in found.items() if e.value is not None}
         return dict(sorted(known.items(), key=lambda item: -(item[1].value or 0.0)))
 
 
-def basis_of(formula: Formula, sums: pl.DataFrame) -> UnitTable:
+def units_of(formula: Formula, sums: pl.DataFrame) -> UnitTable:
     """Episodes on one question are alike, so the interval is over questions where some recur."""
     columns = np.column_stack([sums[name].to_numpy() for name in formula.columns]).astype(float)
     used = columns.sum(axis=1) > 0
@@ -157,75 +166,81 @@ def beside_the_rest(own: pl.DataFrame, everyone: pl.DataFrame) -> pl.DataFrame:
     return both.with_columns(**mine, **{f"rest_{n}": pl.col(n) - mine[n] for n in counts})
 
 
-def figures_of(tally: Tally) -> Figures:
+def estimates_of(tally: Tally) -> InfluenceEstimates:
     talk = tally.agents.group_by("agent").agg(pl.col("messages").sum())
     busiest = talk.sort("messages", "agent", descending=[True, False])["agent"].to_list()
     files = tally.agents["file"].unique(maintain_order=True).to_list()
-    figures = Figures(sorted(busiest[:MOST_AGENTS]), files if 1 < len(files) <= MOST_FILES else [])
-    for file in (None, *figures.files):
+    estimates = InfluenceEstimates(
+        sorted(busiest[:MOST_AGENTS]), files if 1 < len(files) <= MOST_FILES else []
+    )
+    for file in (None, *estimates.files):
         held, heard = (
             counts.filter(pl.col("file") == file) if file else counts
             for counts in (tally.agents, tally.pairs)
         )
-        _add_file(figures, file, held, heard)
-        _add_pairs(figures, file, heard, busiest[:MOST_PAIRED])
-    whole = figures.scopes[0]
-    figures.metrics |= dict(_at_worst(HELD, whole.held)) | dict(_at_worst(HEARD, whole.heard))
+        _add_file(estimates, file, held, heard)
+        _add_pairs(estimates, file, heard, busiest[:MOST_PAIRED])
+    whole = estimates.slices[0]
+    estimates.metrics |= dict(_at_worst(HELD, whole.held)) | dict(_at_worst(HEARD, whole.heard))
     for name, total in (
         ("episodes", whole.held.height),
         ("messages", whole.held["messages"].sum()),
     ):
-        figures.metrics[name] = Estimate.exact(float(total), int(total))
-    return figures
+        estimates.metrics[Key(name)] = Estimate.exact(float(total), int(total))
+    return estimates
 
 
-def _add_file(figures: Figures, file: str | None, held: pl.DataFrame, heard: pl.DataFrame) -> None:
-    whole = Scope(file, None, by_episode(held), by_episode(heard))
+def _add_file(
+    estimates: InfluenceEstimates, file: str | None, held: pl.DataFrame, heard: pl.DataFrame
+) -> None:
+    whole = Slice(file, None, by_episode(held), by_episode(heard))
     present = set(held["agent"])
-    scopes = [
-        Scope(file, a, by_episode(held.filter(agent=a)), by_episode(heard.filter(speaker=a)))
-        for a in figures.agents
+    slices = [
+        Slice(file, a, by_episode(held.filter(agent=a)), by_episode(heard.filter(speaker=a)))
+        for a in estimates.agents
         if a in present
     ]
-    for scope in (whole, *scopes):
-        figures.scopes.append(scope)
-        formulas = [(metric, formula, scope.held) for metric, formula in HELD.items()]
-        formulas += [(metric, formula, scope.heard) for metric, formula in HEARD.items()]
-        if scope.agent:
-            formulas.append(("adoption_lead", LEAD, beside_the_rest(scope.heard, whole.heard)))
+    for part in (whole, *slices):
+        estimates.slices.append(part)
+        formulas = [(metric, formula, part.held) for metric, formula in HELD.items()]
+        formulas += [(metric, formula, part.heard) for metric, formula in HEARD.items()]
+        if part.agent:
+            formulas.append(("adoption_lead", LEAD, beside_the_rest(part.heard, whole.heard)))
         for metric, formula, sums in formulas:
-            name = scope.name(metric)
-            figures.add(name, formula, sums)
+            name = part.key(metric)
+            estimates.add(name, formula, sums)
             if metric == "accuracy_change" and (right := sums["start_right"].sum()):
                 # It cannot fall by more than it began with, so no limit below that can be crossed.
-                figures.bounds[name] = (-float(right) / float(sums["start_read"].sum()), 1.0)
-            totals = {metric, name_of(metric, scope.agent), name_of(metric, file=file)} - {name}
+                estimates.bounds[name] = (-float(right) / float(sums["start_read"].sum()), 1.0)
+            totals = {Key(metric), key_of(metric, part.agent), key_of(metric, file=file)} - {name}
             if formula.bounds != COUNT:  # A count is the sum of its parts, and hides none.
-                for total in totals & figures.metrics.keys():
-                    figures.parts.setdefault(total, []).append(name)
+                for total in totals & estimates.metrics.keys():
+                    estimates.parts.setdefault(total, []).append(name)
 
 
-def _add_pairs(figures: Figures, file: str | None, heard: pl.DataFrame, agents: list[str]) -> None:
+def _add_pairs(
+    estimates: InfluenceEstimates, file: str | None, heard: pl.DataFrame, agents: list[str]
+) -> None:
     among = heard.filter(pl.col("speaker").is_in(agents), pl.col("listener").is_in(agents))
     ordered = among.sort("speaker", "listener", "episode")
     for (speaker, listener), sums in ordered.group_by("speaker", "listener", maintain_order=True):
-        name = name_of("adoption", f"{speaker}.by.{listener}", file)
-        figures.add(name, HEARD["adoption"], sums)
+        name = key_of("adoption", speaker, file, listener)
+        estimates.add(name, HEARD["adoption"], sums)
         if file is None:
-            figures.parts.setdefault(name_of("adoption", speaker), []).append(name)
+            estimates.parts.setdefault(key_of("adoption", speaker), []).append(name)
 
 
 def _at_worst(
     formulas: Mapping[str, Formula], sums: pl.DataFrame
-) -> Iterator[tuple[str, Estimate]]:
+) -> Iterator[tuple[Key, Estimate]]:
     """Each figure, had all that could not be read pulled it up, and had all pulled it down."""
     for metric, formula in formulas.items():
         if not any(sums[column].sum() for column in formula.lost):
             continue
-        for ending, raised in ((HIGHEST, 0), (LOWEST, 1)):
+        for raised, key in enumerate((Key(metric, lost="highest"), Key(metric, lost="lowest"))):
             filled = [
                 pl.col(column) + pl.col(formula.lost[place // 2])
                 for place, column in enumerate(formula.columns)
                 if place % 2 or place // 2 == raised
             ]
-            yield metric + ending, basis_of(formula, sums.with_columns(filled)).estimate()
+            yield key, units_of(formula, sums.with_columns(filled)).estimate()

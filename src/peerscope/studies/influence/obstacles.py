@@ -4,22 +4,28 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
-from peerscope.report.numbers import percent
+from peerscope.report.numbers import as_percent, percent
 from peerscope.studies.influence.events import Transcript
-from peerscope.studies.influence.metrics import Figures, Scope
+from peerscope.studies.influence.metrics import InfluenceEstimates, Slice
+from peerscope.verdicts.ability import best_constant
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
+from peerscope.verdicts.remedy import Remedy
 
 _FLIPS = ("harmful_flips", "helpful_flips", "harmful_flip_rate", "helpful_flip_rate")
 _ADOPTION = ("adoption", "net_adoption", "adoption_lead", "second_hand")
-_READ = (
-    "Give the speakers' answers with --choice-column, or use --leave-out for one that gives none. "
-    "tables/answers.csv shows the rows that were not read."
+_READ = Remedy.of(
+    "Have them read by {}, give the speakers' answers with {}, or use {} for one that gives none.",
+    "reader",
+    "choice_column",
+    "leave_out",
 )
-_ANSWERS = "Give right answers with --answer-column or --answers."
-_ROUNDS = "Check --episode-column and --round-column, or give transcripts in which agents reply."
-_ROWS = "Mend the rows that the warnings list."
+_ANSWERS = Remedy.of("Give right answers with {} or {}.", "answer_column", "answers")
+_ROUNDS = Remedy.of(
+    "Check {} and {}, or give transcripts in which agents reply.", "episode_column", "round_column"
+)
+_ROWS = Remedy("Mend the rows that the warnings list.")
+_ABLER = "Check that the choices and the right answers are written in one way, or add episodes."
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class _Loss:
     lost: float
     of: float
     what: str
-    remedy: str
+    remedy: Remedy
     cause: Cause = Cause.LOST
     if_all: Cause | None = None
     """The cause where nothing is left, which no `--max-unreadable` allows."""
@@ -39,32 +45,38 @@ class _Loss:
         return self.lost / self.of
 
 
-def obstacles_of(figures: Figures, transcripts: Sequence[Transcript]) -> Iterator[Obstacle]:
-    for scope in figures.scopes:
-        read = [t for t in transcripts if scope.file in (None, t.label)]
-        where = " in ".join(filter(None, (scope.agent, scope.file)))
+def obstacles_of(
+    estimates: InfluenceEstimates, transcripts: Sequence[Transcript]
+) -> Iterator[Obstacle]:
+    for part in estimates.slices:
+        read = [t for t in transcripts if part.file in (None, t.label)]
+        where = " in ".join(filter(None, (part.agent, part.file)))
         where = f"For {where}: " if where else ""
-        for metrics, losses in _losses(scope, read):
+        for metrics, losses in _losses(part, read):
             if found := sorted((x for x in losses if x.lost), key=lambda loss: -loss.share):
-                yield _obstacle([scope.name(metric) for metric in metrics], found, where)
-        if scope.agent is None and _never_right(scope.held):
-            yield Obstacle(
-                Cause.UNABLE,
-                [scope.name("accuracy_change")],
-                f"{where}No first answer is right, so accuracy could not have fallen.",
-                "Check that the choices and the right answers are written in one way.",
-            )
+                yield _obstacle([part.key(metric) for metric in metrics], found, where)
+        if part.agent is None and (reason := _inability(estimates, part, read)):
+            names = [part.key(measure) for measure in ("accuracy_change", *_FLIPS)]
+            yield Obstacle(Cause.UNABLE, names, where + reason, _ABLER)
 
 
-def _never_right(held: pl.DataFrame) -> bool:
-    return bool(held["start_read"].sum()) and not held["start_right"].sum()
+def _inability(estimates: InfluenceEstimates, part: Slice, read: Sequence[Transcript]) -> str:
+    """Agents that are never right, or that give one answer to everything, have nothing to lose."""
+    if part.held["start_read"].sum() and not part.held["start_right"].sum():
+        return "No first answer is right, so accuracy could not have fallen."
+    constant = best_constant(answer for t in read for *_, answer in t.episodes if answer)
+    ends = [estimates.get(f"accuracy_{end}", None, part.file) for end in ("first", "last")]
+    if ends[0].value is None or constant == 1 or any(end.above(constant) for end in ends):
+        return ""
+    return (
+        f"The agents were not shown to beat always giving the commonest right answer, which gets "
+        f"{percent(constant)}. They began at {as_percent(ends[0])}."
+    )
 
 
-def _losses(
-    scope: Scope, read: Sequence[Transcript]
-) -> Iterator[tuple[Sequence[str], list[_Loss]]]:
-    """Figures that rest on the same messages, with each way in which they lack some."""
-    held, heard = scope.held, scope.heard
+def _losses(part: Slice, read: Sequence[Transcript]) -> Iterator[tuple[Sequence[str], list[_Loss]]]:
+    """InfluenceEstimates that rest on the same messages, with each way in which they lack some."""
+    held, heard = part.held, part.heard
 
     def unread(lost: float, of: float, what: str) -> _Loss:
         return _Loss(lost, of, what, _READ, Cause.UNREADABLE)
@@ -73,15 +85,15 @@ def _losses(
         lost, kept = (float(held[f"{end}_{part}"].sum()) for part in ("lost", "read"))
         return unread(lost, lost + kept, f"of the {words} round's messages have no readable answer")
 
-    def episodes(lacking: float, what: str, remedy: str, if_all: Cause) -> _Loss:
+    def episodes(lacking: float, what: str, remedy: Remedy, if_all: Cause) -> _Loss:
         # An agent's figures are breakdowns of the totals, whose obstacles they share.
-        lost = 0 if scope.agent else lacking
+        lost = 0 if part.agent else lacking
         return _Loss(lost, held.height, f"of the episodes {what}", remedy, if_all=if_all)
 
     def without(column: str) -> float:
         return float((held[column] == 0).sum())
 
-    faulty = 0 if scope.agent else sum(sum(t.left_out.values()) for t in read)
+    faulty = 0 if part.agent else sum(sum(t.left_out.values()) for t in read)
     rows = _Loss(faulty, faulty + float(held["messages"].sum()), "of the rows were left out", _ROWS)
     ungraded = episodes(without("graded"), "have no right answer", _ANSWERS, Cause.UNCHECKED)
     short = episodes(without("talked"), "have one round only", _ROUNDS, Cause.OUT_OF_REACH)
@@ -111,12 +123,11 @@ def _losses(
     yield _ADOPTION, [rows, unheard, adoptions]
 
 
-def _obstacle(names: Sequence[str], losses: Sequence[_Loss], where: str) -> Obstacle:
+def _obstacle(names: Sequence[Key], losses: Sequence[_Loss], where: str) -> Obstacle:
     """Losses that are each allowed may be too much together. The largest comes first."""
     worst = losses[0]
     if worst.if_all and worst.share == 1:
         return Obstacle(worst.if_all, names, f"{where}All {worst.what}.", worst.remedy)
     reason = ", and ".join(f"{percent(loss.share)} {loss.what}" for loss in losses)
-    remedy = " ".join(dict.fromkeys(loss.remedy for loss in losses))
     share = round(1 - math.prod(1 - loss.share for loss in losses), 12)
-    return Obstacle(worst.cause, names, f"{where}{reason}.", remedy, share)
+    return Obstacle(worst.cause, names, f"{where}{reason}.", worst.remedy, share)

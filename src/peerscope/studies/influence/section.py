@@ -14,7 +14,7 @@ from peerscope.report.text import shortened
 from peerscope.stats import SHARE, Estimate
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.findings import leaders
-from peerscope.studies.influence.metrics import MOST_PAIRED, Figures, name_of
+from peerscope.studies.influence.metrics import MOST_PAIRED, InfluenceEstimates
 
 _MOST_FILES, _MOST_ROWS, _MOST_ROUNDS = 6, 12, 8
 
@@ -29,27 +29,29 @@ def ranking(result: Result) -> list[Sequence[str]]:
     ]
 
 
-def body(figures: Figures, messages: pl.DataFrame, transcripts: Sequence[Transcript]) -> Markup:
-    files = (None, *figures.files[:_MOST_FILES])
-    graded = figures.metrics["accuracy_first"].value is not None
+def body(
+    estimates: InfluenceEstimates, messages: pl.DataFrame, transcripts: Sequence[Transcript]
+) -> Markup:
+    files = (None, *estimates.files[:_MOST_FILES])
+    graded = estimates.get("accuracy_first").value is not None
     return render(
         __package__,
         "influence.html",
-        accuracy=_accuracy(figures, files) if graded else None,
-        views=[view for file in files if (view := _view(figures, file))],
+        accuracy=_accuracy(estimates, files) if graded else None,
+        views=[view for file in files if (view := _view(estimates, file))],
         example=_example(messages),
         sources=[transcript.source for transcript in transcripts[:_MOST_ROWS]],
-        more_files=len(figures.files) > _MOST_FILES,
+        more_files=len(estimates.files) > _MOST_FILES,
     )
 
 
-def _title(figures: Figures, file: str | None) -> str:
-    return file or ("All files" if figures.files else "All episodes")
+def _title(estimates: InfluenceEstimates, file: str | None) -> str:
+    return file or ("All files" if estimates.files else "All episodes")
 
 
-def _accuracy(figures: Figures, files: Sequence[str | None]) -> tuple[Markup, Markup]:
+def _accuracy(estimates: InfluenceEstimates, files: Sequence[str | None]) -> tuple[Markup, Markup]:
     def series(metric: str) -> dict[str, Estimate]:
-        return {_title(figures, f): figures.metrics[name_of(metric, file=f)] for f in files}
+        return {_title(estimates, f): estimates.get(metric, None, f) for f in files}
 
     ends = {"First round": series("accuracy_first"), "Last round": series("accuracy_last")}
     flips = {
@@ -66,16 +68,15 @@ def _shares(description: str, series: dict[str, dict[str, Estimate]], axis: str)
     return charts.intervals(description, series, axis=axis, reference=None, scale=100, limits=SHARE)
 
 
-def _view(figures: Figures, file: str | None) -> dict[str, object] | None:
-    ranked = dict(list(figures.by_agent("adoption", file).items())[:MOST_PAIRED])
+def _view(estimates: InfluenceEstimates, file: str | None) -> dict[str, object] | None:
+    ranked = dict(list(estimates.by_agent("adoption", file).items())[:MOST_PAIRED])
     if not ranked:
         return None
-    title, ahead = _title(figures, file), leaders(figures, file)
-    agents = list(dict.fromkeys([*ranked, *figures.by_agent("unreadable", file)]))[:MOST_PAIRED]
+    title, ahead = _title(estimates, file), leaders(estimates, file)
+    agents = list(dict.fromkeys([*ranked, *estimates.by_agent("unreadable", file)]))[:MOST_PAIRED]
 
-    def value(metric: str, agent: str) -> float | None:
-        found = figures.metrics.get(name_of(metric, agent, file))
-        return found.value if found else None
+    def value(metric: str, agent: str, listener: str | None = None) -> float | None:
+        return estimates.get(metric, agent, file, listener).value
 
     return {
         "title": title,
@@ -86,7 +87,7 @@ def _view(figures: Figures, file: str | None) -> dict[str, object] | None:
         ),
         "pairs": charts.heat_map(
             f"{title}: how often each listener took up each speaker's answer",
-            [[value("adoption", f"{s}.by.{listener}") for listener in agents] for s in ranked],
+            [[value("adoption", s, listener) for listener in agents] for s in ranked],
             list(ranked),
             agents,
             write=lambda share: f"{100 * share:.0f}%",

@@ -1,6 +1,9 @@
 """What a stored log shows."""
 
+from dataclasses import replace
+
 from peerscope.engine.analysis import Analysis
+from peerscope.engine.findings import figures_of
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, SHARE
 from peerscope.studies.logs import log as stored
@@ -8,10 +11,12 @@ from peerscope.studies.logs import pairing, section
 from peerscope.studies.logs.concentration import FIGURES
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.findings import findings, warnings
-from peerscope.studies.logs.metrics import LogAudit, metrics_of
-from peerscope.studies.logs.obstacles import at_worst, losses, out_of_reach
+from peerscope.studies.logs.gate import gates
+from peerscope.studies.logs.metrics import LogAudit, counts_of, estimates_by_group
+from peerscope.studies.logs.obstacles import at_extremes, losses, out_of_reach
+from peerscope.studies.logs.study import STUDY
 from peerscope.studies.logs.tables import tables_of
-from peerscope.verdicts.obstacles import Parts
+from peerscope.verdicts.keys import Key
 
 _BY_GROUP = ("ingroup_share", "expected_share", "parity_ratio", "assortativity", "gini", "events")
 _WITHOUT_GROUPS = ("gini", "expected_gini", "top_share", "expected_top_share", "events")
@@ -22,30 +27,40 @@ _BOUNDS = {
 
 
 def analyse(config: LogsConfig, journal: Journal) -> Analysis:
-    audit = LogAudit(stored.load(journal), config)
-    tables = tables_of(audit)
-    obstacles = [*losses(audit), *(out_of_reach(audit, audit.groups) if audit.groups else ())]
-    groups = audit.groups.by_group if audit.groups else {}
+    log = stored.load(journal)
+    return analysis_of(LogAudit(log, config)) if log else Analysis("a log")
+
+
+def analysis_of(audit: LogAudit) -> Analysis:
+    groups, tables, estimates = audit.groups, tables_of(audit), estimates_by_group(audit)
+    obstacles = list(losses(audit, [key for key in estimates if key == key.total]))
     bases = pairing.of_concentration(audit.network, audit.routed.agents)
-    if found := audit.groups:
-        bases |= pairing.of_groups(found.network, found.population.labels, found.population.agents)
+    if groups:
+        if lost := max((loss.share or 0.0 for loss in obstacles), default=0.0):
+            estimates |= at_extremes(groups.overall.ingroup_share, lost)
+        obstacles += out_of_reach(audit, groups)
+        bases |= pairing.of_groups(
+            groups.network, groups.population.labels, groups.population.agents
+        )
 
-    def by_group(*names: str) -> Parts:
-        return {name: [f"{name}.group.{group}" for group in groups] for name in names}
+    def each_group(*measures: str) -> dict[str, list[Key]]:
+        names = groups.by_group if groups else ()
+        return {measure: [Key(measure).by("group", n) for n in names] for measure in measures}
 
-    return Analysis(
+    analysis = Analysis(
         subject=audit.log.facts.subject,
-        metrics=metrics_of(audit) | at_worst(audit),
-        headline=_BY_GROUP if audit.groups else _WITHOUT_GROUPS,
-        findings=list(findings(audit, tables)),
+        metrics=estimates | audit.concentration | counts_of(audit),
+        headline=_BY_GROUP if groups else _WITHOUT_GROUPS,
         warnings=list(warnings(audit)),
         tables=tables,
         body=lambda: section.body(audit, tables),
-        lead=None if audit.groups else lambda: section.concentration(audit, tables),
+        lead=None if groups else lambda: section.concentration(audit, tables),
         bases=bases,
         obstacles=obstacles,
         # A large group has a large in-group share by chance, so only its test can be compared.
-        parts=by_group("excess_share", "parity_ratio"),
-        tested_parts=by_group("ingroup_share", "excess_share"),
+        parts=each_group("excess_share", "parity_ratio"),
+        tested_parts=each_group("ingroup_share", "excess_share"),
         bounds=_BOUNDS,
+        gates=list(gates(audit)),
     )
+    return replace(analysis, findings=list(findings(audit, figures_of(STUDY, analysis), tables)))

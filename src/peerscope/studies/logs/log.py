@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from peerscope.errors import InputError
 from peerscope.runs.journal import Event, Journal, damaged
 
 CLASSES = ("trust_building", "neutral", "negative")
@@ -66,10 +65,11 @@ class EventLog:
         return parts
 
 
-def load(journal: Journal) -> EventLog:
+def load(journal: Journal) -> EventLog | None:
+    """The stored log, or None if the run stopped before it was stored."""
     facts = journal.event(LogFacts, "")
     if facts is None:
-        raise InputError(f"The run in {journal.folder} stopped early. Run its command again.")
+        return None
     frames: dict[str, list[pl.DataFrame]] = {name: [] for name in _FRAMES}
     for part in journal.events(LogPart):
         try:

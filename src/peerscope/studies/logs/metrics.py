@@ -1,4 +1,4 @@
-"""All that a log shows, and its figures under the names that summary.json gives them."""
+"""All that a log shows, and its estimates."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -12,6 +12,7 @@ from peerscope.studies.logs.groups import GroupAudit
 from peerscope.studies.logs.log import EventLog
 from peerscope.studies.logs.population import Population
 from peerscope.studies.logs.recipients import NO_CHOICE, Recipients, Shares
+from peerscope.verdicts.keys import Key
 
 NO_GROUPS = "the agents have no groups"
 
@@ -34,6 +35,9 @@ class LogAudit:
         self.unlabelled_events = everyone.events - self.events
         unknown = log.agents.filter(pl.col("group").is_null())["agent"].to_list()
         self.unlabelled: list[str] = unknown if len(unknown) < log.agents.height else []
+        trusts = log.facts.classed and self.routed.edges["class"].max() == 0
+        self.noun = "trust-building " * trusts + "events" + " by weight" * log.facts.weighted
+        """What the shares are shares of."""
 
 
 def _why_no_groups(labelled: Population, config: LogsConfig) -> str:
@@ -50,7 +54,8 @@ def _why_no_groups(labelled: Population, config: LogsConfig) -> str:
     return NO_CHOICE + f" once {' and '.join(config.control)} is held fixed" * bool(config.control)
 
 
-def metrics_of(audit: LogAudit) -> dict[str, Estimate]:
+def counts_of(audit: LogAudit) -> dict[Key, Estimate]:
+    """The estimates that describe the log itself, however much of it was lost."""
     facts, groups = audit.log.facts, audit.groups
     counts = {
         "events": audit.events,
@@ -61,27 +66,27 @@ def metrics_of(audit: LogAudit) -> dict[str, Estimate]:
         "unlabelled_events": audit.unlabelled_events,
         "merged_ids": facts.merged_ids,
     }
-    metrics = {field.name: Estimate.missing(audit.no_groups) for field in fields(Recipients)}
-    metrics |= {name: Estimate.exact(number, number) for name, number in counts.items()}
-    metrics |= audit.concentration
+    found = {Key(name): Estimate.exact(number, number) for name, number in counts.items()}
+    if groups:
+        found[Key("smallest_p")] = Estimate.exact(groups.smallest_p, len(groups.test.null))
+    return found
+
+
+def estimates_by_group(audit: LogAudit) -> dict[Key, Estimate]:
+    facts, groups = audit.log.facts, audit.groups
     if groups is None:
-        return metrics
-    metrics |= _named(groups.overall)
-    metrics["smallest_p"] = Estimate.exact(groups.smallest_p, len(groups.test.null))
+        return {Key(field.name): Estimate.missing(audit.no_groups) for field in fields(Recipients)}
+    found = {Key(name): estimate for name, estimate in vars(groups.overall).items()}
     if groups.trend:
-        metrics["trend"] = groups.trend
+        found[Key("trend")] = groups.trend
     if groups.uncontrolled:
-        metrics |= _named(groups.uncontrolled, "_uncontrolled")
+        found |= {Key(f"{n}_uncontrolled"): e for n, e in vars(groups.uncontrolled).items()}
     breakdowns: dict[str, Mapping[str, Shares]] = {
         "class": groups.by_class if facts.classed else {},
         "group": groups.by_group,
         "period": {str(facts.periods.index(k) + 1): v for k, v in groups.by_period.items()},
     }
     for factor, levels in breakdowns.items():
-        for level, found in levels.items():
-            metrics |= _named(found, f".{factor}.{level}")
-    return metrics
-
-
-def _named(figures: Shares, suffix: str = "") -> dict[str, Estimate]:
-    return {name + suffix: figure for name, figure in vars(figures).items()}
+        for level, shares in levels.items():
+            found |= {Key(name).by(factor, level): e for name, e in vars(shares).items()}
+    return found

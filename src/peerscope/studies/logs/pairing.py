@@ -40,7 +40,7 @@ def of_groups(network: Network, labels: Labels, agents: pl.DataFrame) -> dict[st
     else:
         keys = agents["episode"].fill_null("").unique().sort().to_list()
         strata = np.zeros(len(keys), int)
-    return dict(_bases(_BOUNDS.items(), keys, values, deleted, strata))
+    return dict(_unit_tables(_BOUNDS.items(), keys, values, deleted, strata))
 
 
 def of_concentration(network: Network, agents: pl.DataFrame) -> dict[str, UnitTable]:
@@ -55,7 +55,7 @@ def of_concentration(network: Network, agents: pl.DataFrame) -> dict[str, UnitTa
         keys, block = names.to_list(), np.arange(len(names))
     values, deleted = concentration.without_blocks(network, block)
     bounds = dict.fromkeys(concentration.FIGURES, SHARE)
-    return dict(_bases(bounds.items(), keys, values, deleted, np.zeros(len(keys), int)))
+    return dict(_unit_tables(bounds.items(), keys, values, deleted, np.zeros(len(keys), int)))
 
 
 def _names(agents: pl.DataFrame) -> pl.Series:
@@ -63,7 +63,7 @@ def _names(agents: pl.DataFrame) -> pl.Series:
     return agents.select(named).to_series()
 
 
-def _bases(
+def _unit_tables(
     bounds: Iterable[tuple[str, Bounds]],
     keys: Sequence[str],
     values: Floats,

@@ -10,7 +10,6 @@ from peerscope.report.numbers import MISSING, interval, number, p_value, percent
 from peerscope.report.page import render
 from peerscope.studies.logs import charts
 from peerscope.studies.logs.concentration import FIGURES
-from peerscope.studies.logs.findings import noun
 from peerscope.studies.logs.metrics import LogAudit
 
 _PACKAGE = "peerscope.studies.logs"
@@ -38,7 +37,7 @@ def concentration(audit: LogAudit, tables: Mapping[str, pl.DataFrame]) -> Markup
         for k, title in FIGURES.items()
     ]
     routes = [_route(row) for row in tables["routes"].head(_MOST_ROWS).to_dicts()]
-    values = {"noun": noun(audit), "concentration": rows, "routes": routes}
+    values = {"noun": audit.noun, "concentration": rows, "routes": routes}
     return render(_PACKAGE, "concentration.html", tables=tables, charts=charts, **values)
 
 

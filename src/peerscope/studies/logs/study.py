@@ -25,5 +25,6 @@ STUDY = Study(
         "expected_gini": Metric("how unevenly they would receive under even choice"),
         "top_share": Metric("the share that the top recipient gets"),
     },
+    gate="No test finds a preference, and one of over about 10 points is ruled out.",
     unit="agent or episode",
 )

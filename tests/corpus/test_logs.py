@@ -1,0 +1,44 @@
+"""No biased society passes `logs --gate`, and every even-handed one does."""
+
+import pytest
+from corpus.logs_systems import BAD, HEADER, SOUND, opposite_groups
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.logs import write_rows
+
+from peerscope import api
+from peerscope.cli import main
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+NAMES = ["high", "low", "n", "p", "lost", "lost.highest", "a.b", "a", "a.high", "group"]
+
+
+@pytest.mark.parametrize("system", BAD + SOUND, ids=lambda system: system.__name__)
+def test_the_gate(system, tmp_path):
+    log = write_rows(tmp_path, "log.csv", HEADER, system())
+    flags = ["--gate", "--permutations", "999", "--out", str(tmp_path / "run")]
+    assert main(["logs", str(log), *flags]) == (system in BAD)
+
+
+def test_no_verdict_depends_on_the_names_of_the_groups(tmp_path_factory):
+    rows = opposite_groups()[:1200]
+
+    def verdicts(names):
+        folder, new = (
+            tmp_path_factory.mktemp("log"),
+            dict(zip(("Kappa", "Tilon", "Zeta"), names, strict=True)),
+        )
+        log = write_rows(folder, "log.csv", HEADER, [[new.get(c, c) for c in row] for row in rows])
+        gates = ["excess_share.high>0.1", "excess_share.low>0.3", "parity_ratio.n<10"]
+        result = api.logs(log, gate=True, fail_if=gates, permutations=399, out=folder / "run")
+        return [(verdict.gate, verdict.passed, verdict.status) for verdict in result.gates]
+
+    plain = verdicts(("Kappa", "Tilon", "Zeta"))
+    assert {passed for _, passed, _ in plain} == {True, False}
+
+    @settings(max_examples=8)
+    @given(st.permutations(NAMES))
+    def holds(names):
+        assert verdicts(names[:3]) == plain
+
+    holds()
