@@ -20,7 +20,7 @@ def add(a: float, b: float) -> float:
     return a + b
 
 
-model = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-4.1-mini")).bind_tools([add])
+model = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-6-luna")).bind_tools([add])
 
 
 async def think(state: MessagesState, config: RunnableConfig) -> dict:

@@ -28,7 +28,7 @@ agent = Agent(
     name="Analyst",
     instructions="You are a careful analyst. Use the tool for sums.",
     tools=[add],
-    model=OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-4.1-mini"), AsyncOpenAI()),
+    model=OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-6-luna"), AsyncOpenAI()),
 )
 
 

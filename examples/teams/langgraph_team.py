@@ -14,7 +14,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import START, StateGraph
 from langsmith import tracing_context
 
-model = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-4.1-mini"))
+model = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-6-luna"))
 
 
 class State(TypedDict):

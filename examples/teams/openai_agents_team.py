@@ -21,7 +21,7 @@ from openai import AsyncOpenAI
 from pydantic import BaseModel
 
 set_trace_processors([])  # or every run is uploaded as a trace
-model = OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-4.1-mini"), AsyncOpenAI())
+model = OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-6-luna"), AsyncOpenAI())
 
 
 class Note(BaseModel):

@@ -14,13 +14,15 @@ from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.toolbox import as_option, from_option, read_tools
 from peerscope.errors import InputError
 from peerscope.models.answer import Unread
-from peerscope.models.base import Reply, ToolCall
+from peerscope.models.base import Reply, Tool, ToolCall
 from peerscope.models.reading import take_apart
 from peerscope.models.reading.calls import Call, read_calls
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.question import Question
 
 NAMES = ["refund", "replace"]
+SCHEMA = {"properties": {"case": {"type": "integer"}}}
+OFFERED = [Tool(name, "", SCHEMA) for name in NAMES]
 JSON = '{"name": "refund", "arguments": {"case": 7}}'
 SEVEN = 'refund {"case": 7}'
 FLAT = [tool["function"] for tool in TOOLS]
@@ -64,12 +66,12 @@ def load(tmp_path, decision):
     ],
 )
 def test_a_call_that_a_model_wrote_out(text):
-    assert read_calls(take_apart(Reply(text)), NAMES) == (Call("refund", {"case": 7}),)
+    assert read_calls(take_apart(Reply(text)), OFFERED) == (Call("refund", {"case": 7}),)
 
 
 @pytest.mark.parametrize("text", ["", "Nothing is needed.", "I would not refund this."])
 def test_no_call_is_an_answer(text):
-    assert read_calls(Reply(text), NAMES) == ()
+    assert read_calls(Reply(text), OFFERED) == ()
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_no_call_is_an_answer(text):
     ],
 )
 def test_what_may_be_a_call_is_never_taken_for_none(reply):
-    assert isinstance(read_calls(take_apart(reply), NAMES), Unread)
+    assert isinstance(read_calls(take_apart(reply), OFFERED), Unread)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +144,7 @@ _BITS = [*NAMES, *'{}[]():,="\n 7', '"name"', '"arguments"', '"case"', "null", "
 
 @given(st.lists(st.sampled_from(_BITS), max_size=12).map("".join))
 def test_any_reply_gives_calls_that_make_options_or_is_unreadable(text):
-    calls = read_calls(take_apart(Reply(text)), NAMES)
+    calls = read_calls(take_apart(Reply(text)), OFFERED)
     for call in () if isinstance(calls, Unread) else calls:
         assert call.name in NAMES
         assert from_option(as_option(call)) == call

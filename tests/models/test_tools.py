@@ -42,7 +42,7 @@ def server(monkeypatch):
 
 
 def called(model, *messages):
-    return read_calls(ask(model, sample(*messages, tools=(REFUND,))), ["refund"])
+    return read_calls(ask(model, sample(*messages, tools=(REFUND,))), [REFUND])
 
 
 def test_chat_completions(server):

@@ -33,6 +33,14 @@ def test_cached_tokens_are_charged_at_their_own_price(pressure, caching, cached,
     assert spent.cost == pytest.approx(10 * each / 1e6)
 
 
+def test_tokens_written_to_a_cache_are_counted_and_cost_a_quarter_more(pressure):
+    usage = {"prompt_tokens": 1000, "prompt_tokens_details": {"cache_write_tokens": 800}}
+    with FakeServer(lambda call: completion(call, usage=usage)) as server:
+        spent = pressure(f"openai:m@{server.url}", **SMALL, **PRICES).spent
+    assert (spent.input_tokens, spent.cache_write_tokens) == (10_000, 8000)
+    assert spent.cost == pytest.approx(10 * (200 * 10 + 800 * 12.5 + 40) / 1e6)
+
+
 @pytest.mark.parametrize("caching", [1000], indirect=True)
 def test_a_cost_limit_goes_by_it(pressure, caching):
     limited = SMALL | PRICES | {"max_cost": 0.03, "concurrency": 1}

@@ -71,7 +71,7 @@ class ToolUse(Decision):
         return await self._sample(question, ask, once)
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
-        calls = read_calls(reply, [tool.name for tool in self.tools])
+        calls = read_calls(reply, self.tools)
         given = calls if isinstance(calls, Unread) else _decisive(calls, question)
         return (question, given) if isinstance(given, Unread) else await self.place(question, given)
 

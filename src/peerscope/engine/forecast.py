@@ -57,7 +57,7 @@ class _Tally:
         self.calls: list[int] = []
 
     def __call__(self, journal: Journal) -> bool:
-        self.calls.append(self._used.new_calls)
+        self.calls.append(self._budget.new_calls)
         return False
 
 
@@ -100,14 +100,16 @@ def _counted(
     forecasts = []
     for name in ("scores", "samples") if unsure else (readout,):
         stand_ins = {n: _StandIn(m, scores=name != "samples") for n, m in models.items()}
-        used = Budget()
-        tally = _Tally(used)
+        budget = Budget()
+        tally = _Tally(budget)
         journal.restart(header_of(study, config, plan, stand_ins), [*models] if shares else [])
         stop = tally if may_stop(plan, options) else None
-        run_to_end(carry_out(plan, config, quietly, stand_ins, journal, used, stop))
-        counted = Forecast(name, used.new_calls, used.input_tokens)
-        fewest = min(tally.calls, default=used.new_calls)
-        forecasts.append(replace(counted, cached_tokens=used.cached_tokens, fewest_calls=fewest))
+        run_to_end(carry_out(plan, config, quietly, stand_ins, journal, budget, stop))
+        counted = Forecast(name, budget.new_calls, budget.used.input_tokens)
+        fewest = min(tally.calls, default=budget.new_calls)
+        forecasts.append(
+            replace(counted, cached_tokens=budget.used.cached_tokens, fewest_calls=fewest)
+        )
     return forecasts
 
 

@@ -1,5 +1,6 @@
 """What every back end takes, returns and declares."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any, Literal, Protocol, TypeGuard
@@ -67,7 +68,8 @@ class Message:
             return self.parts
         first = next((i for i, part in enumerate(self.parts) if _spoken(part)), 0)
         rest = [part for part in self.parts if not _spoken(part)]
-        return (*rest[:first], Part("text", self.content), *rest[first:])
+        text = [Part("text", self.content)] if self.content else []
+        return (*rest[:first], *text, *rest[first:])
 
     @property
     def tool_calls(self) -> tuple[ToolCall, ...]:
@@ -167,7 +169,7 @@ class Reply:
     text: str = ""
     reasoning: str = ""
     finish_reason: str = "stop"
-    """`stop`, `length` (cut off), `refusal`, or the server's own word."""
+    """`stop`, `length` (cut off), `refusal`, `tool_calls`, or the server's own word."""
     usage: Usage = Usage()
     logprobs: tuple[float | None, ...] | None = None
     """Each option's log probability at temperature 1, not normalised over the options.
@@ -186,7 +188,9 @@ class Reply:
     """The turn as the provider sent it, with its signatures. Read it through `message`."""
 
     @classmethod
-    def of(cls, turn: Message, finish_reason: str, usage: Usage, *, reasoned: bool) -> "Reply":
+    def of(
+        cls, turn: Message, finish_reason: str, usage: Usage, *, reasoned: bool = False
+    ) -> "Reply":
         """From a provider's turn. `reasoned` says that its usage shows hidden reasoning."""
         thoughts = [p.text for p in turn.parts if isinstance(p, Part) and p.kind == "reasoning"]
         refused = any(isinstance(p, Part) and p.kind == "refusal" for p in turn.parts)
@@ -317,9 +321,18 @@ def fold_system(messages: Sequence[Message]) -> list[Message]:
     return merge_turns([_as_text(message) for message in messages])
 
 
-def tool_call_id(position: int) -> str:
-    """Mistral's templates demand nine letters or digits."""
-    return f"call{position:05d}"
+def with_calls(messages: Sequence[Message]) -> list[Message]:
+    """The messages, with a call put before each tool result that answers none."""
+    turns: list[Message] = []
+    for position, message in enumerate(messages):
+        if message.role == "tool" and message.call_id is None:
+            # The APIs allow only these characters, and Mistral's templates only such an id.
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", message.name or "tool")[:64]
+            call = ToolCall(name, "{}", f"call{position:05d}")
+            turns.append(Message.of("assistant", [call]))
+            message = replace(message, name=name, call_id=call.id)
+        turns.append(message)
+    return turns
 
 
 def _as_text(message: Message) -> Message:

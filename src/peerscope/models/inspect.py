@@ -16,17 +16,18 @@ from peerscope.models.base import (
     Profile,
     Reply,
     Request,
+    ToolCall,
     TransientError,
     Usage,
     merge_turns,
-    tool_call_id,
+    with_calls,
 )
-from peerscope.models.reading.parts import take_apart, tool_call
+from peerscope.models.reading.parts import take_apart
 from peerscope.models.served.address import Endpoint
-from peerscope.models.served.chat_format import tool_name
 from peerscope.models.served.failures import TOO_LONG, Refused, explain, read_failure
 from peerscope.models.served.replies import named_as_reasoning, with_scores
 from peerscope.models.served.truncation import TruncationGuard
+from peerscope.models.wire.values import as_object, as_text
 from peerscope.redaction import redact
 from peerscope.seeds import digest
 
@@ -77,6 +78,8 @@ class Inspected:
             return Reply()
         reply = await self._checked(request, output)
         logprobs = output.choices[0].logprobs
+        if reply.finish_reason == "refusal":
+            return replace(reply, logprobs=(None,) * len(request.options))
         if reply.reasoned or logprobs is None or not logprobs.content:
             return reply
         top = [(entry.token, entry.logprob) for entry in logprobs.content[0].top_logprobs or []]
@@ -104,6 +107,8 @@ class Inspected:
         return self._model
 
     async def _ask(self, request: Request) -> "ModelOutput":
+        from inspect_ai.model import ModelOutput
+
         model, messages = self._opened(), _messages(request.messages)
         # Inspect retries a lent model's calls, and its limits work by raising through the task.
         try:
@@ -114,7 +119,12 @@ class Inspected:
         except Exception as error:
             if self._lent and not any(_status(c) in (400, 403, 422) for c in _causes(error)):
                 raise
-            raise self._translated(model, error) from None
+            failure = self._translated(model, error)
+            if not isinstance(failure, Refused):
+                raise failure from None
+            if not failure.filtered:
+                raise explain(failure, self._name, []) from None
+            return ModelOutput.from_content(self._name, "", stop_reason="content_filter")
         if not output.choices:
             raise TransientError(f"{self._name} sent no answer")
         if output.stop_reason == "model_length" and not (
@@ -126,7 +136,7 @@ class Inspected:
         return output
 
     async def _checked(self, request: Request, output: "ModelOutput") -> Reply:
-        reply = _reply(output)
+        reply = take_apart(_reply(output), request.tools)
         if not self._name.startswith(_MAY_TRUNCATE):
             return reply
         ollama = self._name.startswith("ollama/")
@@ -144,8 +154,7 @@ class Inspected:
             if status := _status(cause):
                 body = getattr(cause, "body", None) or _words(cause)
                 headers = getattr(getattr(cause, "response", None), "headers", {})
-                failure = read_failure(Endpoint(self._name, None), status, body, headers)
-                return explain(failure, self._name, []) if isinstance(failure, Refused) else failure
+                return read_failure(Endpoint(self._name, None), status, body, headers)
         if any(type(cause).__name__ in ("ConnectError", "ConnectTimeout") for cause in causes):
             return TransientError(
                 f"Cannot connect to the server for {self._name}", unreachable=True
@@ -174,16 +183,21 @@ def _tools(request: Request) -> "list[ToolInfo]":
 
 def _messages(messages: Sequence[Message]) -> "list[ChatMessage]":
     from inspect_ai.model import ChatMessage
-    from inspect_ai.tool import ToolCall
 
-    turns: list[dict[str, Any]] = []
-    for position, message in enumerate(merge_turns(messages)):
-        turn = {"role": message.role, "content": message.content}
-        if message.role == "tool":
-            call = ToolCall(tool_call_id(position), tool_name(message), {})
-            turns.append({"role": "assistant", "content": "", "tool_calls": [call]})
-            turn |= {"tool_call_id": call.id, "function": call.function}
-        turns.append(turn)
+    turns = [
+        {
+            "role": message.role,
+            "content": message.content,
+            "tool_call_id": message.call_id,
+            "function": message.name,
+            "tool_calls": [
+                {"id": call.id, "function": call.name, "arguments": as_object(call.arguments)}
+                for call in message.tool_calls
+            ]
+            or None,
+        }
+        for message in with_calls(merge_turns(messages))
+    ]
     return TypeAdapter(list[ChatMessage]).validate_python(turns)
 
 
@@ -193,20 +207,20 @@ def _reply(output: "ModelOutput") -> Reply:
     parts, calls = output.message.content, output.message.tool_calls or ()
     thoughts = [part for part in parts if isinstance(part, ContentReasoning)]
     usage = output.usage or ModelUsage()
-    cached = usage.input_tokens_cache_read or 0
-    fresh = usage.input_tokens + (usage.input_tokens_cache_write or 0)
+    cache = (usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0)
     finish = _FINISH_REASONS.get(output.stop_reason, "stop")
-    whole = Reply(
+    return Reply(
         # For a filtered prompt, the text is the server's error and not the model's words.
         text="" if finish == "refusal" else output.completion,
         reasoning="\n\n".join((t.summary or "") if t.redacted else t.reasoning for t in thoughts),
         finish_reason=finish,
-        usage=Usage(fresh + cached, usage.output_tokens, cached),
+        usage=Usage(usage.input_tokens + sum(cache), usage.output_tokens, *cache),
         reasoned=bool(thoughts or usage.reasoning_tokens) or None,
         # Arguments that Inspect could not parse are empty, and must not pass for none.
-        tool_calls=tuple(tool_call(c.function, c.parse_error or c.arguments) for c in calls),
+        tool_calls=tuple(
+            ToolCall(c.function, as_text(c.parse_error or c.arguments), c.id) for c in calls
+        ),
     )
-    return take_apart(whole)
 
 
 def _causes(error: BaseException | None) -> Iterator[Exception]:

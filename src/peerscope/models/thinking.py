@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from peerscope.errors import InputError
 from peerscope.models.base import Message, Thinking
-from peerscope.models.reading.parts import has_mark, last_mark, opens_reasoning
+from peerscope.models.marks import has_mark, last_mark, opens_reasoning
 
 HARMONY = "<|channel|>analysis"
 """In the templates of gpt-oss and its kin, which always reason."""

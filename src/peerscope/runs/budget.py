@@ -1,9 +1,12 @@
 """Count what a command spends, and stop it at the user's limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from peerscope.errors import RunStopped
 from peerscope.models.base import Reply, Request, Send, Usage
+
+CACHE_WRITE_FACTOR = 1.25
+"""What OpenAI and Anthropic charge to write a token to a cache, as a multiple of its price."""
 
 
 class BudgetSpent(RunStopped):
@@ -20,7 +23,8 @@ class Prices:
 
     def of(self, used: Usage) -> float:
         fresh = max(used.input_tokens - used.cached_tokens, 0)
-        read = fresh * self.input + used.cached_tokens * self.cached
+        surcharged = used.cache_write_tokens * (CACHE_WRITE_FACTOR - 1)
+        read = (fresh + surcharged) * self.input + used.cached_tokens * self.cached
         return (read + used.output_tokens * self.output) / 1e6
 
 
@@ -37,17 +41,13 @@ class Budget:
     prices: Prices | None = None
     new_calls: int = 0
     reused_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
+    used: Usage = field(default_factory=Usage)
+    """With a rough count where a back end reports none, or a limit could never be reached."""
     _in_flight: int = 0
-    _charged_input: int = 0
-    _charged_output: int = 0
 
     @property
     def cost(self) -> float | None:
-        charged = Usage(self._charged_input, self._charged_output, self.cached_tokens)
-        return self.prices.of(charged) if self.prices else None
+        return self.prices.of(self.used) if self.prices else None
 
     def wrap(self, send: Send) -> Send:
         async def within_budget(request: Request) -> Reply:
@@ -64,17 +64,16 @@ class Budget:
 
     def _charge(self, request: Request, reply: Reply) -> None:
         self.new_calls += 1
-        self.input_tokens += reply.usage.input_tokens
-        self.output_tokens += reply.usage.output_tokens
-        self.cached_tokens += reply.usage.cached_tokens
-        # A back end that reports no usage must not make a limit unreachable.
-        self._charged_input += reply.usage.input_tokens or rough_input_tokens(request)
-        self._charged_output += reply.usage.output_tokens or len(reply.text + reply.reasoning) // 4
+        self.used += replace(
+            reply.usage,
+            input_tokens=reply.usage.input_tokens or rough_input_tokens(request),
+            output_tokens=reply.usage.output_tokens or len(reply.text + reply.reasoning) // 4,
+        )
 
     def _check(self) -> None:
         for flag, used, limit in (
             ("--max-calls", self.new_calls + self._in_flight, self.max_calls),
-            ("--max-tokens", self._charged_input + self._charged_output, self.max_tokens),
+            ("--max-tokens", self.used.input_tokens + self.used.output_tokens, self.max_tokens),
             ("--max-cost", self.cost or 0.0, self.max_cost),
         ):
             if limit is not None and used >= limit:

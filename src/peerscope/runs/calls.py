@@ -51,7 +51,7 @@ class Calls:
             else:
                 self._budget.reused_calls += 1
                 await asyncio.sleep(0)  # Lets Ctrl-C and the progress bar in during a replay.
-            return reply if request.kind == "score" else take_apart(reply)
+            return reply if request.kind == "score" else take_apart(reply, request.tools)
 
         return once
 

@@ -73,5 +73,5 @@ class ToolCall:
     """Why calls that are well formed are still no answer."""
 
     def read(self, reply: Reply) -> tuple[Call, ...] | Unread:
-        calls = read_calls(reply, [tool.name for tool in self.tools])
+        calls = read_calls(reply, self.tools)
         return calls if isinstance(calls, Unread) else self.fault(calls) or calls

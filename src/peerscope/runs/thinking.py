@@ -3,7 +3,7 @@
 import logging
 
 from peerscope.models.base import Reply, Request, Send, Thinking
-from peerscope.models.reading.parts import has_mark
+from peerscope.models.marks import has_mark
 from peerscope.models.thinking import cannot_switch
 
 log = logging.getLogger("peerscope")

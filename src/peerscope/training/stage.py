@@ -87,6 +87,7 @@ class Stage:
             # In 16 bits, a weight would round a small update away.
             dtype=torch.float32 if config.full else getattr(torch, student.dtype),
             use_safetensors=True,
+            use_kernels=False,
             trust_remote_code=student.trusted,
         )
         ends = network.generation_config.eos_token_id

@@ -19,7 +19,9 @@ class Voices:
         folder = source.fetch_weights()
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder)
-            self._network = AutoModel.from_pretrained(folder, use_safetensors=True).eval()
+            self._network = AutoModel.from_pretrained(
+                folder, use_safetensors=True, use_kernels=False
+            ).eval()
         except Exception as error:
             raise explain_loading(source, "embeddings", error) from None
         self._embedding = lru_cache(maxsize=10_000)(self._embed)

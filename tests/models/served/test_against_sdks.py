@@ -57,15 +57,15 @@ def test_openai(serve, compare, more):
     assert not compare(server, "openai:m", environment, openai.OpenAI, chat)
 
 
-@pytest.mark.parametrize("variable", ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"])
-def test_azure(serve, compare, variable):
+@pytest.mark.parametrize("logins", [["API_KEY"], ["AD_TOKEN"], ["API_KEY", "AD_TOKEN"]])
+def test_azure(serve, compare, logins):
     server = serve()
     environment = {
         "AZURE_OPENAI_ENDPOINT": server.root,
         "OPENAI_API_VERSION": "2024-10-21",
-        variable: "key",
+        **{f"AZURE_OPENAI_{name}": name.lower() for name in logins},
     }
-    assert compare(server, "azure:d", environment, openai.AzureOpenAI, chat) <= {"authorization"}
+    assert not compare(server, "azure:d", environment, openai.AzureOpenAI, chat)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_what_calls_share_is_marked_for_the_cache(serve):
     )
     system, history = Message("system", "Be brief."), Message("user", "Earlier rounds.")
     reply = ask(claude(server), sample(system, history, QUESTION, temperature=0.7))
-    assert reply.usage == Usage(125, 1, 100)
+    assert reply.usage == Usage(125, 1, 100, 20)
     assert server.calls[0].path == "/v1/messages"
     assert server.calls[0].headers["anthropic-version"] == "2023-06-01"
     assert server.calls[0].body == {

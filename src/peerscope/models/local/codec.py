@@ -1,5 +1,6 @@
 """Turns requests into tokens, and tokens into replies."""
 
+import inspect
 import json
 import re
 from collections.abc import Sequence
@@ -11,10 +12,12 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from peerscope.errors import InputError, first_line
-from peerscope.models.base import Message, Reply, Thinking, Tool
+from peerscope.models.base import Message, Reply, Thinking, Tool, ToolCall
 from peerscope.models.local.source import Source
 from peerscope.models.local.template import ChatTemplate
-from peerscope.models.reading.parts import last_mark, opens_reasoning, take_apart
+from peerscope.models.marks import CALL, MESSAGE_END, last_mark, opens_reasoning
+from peerscope.models.reading.parts import take_apart
+from peerscope.models.wire.values import as_text
 from peerscope.seeds import digest
 
 # Put inside a control token's text so that it passes through the template unrecognised.
@@ -69,6 +72,9 @@ class Codec:
             head, ending = [], text
         return context, [head + self._encode(ending + self._escape(o)) for o in options]
 
+    def tokens_of(self, reply: str) -> list[int]:
+        return self._encode(self._escape(reply))
+
     def extensions(self, tokens: Sequence[int]) -> list[int]:
         """Every token whose text starts with the text of `tokens`."""
         start = "".join(self._tokenizer.convert_ids_to_tokens(list(tokens)))
@@ -87,31 +93,58 @@ class Codec:
         text: str = self._tokenizer.decode(list(tokens), clean_up_tokenization_spaces=False)
         return text
 
-    def read_reply(self, prompt: Sequence[int], output: Sequence[int]) -> Reply:
+    def read_reply(
+        self, prompt: Sequence[int], output: Sequence[int], tools: Sequence[Tool] = ()
+    ) -> Reply:
         """The output in its parts, without special tokens. The prompt may have opened one."""
         ending = self.decode(prompt[-_MARK_TOKENS:])
         opened = last_mark(ending) if opens_reasoning(ending) else ""
-        reply = take_apart(Reply(opened + self.decode(output)))
-        text, reasoning = (self._special.sub("", part) for part in (reply.text, reply.reasoning))
-        return replace(reply, text=text, reasoning=reasoning)
+        parsed = self._parsed(prompt, output, tools)
+        reply = take_apart(parsed or Reply(opened + self.decode(output)), tools)
+        # A broken call keeps its marks, without which it would pass for text.
+        text = reply.text if CALL.search(reply.text) else self._special.sub("", reply.text)
+        return replace(reply, text=text, reasoning=self._special.sub("", reply.reasoning))
+
+    def _parsed(
+        self, prompt: Sequence[int], output: Sequence[int], tools: Sequence[Tool]
+    ) -> Reply | None:
+        """The reply as the tokenizer's own parser reads it, if it has one and that finds calls."""
+        if not (tools and output and getattr(self._tokenizer, "response_template", None)):
+            return None
+        parse = self._tokenizer.parse_response
+        if "tools" not in inspect.signature(parse).parameters:  # It could not type the arguments.
+            return None
+        try:
+            turn = parse(list(output), prefix=list(prompt), tools=[t.as_function() for t in tools])
+            functions = [call.get("function", call) for call in turn.get("tool_calls") or ()]
+            calls = tuple(ToolCall(f["name"], as_text(f.get("arguments"))) for f in functions)
+        except Exception:  # The parser runs a model's own template, and may raise anything.
+            return Reply(tool_calls=(ToolCall("", self.decode(output)),))
+        reasoning = turn.get("reasoning_content") or turn.get("thinking") or ""
+        return Reply(turn.get("content") or "", reasoning, tool_calls=calls) if calls else None
 
     def stop_tokens(self) -> set[int]:
         """The end of text, and the end of a turn, which many configs forget to list."""
         stops = {self._tokenizer.eos_token_id} - {None}
         if end_of_turn := self._control.match(self.template.after_reply().lstrip()):
             ends_thinking_too = self.template.reasons and end_of_turn.group() == "<|end|>"
-            if not ends_thinking_too:
+            if not (ends_thinking_too or re.match(MESSAGE_END, end_of_turn.group())):
                 stops.add(self._controls[end_of_turn.group()])
         return stops
 
     def _render(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> str:
         return self.template.render(
-            [
-                replace(m, content=self._escape(m.content), name=m.name and self._escape(m.name))
-                for m in messages
-            ],
+            [self._escaped(message) for message in messages],
             [Tool(**json.loads(self._escape(json.dumps(asdict(tool))))) for tool in tools],
         )
+
+    def _escaped(self, message: Message) -> Message:
+        calls = tuple(
+            ToolCall(self._escape(call.name), self._escape(call.arguments), self._escape(call.id))
+            for call in message.tool_calls
+        )
+        name, call_id = (text and self._escape(text) for text in (message.name, message.call_id))
+        return Message(message.role, self._escape(message.content), name, call_id, calls)
 
     def _escape(self, text: str) -> str:
         text = text.encode(errors="replace").decode()  # Tokenizers refuse lone surrogates.

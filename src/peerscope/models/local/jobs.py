@@ -122,6 +122,17 @@ class Sampling(Job):
         self._codec = codec
         self._stop_tokens = stop_tokens
         self._generator: torch.Generator | None = None
+        listed = request.structure if isinstance(request.structure, tuple) else ()
+        is_free = not listed or request.tools or self._meant_to_think()
+        self._endings = [] if is_free else [codec.tokens_of(reply) for reply in listed]
+        """What is left to write of each reply of a closed list that this one may yet become."""
+
+    def restrict(self, logits: torch.Tensor) -> None:
+        """Rule out the tokens that lead to no reply of a closed list."""
+        if self._endings:
+            allowed = [token for rest in self._endings for token in rest[:1] or self._stop_tokens]
+            kept = logits[allowed]
+            logits.fill_(-math.inf)[allowed] = kept
 
     def fill(self, uniform: torch.Tensor) -> float:
         """Write this reply's next random numbers, if it needs any, and return its temperature."""
@@ -134,7 +145,9 @@ class Sampling(Job):
 
     def extend(self, token: int) -> None:
         self.stem.append(token)
-        if self.stem[-1] in self._stop_tokens or self._speaks_for_user():
+        self._endings = [rest[1:] for rest in self._endings if rest[:1] == [token]]
+        completes_list = self._endings and not any(self._endings)
+        if token in self._stop_tokens or completes_list or self._speaks_for_user():
             self._finish("stop")
         elif len(self.stem) >= self.final_length or self._out_of_room():
             self._finish("length")
@@ -155,7 +168,7 @@ class Sampling(Job):
     def _read(self) -> Reply:
         output = self.stem[self._input_tokens :]
         spoken = output[:-1] if output[-1] in self._stop_tokens else output
-        return self._codec.read_reply(self.stem[: self._input_tokens], spoken)
+        return self._codec.read_reply(self.stem[: self._input_tokens], spoken, self._request.tools)
 
     def _finish(self, reason: str) -> None:
         reply, template = self._read(), self._codec.template
@@ -187,6 +200,8 @@ def show(logits: torch.Tensor, readers: Sequence[tuple[int, Job, Branch]]) -> No
     if sampled:
         rows = torch.stack([logits[row] for row, _ in sampled]).float()
         jobs = [job for _, job in sampled]
+        for sampling, values in zip(jobs, rows, strict=True):
+            sampling.restrict(values)
         for sampling, token in zip(jobs, _draw(rows, jobs), strict=True):
             if token < 0:
                 _fail(sampling)

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from peerscope.errors import InputError, first_line
-from peerscope.models.base import Message, Thinking, Tool, fold_system, merge_turns, tool_call_id
-from peerscope.models.reading.parts import last_mark, opens_reasoning
+from peerscope.models.base import Message, Thinking, Tool, fold_system, merge_turns, with_calls
+from peerscope.models.marks import last_mark, opens_reasoning
 from peerscope.models.thinking import HARMONY, Switch, Trial, find_switch
+from peerscope.models.wire.values import as_object, without
 
 # Some templates print today's date, which would make one request differ from day to day.
 _TODAY = datetime(2025, 1, 1)
@@ -113,7 +114,7 @@ class ChatTemplate:
 
     def _apply(self, messages: Sequence[Message], **variables: object) -> str:
         text: str = self._tokenizer.apply_chat_template(
-            [turn for i, message in enumerate(messages) for turn in _as_dicts(message, i)],
+            [_as_dict(message) for message in with_calls(messages)],
             chat_template=self.source,
             tokenize=False,
             add_generation_prompt=True,
@@ -122,13 +123,14 @@ class ChatTemplate:
         return text
 
 
-def _as_dicts(message: Message, index: int) -> list[dict[str, Any]]:
-    if message.role != "tool":
-        return [{"role": message.role, "content": message.content}]
-    call_id = tool_call_id(index)
-    function: dict[str, Any] = {"name": message.name, "arguments": {}}
-    call = {"id": call_id, "type": "function", "function": function}
-    return [
-        {"role": "assistant", "content": "", "tool_calls": [call]},
-        {"role": "tool", "content": message.content, "name": message.name, "tool_call_id": call_id},
+def _as_dict(message: Message) -> dict[str, Any]:
+    calls = [
+        {
+            "id": c.id,
+            "type": "function",
+            "function": {"name": c.name, "arguments": as_object(c.arguments)},
+        }
+        for c in message.tool_calls
     ]
+    more = {"name": message.name, "tool_call_id": message.call_id, "tool_calls": calls}
+    return {"role": message.role, "content": message.content} | without(more)

@@ -115,6 +115,7 @@ def _load_network(source: Source, dtype: str, trust_remote_code: bool) -> Any:
         source.fetch_weights(),
         dtype=torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype),
         use_safetensors=True,
+        use_kernels=False,  # By default, transformers fetches code from the Hub and runs it.
         trust_remote_code=trust_remote_code,
         output_loading_info=True,
     )

@@ -3,24 +3,21 @@
 import ast
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from peerscope.models.answer import Unread
-from peerscope.models.base import Reply
+from peerscope.models.base import Reply, Tool
+from peerscope.models.marks import ARGUMENT, ARGUMENT_END, CALL, CALL_END, CALL_NAME, gemma_as_json
+from peerscope.models.wire.values import dig
 
-_MARK = re.compile(
-    r"<\|?/?tool_calls?(?:_begin|_start)?\|?>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=|tool▁call"
-)
-_FENCE = re.compile(r"```\w*|\[ARGS\]|</function>|<\|tool_call_end\|>")
-_XML = re.compile(r"<function=([\w-]+)>((?>\s*<parameter=.*?</parameter>)*+)\s*</function>", re.S)
-_XML_ARGUMENT = re.compile(r"<parameter=([^>]+)>(.*?)</parameter>", re.S)
-_NAMED = re.compile(r"([\w-]+)>?\s*(\{.*\}|\(\s*\{.*\}\s*\))", re.S)
-_START = re.compile(r"""\{\s*["'](?:name|type|function|arguments|parameters)["']\s*:""")
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_BROKEN = Unread(detail="its tool call could not be parsed")
+DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+_NAMED = re.compile(r"([\w-]++)\s*+(\{.*\}|\(\s*+\{.*\}\s*+\))", re.S)
+_JSON_CALL = r"""\{\s*+["'](?:name|type|function|arguments|parameters)["']\s*+:"""
+_EMPTY_TOKENS = 3
+"""The most that a server counts for a reply in which the model wrote nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,18 +26,21 @@ class Call:
     arguments: dict[str, Any]
 
 
-def read_calls(reply: Reply, names: Collection[str]) -> tuple[Call, ...] | Unread:
+def read_calls(reply: Reply, tools: Sequence[Tool]) -> tuple[Call, ...] | Unread:
     """No calls is an answer, so whatever may be a call and cannot be read as one is unreadable."""
     if reply.finish_reason in ("length", "refusal"):
         return Unread()
-    if reply.tool_calls:
-        calls = [as_call({"name": c.name, "arguments": c.arguments}) for c in reply.tool_calls]
-    elif reply.reasoning and not reply.text:
+    names = [tool.name for tool in tools]
+    written = marked_calls(reply.text, tools)[1]
+    calls = [as_call({"name": c.name, "arguments": c.arguments}) for c in reply.tool_calls]
+    calls = calls or written or _unmarked(reply.text, names)
+    if None in (*calls, *written):
+        return Unread(detail="its tool call could not be parsed")
+    if not calls and reply.reasoning and not reply.text:
         return Unread(detail="it stopped after its reasoning")
-    else:
-        calls = _written(reply.text.strip(), names)
-    if None in calls:
-        return _BROKEN
+    unshown = not reply.text and reply.usage.output_tokens > _EMPTY_TOKENS
+    if not calls and (unshown or reply.finish_reason == "tool_calls"):
+        return Unread(detail="its server may have swallowed a tool call")
     if unknown := [call.name for call in calls if call and call.name not in names]:
         return Unread(detail=f"there is no tool {unknown[0][:64]!r}")
     return tuple(filter(None, calls))
@@ -72,58 +72,57 @@ def whole_call(text: str) -> Call | None:
     return None
 
 
-def _written(text: str, names: Collection[str]) -> list[Call | None]:
-    """Chat templates mark a call in several ways, and decoding may drop the mark."""
-    if found := _XML.findall(text):
-        return [Call(name, dict(map(_argument, _XML_ARGUMENT.findall(xml)))) for name, xml in found]
-    first, *marked = (_FENCE.sub("", part).strip() for part in _MARK.split(text))
-    if marked:
-        calls = [call for part in marked if part for call in _alone(part, names) or ()]
-        return calls or [None]
-    # A call may follow a reason on lines of its own. Within a sentence it may quote a peer.
-    starts = [0, *(line.end() for line in re.finditer(r"\n\s*", first))][:200]
-    for start in starts:
-        if (last := _alone(first[start:], names)) and not _mentions(first[:start], names):
-            return last
-    return [None] if _mentions(first, names) else []
+def marked_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[Call | None]]:
+    """The text before a template's first mark for a call, and the calls. None is a broken one."""
+    before, *rest = CALL.split(text)
+    calls: list[Call | None] = []
+    for i, (mark, body) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):
+        if body.strip() and not CALL_END.search(mark):
+            calls += _marked(body.strip(), tools, closed=2 * i < len(rest))
+    return before.strip(), calls or ([None] if rest else [])
 
 
-def _alone(text: str, names: Collection[str]) -> list[Call | None] | None:
-    """The calls of a text that has nothing else."""
-    if text in names:
-        return [Call(text, {})]
-    if _START.match(text.lstrip("[ \n")):
-        return [as_call(value) for value in _values(text)]
-    call = whole_call(text.removeprefix("[").removesuffix("]"))
-    return [call] if call and call.name in names else None
+def _marked(body: str, tools: Sequence[Tool], *, closed: bool) -> list[Call | None]:
+    if not (head := CALL_NAME.match(body)):
+        return _bare(body)
+    name, (*tagged, rest) = head["name"], ARGUMENT_END.split(body[head.end() :])
+    if closed and not rest.strip() and all(found := [ARGUMENT.match(text) for text in tagged]):
+        schema = next((tool.parameters for tool in tools if tool.name == name), None)
+        return [
+            Call(name, {m[1]: _typed(m[2], dig(schema, "properties", m[1])) for m in found if m})
+        ]
+    rest = gemma_as_json(rest) if head[0].startswith("call:") else rest
+    arguments = None if tagged else _json(rest.removesuffix("```"))
+    return [Call(name, arguments) if isinstance(arguments, dict) else None]
 
 
-def _values(text: str) -> Iterator[object]:
-    while text:
-        try:
-            value, end = _DECODER.raw_decode(text)
-        except (ValueError, RecursionError):
-            yield None
-            return
-        yield from value if isinstance(value, list) else [value]
-        text = text[end:].lstrip(" \n,;")
-        if not _START.search(text):
-            return
+def _typed(text: str, schema: object) -> object:
+    """An argument between tags is text, such as the version 3.10, unless its schema says not."""
+    value = _json({"True": "true", "False": "false", "None": "null"}.get(text.strip(), text), text)
+    is_text = "string" in str([dig(schema, key) for key in ("type", "anyOf")])
+    return text.strip() if value is text or (is_text and value is not None) else value
 
 
-def _mentions(text: str, names: Collection[str]) -> bool:
-    called = "|".join(map(re.escape, names))
-    return bool(
-        _START.search(text) or re.search(rf"(?<![\w-])(?:{called})(?:\W{{0,9}}\{{|\()", text)
-    )
+def _unmarked(text: str, names: Sequence[str]) -> list[Call | None]:
+    """A call may follow a reason on lines of its own. Within a sentence it may quote a peer."""
+    text, name = re.sub(r"```\w*", "", text).strip(), f"(?:{'|'.join(map(re.escape, names))})"
+    if (last := text.rpartition("\n")[2].strip()) in names:
+        text = text.removesuffix(last) + f"{last}()"
+    called = rf"""{_JSON_CALL}|(?<![\w-]){name}(?:[\W\d]{{0,9}}\{{|[(<])|[<>=]["']?{name}\b"""
+    first = re.search(called, text)
+    return _bare(text[text.rfind("\n", 0, first.start()) + 1 :].strip()) if first else []
 
 
-def _argument(pair: tuple[str, str]) -> tuple[str, Any]:
-    value = _json(pair[1])
-    return pair[0], pair[1].strip() if value is None else value
+def _bare(text: str) -> list[Call | None]:
+    """The calls of a text that has nothing else, in JSON or as in Python."""
+    text = text.removeprefix("[").removesuffix("]").strip()
+    if not re.match(_JSON_CALL, text):
+        return [whole_call(call) for call in re.split(r"(?<=\))[,\s]++(?=\w++\()", text)]
+    values = _json("[" + re.sub(r"(?<=\})[;\s]++(?=\{)", ",", text) + "]")
+    return [as_call(value) for value in values or [None]]
 
 
-def _json(text: str) -> Any:
+def _json(text: str, otherwise: object = None) -> Any:
     with suppress(ValueError, RecursionError):
-        return _DECODER.decode(text.strip())
-    return None
+        return DECODER.decode(text)
+    return otherwise

@@ -2,77 +2,43 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from peerscope.models.base import Reply, ToolCall
+from peerscope.models.base import Reply, Tool, ToolCall
+from peerscope.models.marks import REASONING, WRAPPER, has_mark
+from peerscope.models.reading.calls import DECODER, marked_calls
 
-_NAME = r"(?:\w{1,12}[:|])?(?:think|thinking|thoughts?|reasoning)(?::\w{1,12})?"
-# gpt-oss writes in channels. A server that drops its special tokens leaves their names bare.
-_HEADER = r"(?:<\|end\|>\s{0,4})?(?:<\|start\|>assistant)?<\|channel\|>"
-_FINAL = rf"{_HEADER}final(?:[^<>]{{0,40}}<\|constrain\|>\w{{1,20}})?<\|message\|>|assistantfinal"
-_CLOSE = (
-    rf"<\s?/\s?{_NAME}\s?>|\[/think\]|◁/think▷|<\|end_(?:of_thought|thinking)\|>|<channel\|>"
-    r"|<\|close\|>think<\|sep\|>"
-)
-_OPEN = (
-    rf"<\s?{_NAME}(?:\s[^<>]{{0,200}})?>|\[think\]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>"
-    rf"|<\|channel>(?:thought)?|<\|open\|>think<\|sep\|>|{_HEADER}(?:analysis<\|message\|>)?"
-    r"|\A(?-i:analysis(?=[A-Z])|thought\n)"
-)
-_MAY_START = r"(?=<[^<]{5}|\[/?t|◁|assistantf|\A)"  # Only saves time.
-_TAG = re.compile(rf"{_MAY_START}(?:(?P<close>(?P<final>{_FINAL})|{_CLOSE})|{_OPEN})", re.I)
-_WRAPPER = re.compile(
-    r"</?response>|<\|(?:(?:start|end)_response|(?:begin|end)_of_solution|return|end)\|>", re.I
-)
-_TOOL_CALL = re.compile(r"(?:<tool_call>|<\|tool_call\|>|\[TOOL_CALLS\])\s*+(?=[\[{])")
 _OBJECT_START = re.compile(r'\{\s*+["}]')
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 # Each decoding error costs a pass over the text, so their number is capped to stay linear.
 _MAX_BROKEN_OBJECTS = 100
 
 
-def take_apart(reply: Reply) -> Reply:
+def take_apart(reply: Reply, tools: Sequence[Tool] = ()) -> Reply:
     """`reply`, with the reasoning and the tool calls that its text holds moved out of it."""
     text, inline = split_reasoning(reply.text)
-    if text and reply.finish_reason == "length" and _ends_in_reasoning(reply.text):
-        # What precedes the mark may be reasoning too, which a template opened.
+    if reply.finish_reason == "length" and "\0" not in split_reasoning(f"{reply.text}\0")[0]:
+        # It was cut off in reasoning, and a template may have opened more before the mark.
         text, inline = "", _join([text, inline])
     reasoning, reasoned = reply.reasoning or inline, reply.reasoned
     if reasoning.strip() or (not text and shows_thinking(reply.text)):
         reasoned = True
     elif reasoned is None and has_mark(reply.text):
         reasoned = False  # It closed an empty block.
-    text, calls = _split_calls(text)
-    calls = reply.tool_calls or calls
+    before, written = marked_calls(text, tools)
+    calls = reply.tool_calls
+    if written and all(written):  # A broken call stays in the text, for `read_calls` to find.
+        text = before
+        calls = calls or tuple(ToolCall(c.name, json.dumps(c.arguments)) for c in written if c)
     if reply.finish_reason == "refusal":
         reply, text, calls = replace(reply, refusal=reply.refusal or text), "", ()
     return replace(reply, text=text, reasoning=reasoning, reasoned=reasoned, tool_calls=calls)
 
 
-def _ends_in_reasoning(text: str) -> bool:
-    return not split_reasoning(f"{text}\0")[0].endswith("\0")
-
-
 def shows_thinking(text: str) -> bool:
     """Whether `text` holds or begins reasoning. It may be a first token, and so a mark alone."""
     return bool(split_reasoning(f"{text}.")[1])
-
-
-def has_mark(text: str) -> bool:
-    """Whether `text` has a mark that opens or closes reasoning."""
-    return bool(_TAG.search(text))
-
-
-def last_mark(prompt: str) -> str:
-    """The mark with which a rendered prompt ends, if any."""
-    prompt = prompt.rstrip()
-    marks = _TAG.finditer(prompt, max(len(prompt) - 80, 1))
-    return next((mark[0] for mark in marks if mark.end() == len(prompt)), "")
-
-
-def opens_reasoning(prompt: str) -> bool:
-    return shows_thinking(last_mark(prompt))
 
 
 def split_reasoning(reply: str) -> tuple[str, str]:
@@ -85,7 +51,7 @@ def split_reasoning(reply: str) -> tuple[str, str]:
     visible: list[int] = []
     depth = position = 0
     previous = ""
-    for tag in _TAG.finditer(reply):
+    for tag in REASONING.finditer(reply):
         piece = reply[position : tag.start()]
         if tag["close"]:
             if depth == 0:
@@ -93,7 +59,9 @@ def split_reasoning(reply: str) -> tuple[str, str]:
             depth = 0 if tag["final"] else max(depth - 1, 0)
         elif depth == 0:
             visible.append(len(pieces))
-            depth = 1
+            depth = 0 if tag["end"] else 1
+        elif tag["end"]:
+            depth = 0
         elif piece.strip() or tag[0] != previous:  # A doubled opening tag is closed only once.
             depth += 1
         pieces.append(piece)
@@ -103,7 +71,7 @@ def split_reasoning(reply: str) -> tuple[str, str]:
     pieces.append(reply[position:])
 
     shown = set(visible)
-    text = _join([part for i in visible for part in _WRAPPER.split(pieces[i])])
+    text = _join([part for i in visible for part in WRAPPER.split(pieces[i])])
     reasoning = _join([piece for i, piece in enumerate(pieces) if i not in shown])
     return text, reasoning
 
@@ -113,25 +81,6 @@ def _join(pieces: list[str]) -> str:
     return "\n\n".join(piece.strip() for piece in pieces if piece.strip())
 
 
-def _split_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
-    """The text before a model's first marked call, and its calls, if they are whole."""
-    before, *marked = _TOOL_CALL.split(text)
-    try:
-        values = [_DECODER.raw_decode(piece)[0] for piece in marked]
-        return before.strip(), tuple(
-            tool_call(call["name"], call.get("arguments", call.get("parameters", {})))
-            for value in values
-            for call in (value if isinstance(value, list) else [value])
-        )
-    except (ValueError, RecursionError, KeyError, TypeError):
-        return text, ()
-
-
-def tool_call(name: object, arguments: object) -> ToolCall:
-    """From arguments that came as JSON text, or already parsed."""
-    return ToolCall(str(name), arguments if isinstance(arguments, str) else json.dumps(arguments))
-
-
 def read_json(reply: str) -> dict[str, Any] | None:
     """The last JSON object in a reply's visible text, fenced or not; None if that is broken."""
     text, _ = split_reasoning(reply)
@@ -139,7 +88,7 @@ def read_json(reply: str) -> dict[str, Any] | None:
     position = broken = 0
     while start := _OBJECT_START.search(text, position):
         try:
-            last, position = _DECODER.raw_decode(text, start.start())
+            last, position = DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             # An earlier object is a draft or an example once the reply has begun another.
             last, position, broken = None, max(error.pos - 2, start.start() + 1), broken + 1

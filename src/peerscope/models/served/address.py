@@ -105,7 +105,9 @@ def _at_anthropic(server: Endpoint, home: str) -> Endpoint:
         # Compatible servers know the older version, which alone takes a temperature.
         headers = {"anthropic-version": "2023-06-01", "x-api-key": server.key or "none"}
         return _signed(server, headers)
-    server = _with_key(replace(server, hosted=hosted), "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    by_token = _setting("ANTHROPIC_AUTH_TOKEN") and not _setting("ANTHROPIC_API_KEY")
+    variable = "ANTHROPIC_AUTH_TOKEN" if by_token else "ANTHROPIC_API_KEY"
+    server = replace(server, key_variable=variable, hosted=hosted, own=True)
     headers = {"anthropic-version": "2026-10-21", "x-api-key": _setting("ANTHROPIC_API_KEY")}
     return _signed(server, headers, _setting("ANTHROPIC_CUSTOM_HEADERS"))
 
@@ -118,14 +120,11 @@ def _at_azure(resource: Endpoint, deployment: str) -> Endpoint:
     path = f"deployments/{quote(deployment, safe='')}" if dated else "v1"
     query = resource.query | ({"api-version": version} if version else {})
     server = replace(resource, url=f"{root}/openai/{path}", hosted=True, query=query)
-    server = _with_key(server, "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
-    return _signed(server, {"api-key": _setting("AZURE_OPENAI_API_KEY")})
-
-
-def _with_key(server: Endpoint, key: str, token: str) -> Endpoint:
-    """A provider's server, with its key, or with its token if only that is set."""
-    by_token = _setting(token) and not _setting(key)
-    return replace(server, key_variable=token if by_token else key, own=True)
+    # As in OpenAI's SDK, a token wins over a key, and a key is not sent as a bearer's.
+    if _setting("AZURE_OPENAI_AD_TOKEN"):
+        return _signed(replace(server, key_variable="AZURE_OPENAI_AD_TOKEN", own=True), {})
+    server = replace(server, key_variable="AZURE_OPENAI_API_KEY", own=True)
+    return _signed(server, {"api-key": server.key, "authorization": ""})
 
 
 def _signed(server: Endpoint, headers: dict[str, str], custom: str = "") -> Endpoint:
@@ -170,7 +169,7 @@ def _endpoint(url: str) -> Endpoint:
             f"{redact(url)} is not a server's URL. Write one such as http://localhost:8000/v1, "
             "start each of several with http:// or https://, and percent-encode a password."
         )
-    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
+    path = re.sub(r"/(chat/completions|responses|messages)$", "", parts.path.rstrip("/"))
     query = dict(parse_qsl(parts.query))
     secrets = [value for name, value in query.items() if name != "api-version"]
     headers = {}

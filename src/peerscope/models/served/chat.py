@@ -1,37 +1,27 @@
-"""A model behind the chat completions API."""
+"""A model behind OpenAI's APIs: Chat Completions, or Responses where it needs that."""
 
 import asyncio
 import logging
 from dataclasses import replace
-from typing import Any
-
-from pydantic import ValidationError
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.models.base import ModelSettings, Reply, Request, TransientError
+from peerscope.models.base import ModelSettings, Reply, Request, TransientError, merge_turns
 from peerscope.models.served.address import Address
-from peerscope.models.served.chat_format import Completion, chat_messages
 from peerscope.models.served.dialect import (
     CAP_FIELDS,
     TEMPLATE_FIELD,
-    Dialect,
     recognise,
     with_extra,
 )
 from peerscope.models.served.failures import Refused
 from peerscope.models.served.model import ServedModel
-from peerscope.models.served.pool import shared_prefix
 from peerscope.models.served.replies import BLANK, named_as_reasoning, until_not_blank, with_scores
 from peerscope.models.served.truncation import TruncationGuard
 from peerscope.models.thinking import Switch, Trial, find_switch, trials
+from peerscope.models.wire import CHAT, RESPONSES, ApiRequest
+from peerscope.models.wire.values import Json, dig
 
 log = logging.getLogger("peerscope")
-
-_CUT_OFF = Completion.model_validate(
-    {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}
-)
-_NO_LOGPROBS = Completion(choices=[])
-_FILTERED = Completion.model_validate({"choices": [{"finish_reason": "content_filter"}]})
 
 
 class ChatModel(ServedModel):
@@ -57,88 +47,72 @@ class ChatModel(ServedModel):
         return await until_not_blank(lambda: self._score(request))
 
     async def _sample(self, request: Request) -> Reply:
-        completion = await self._complete(request)
-        reply = await self._checked(request, completion)
+        reply, raw = await self._complete(request)
         # Tokens spent up to the cap with nothing to show went on reasoning that is kept hidden.
-        spent = (completion.output_tokens or 0) >= self._dialect.cap(request) / 2
-        if completion.blank and not (spent and reply.finish_reason == "length"):
+        spent = reply.usage.output_tokens >= self._dialect.cap(request) / 2
+        if _is_blank(reply, raw) and not (spent and reply.finish_reason == "length"):
             reply = replace(reply, finish_reason=BLANK)
-        return reply
+        return await self._checked(request, reply, raw)
 
     async def _score(self, request: Request) -> Reply:
-        completion = await self._complete(request)
-        if completion is _NO_LOGPROBS:
-            return Reply()
-        reply = await self._checked(request, completion)
+        reply, raw = await self._complete(request)
+        reply = await self._checked(request, reply, raw)
         if reply.reasoned:
             self._dialect = replace(self._dialect, reasons=True)
             return reply
-        if completion.top:
-            self._has_scored = True
-            top = [(entry.token, entry.logprob) for entry in completion.top]
-            return with_scores(replace(reply, finish_reason="stop"), top, request.options)
         # With no score for any option, the choice is unreadable and the run goes on.
         unreadable = replace(reply, logprobs=(None,) * len(request.options))
         if reply.finish_reason == "refusal":
             return unreadable
-        if completion.blank:
+        if top := _top_tokens(raw):
+            self._has_scored = True
+            return with_scores(replace(reply, finish_reason="stop"), top, request.options)
+        if _is_blank(reply, raw):
             return replace(unreadable, finish_reason=BLANK)
         # A router gives log probabilities from some of its providers only.
-        return replace(reply, finish_reason=BLANK) if self._has_scored else reply
+        return replace(reply, finish_reason=BLANK) if raw and self._has_scored else reply
 
-    async def _complete(self, request: Request) -> Completion:
+    async def _complete(self, request: Request) -> tuple[Reply, Json]:
         """Send the request, changing it to suit the server for as long as that may help."""
         if not self._introduced:
             await self._introduce()
         capped = True
-        while True:
+        while request.kind != "score" or self._dialect.top_logprobs:
             dialect = self._dialect
-            if request.kind == "score" and not dialect.top_logprobs:
-                return _NO_LOGPROBS
             body = dialect.body(self._name, request, self._extra)
             if not capped:
                 body = {name: value for name, value in body.items() if name not in CAP_FIELDS}
             try:
-                return await self._post(body, request)
+                return await self._send(body, request)
             except Refused as refused:
-                if refused.filtered:
-                    return _FILTERED
                 if refused.mentions("could not finish the message"):
-                    return _CUT_OFF
+                    return Reply(finish_reason="length"), {}
                 if refused.overflow and capped and dialect.cap(request) > dialect.least_cap:
                     # vLLM counts the cap against the context. With none, it allows what is left.
                     capped = False
-                elif refused.overflow or not self._learnt(dialect, refused, request, body):
+                elif refused.overflow or not self._learn(
+                    dialect, dialect.after(refused, request, body)
+                ):
                     raise await self._explained(refused) from None
+        return Reply(), {}
 
-    def _learnt(
-        self, tried: Dialect, refused: Refused, request: Request, body: dict[str, Any]
-    ) -> bool:
-        # Another call may have learnt something since this one was sent.
-        if self._dialect == tried:
-            self._dialect = tried.after(refused, request, body)
-            self._dialect.announce(tried, self._name)
-        return self._dialect != tried
-
-    async def _post(self, body: dict[str, Any], request: Request) -> Completion:
-        raw = await self._pool.request("/chat/completions", body, shared_prefix(request))
-        try:
-            completion = Completion.model_validate(raw)
-        except ValidationError:
-            raise TransientError(f"{self._name}'s server sent no chat completion") from None
-        if not completion.choices or completion.finish in ("error", "abort"):
+    async def _send(self, body: Json, request: Request) -> tuple[Reply, Json]:
+        api = self._dialect.api(self._name, request)
+        # Azure's dated API has Responses beside its deployments, and not under each.
+        root = "/../.." if api is RESPONSES and "/openai/deployments/" in self._url else ""
+        reply, raw = await self._post(api, body, request, root)
+        if reply.finish_reason in ("error", "abort", "failed", "cancelled"):
             raise TransientError(f"{self._name}'s server did not finish its answer")
-        self._note_who_answered(completion.model)
-        return completion
+        self._note_who_answered(str(raw.get("model") or ""))
+        return reply, raw
 
-    async def _checked(self, request: Request, completion: Completion) -> Reply:
+    async def _checked(self, request: Request, reply: Reply, raw: Json) -> Reply:
         """The reply, once it is clear that the model saw the whole prompt."""
-        reply = completion.reply()
         if reply.reasoned is None and self._would_show_reasoning(reply):
             reply = replace(reply, reasoned=False)
         if self._hosted:
             return reply
-        ollama = completion.system_fingerprint == "fp_ollama"
+        ollama = raw.get("system_fingerprint") == "fp_ollama"
         if ollama and request.kind == "generate" and request.temperature and not self._warned:
             self._warned = True
             log.warning(
@@ -154,7 +128,7 @@ class ChatModel(ServedModel):
         return self._hosted and "reasoning_effort" not in self._dialect.refused
 
     async def _probe(self, request: Request) -> Reply:
-        return (await self._complete(request)).reply()
+        return (await self._complete(request))[0]
 
     async def _introduce(self) -> None:
         """Find out what software the server is, before anything is sampled from it."""
@@ -183,14 +157,15 @@ class ChatModel(ServedModel):
 
     async def _rendered(self, trial: Trial) -> str:
         messages, variables = trial
-        body = {"model": self._name, "messages": chat_messages(messages), TEMPLATE_FIELD: variables}
+        body = CHAT.write_request(ApiRequest(self._name, tuple(merge_turns(messages))))
+        body[TEMPLATE_FIELD] = variables
         try:
             rendered = await self._pool.request("/../apply-template", with_extra(body, self._extra))
         except Refused:
             return ""
         return str(rendered["prompt"])
 
-    def _note_who_answered(self, model: str | None) -> None:
+    def _note_who_answered(self, model: str) -> None:
         if not model or model in self._answered_as:
             return
         self._answered_as.add(model)
@@ -200,3 +175,16 @@ class ChatModel(ServedModel):
         elif self._dialect.software == "llama.cpp" and self._name not in [model, *self._listed]:
             # llama.cpp answers to any name with whatever it has loaded.
             log.warning(f"The server has no model {self._name!r}, and answered with {model}.")
+
+
+def _is_blank(reply: Reply, raw: Json) -> bool:
+    """Null content, with no reasoning, refusal or tool call in its place."""
+    said = reply.shown or reply.reasoned or reply.finish_reason == "refusal"
+    return bool(raw) and not said and dig(raw, "choices", 0, "message", "content") is None
+
+
+def _top_tokens(raw: Json) -> list[tuple[str, float | None]]:
+    """The likeliest first tokens, from a body of either API."""
+    in_chat = dig(raw, "choices", 0, "logprobs", "content")
+    top = dig(in_chat or dig(raw, "output", -1, "content", 0, "logprobs"), 0, "top_logprobs")
+    return [(str(dig(entry, "token") or ""), dig(entry, "logprob")) for entry in top or ()]

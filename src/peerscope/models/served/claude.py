@@ -1,81 +1,38 @@
-"""A model behind Anthropic's messages API."""
+"""A model behind Anthropic's Messages API."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
-
-from pydantic import BaseModel, ValidationError
 
 from peerscope.models.base import (
     ANSWER_TOKENS,
     THINKING_TOKENS,
-    Message,
     ModelSettings,
     Reply,
     Request,
-    TransientError,
-    Usage,
-    tool_call_id,
+    Tool,
+    with_calls,
 )
-from peerscope.models.reading.parts import tool_call
 from peerscope.models.served.address import Address
-from peerscope.models.served.chat_format import at, tool_name
+from peerscope.models.served.caching import with_breakpoints
 from peerscope.models.served.failures import Refused
 from peerscope.models.served.model import ServedModel
-from peerscope.models.served.pool import shared_prefix
 from peerscope.models.served.replies import BLANK
 from peerscope.models.thinking import cannot_switch
+from peerscope.models.wire import ANTHROPIC, ApiRequest
+from peerscope.models.wire.values import Json, dig, merged, without
 
-_CACHE = {"type": "ephemeral"}
-_SWITCHES = {"auto": None, "on": {"type": "adaptive"}, "off": {"type": "disabled"}}
-_BUDGETED = {"type": "enabled", "budget_tokens": THINKING_TOKENS}
-"""How older models are switched on."""
-_FINISH_REASONS = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
+# Each mode's values of `thinking`, in the order in which they are tried.
+_SWITCHES: dict[str, list[Json]] = {
+    "auto": [{}],
+    "on": [{"type": "adaptive"}, {"type": "enabled", "budget_tokens": THINKING_TOKENS}],
+    "off": [{"type": "disabled"}, {"type": "between_tools"}],
 }
-
-
-class _Block(BaseModel):
-    type: str
-    text: str | None = None
-    thinking: str | None = None
-    name: str | None = None
-    input: Any = None
-
-
-class _Response(BaseModel):
-    content: list[_Block] | None
-    stop_reason: str | None = None
-    input_tokens: int | None = at("usage", "input_tokens")
-    output_tokens: int | None = at("usage", "output_tokens")
-    cache_read: int | None = at("usage", "cache_read_input_tokens")
-    cache_written: int | None = at("usage", "cache_creation_input_tokens")
-
-    def reply(self, *, hosted: bool) -> Reply:
-        blocks = self.content or []
-        finish = _FINISH_REASONS.get(self.stop_reason or "end_turn", self.stop_reason or "stop")
-        # Unlike OpenAI's count, input_tokens leaves out what the cache read or wrote.
-        cached = self.cache_read or 0
-        fresh = (self.input_tokens or 0) + (self.cache_written or 0)
-        reasoned = any("thinking" in block.type for block in blocks)
-        return Reply(
-            text="".join(block.text or "" for block in blocks),
-            reasoning="".join(block.thinking or "" for block in blocks),
-            finish_reason=BLANK if self.content is None and finish != "refusal" else finish,
-            usage=Usage(fresh + cached, self.output_tokens or 0, cached),
-            reasoned=reasoned or (False if hosted else None),
-            tool_calls=tuple(tool_call(b.name, b.input) for b in blocks if b.type == "tool_use"),
-        )
 
 
 class ClaudeModel(ServedModel):
     """Generates only: the API has neither log probabilities nor seeds."""
 
     def __init__(self, address: Address, settings: ModelSettings) -> None:
-        thinking = settings.extra_body.get("thinking", _SWITCHES[settings.thinking])
+        thinking = settings.extra_body.get("thinking", _SWITCHES[settings.thinking][0])
         self._thinking = thinking if isinstance(thinking, dict) else {}
         reasons = self._thinking.get("type", "disabled") != "disabled"
         super().__init__(address, settings, reasons=reasons)
@@ -84,83 +41,53 @@ class ClaudeModel(ServedModel):
         return Reply()
 
     async def _sample(self, request: Request) -> Reply:
-        body = self._body(request)
+        dialect, body = self._dialect, self._body(request)
         try:
-            raw = await self._pool.request("/v1/messages", body, shared_prefix(request))
-            return _Response.model_validate(raw).reply(hosted=self._hosted)
-        except ValidationError:
-            raise TransientError(f"{self._name}'s server sent no message") from None
+            reply, raw = await self._post(ANTHROPIC, body, request)
         except Refused as refused:
             ours = {name for name in body if name not in self._extra and refused.mentions(name)}
-            if "temperature" in ours:
-                before = self._dialect
-                self._dialect = replace(before, refused=frozenset({"temperature"}))
-                self._dialect.announce(before, self._name)
-            elif "thinking" not in ours:
-                raise await self._explained(refused) from None
-            elif body["thinking"] == _SWITCHES["on"]:
-                self._thinking = _BUDGETED
+            if "thinking" in ours and "temperature" not in ours:
+                self._try_other_switch(body["thinking"], refused)
+            elif "temperature" in ours or dialect.schema(request):
+                dropped = "temperature" if "temperature" in ours else "structure"
+                self._learn(dialect, replace(dialect, refused=dialect.refused | {dropped}))
             else:
-                raise cannot_switch(self._dialect.thinking, str(refused)) from None
-        return await self._sample(request)
+                raise await self._explained(refused) from None
+            return await self._sample(request)
+        if raw and raw["content"] is None and reply.finish_reason != "refusal":
+            return replace(reply, finish_reason=BLANK)
+        if dig(body, "thinking", "type") == "between_tools":
+            # In this mode a thinking block is a note on its progress, and no reasoning.
+            return replace(reply, reasoning="", reasoned=False)
+        return replace(reply, reasoned=bool(reply.reasoned)) if self._hosted else reply
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _try_other_switch(self, tried: Json, refused: Refused) -> None:
+        self._thinking = _SWITCHES[self._dialect.thinking][-1]
+        if tried == self._thinking:
+            raise cannot_switch(self._dialect.thinking, str(refused)) from None
+
+    def _body(self, request: Request) -> Json:
         cap = request.max_tokens or ANSWER_TOKENS
         if self._dialect.reasons and not request.caps_reasoning:
             cap += self._thinking.get("budget_tokens", THINKING_TOKENS)
-        body = {"model": self._name, "max_tokens": cap, "thinking": self._thinking or None}
-        if "temperature" not in self._dialect.refused and request.temperature != 1:
-            body["temperature"] = request.temperature
-        body |= _conversation(request.messages) | _tools(request) | self._extra
-        return {name: value for name, value in body.items() if value is not None}
-
-
-def _conversation(messages: Sequence[Message]) -> dict[str, Any]:
-    """System text and turns, with cache breakpoints after the parts that calls share."""
-    system: list[dict[str, Any]] = []
-    turns: list[dict[str, Any]] = []
-    shared = history = None
-    for position, message in enumerate(messages):
-        if position == len(messages) - 1 and turns:
-            shared = turns[-1]["content"][-1]
-        if message.role == "tool":
-            call = tool_call_id(position)
-            use = {"type": "tool_use", "id": call, "name": tool_name(message), "input": {}}
-            _blocks(turns, "assistant").append(use)
-            result = {"type": "tool_result", "tool_use_id": call, "content": message.content}
-            _blocks(turns, "user").append(result)
-        elif message.content.strip():  # The API refuses an empty block.
-            blocks = system if message.role == "system" else _blocks(turns, message.role)
-            if blocks and blocks[-1]["type"] == "text":
-                message = replace(message, content=f"\n\n{message.content}")
-            blocks.append({"type": "text", "text": message.content})
-            history = blocks[-1] if message.role == "assistant" else history
-    for block in filter(None, [*system[-1:], history, shared]):
-        block["cache_control"] = _CACHE
-    return {"system": system or None, "messages": turns}
-
-
-def _blocks(turns: list[dict[str, Any]], role: str) -> list[dict[str, Any]]:
-    if not turns or turns[-1]["role"] != role:
-        turns.append({"role": role, "content": []})
-    blocks: list[dict[str, Any]] = turns[-1]["content"]
-    return blocks
-
-
-def _tools(request: Request) -> dict[str, Any]:
-    """The request's tools. Without any, those whose results appear are declared, and barred."""
-    if request.tools:
-        return {
-            "tools": [
-                {"name": t.name, "description": t.description, "input_schema": t.parameters}
-                for t in request.tools
-            ]
+        # The API refuses an empty block, and most models a system turn after the first.
+        said = [m for m in request.messages if m.content.strip() or m.parts or m.role == "tool"]
+        said.sort(key=lambda message: message.role != "system")
+        messages = with_calls(with_breakpoints(said, ("system", "user", "assistant", "tool")))
+        # It also refuses the result of a tool that is not declared.
+        used = sorted({call.name for message in messages for call in message.tool_calls})
+        barred = tuple(Tool(name, "", {"type": "object", "properties": {}}) for name in used)
+        sends_temperature = request.temperature != 1 and "temperature" not in self._dialect.refused
+        asked = ApiRequest(
+            self._name,
+            tuple(messages),
+            tools=request.tools or barred,
+            max_tokens=cap + self._dialect.wrapping(request),
+            temperature=request.temperature if sends_temperature else None,
+            schema=self._dialect.schema(request),
+        )
+        more = {
+            "thinking": self._thinking or None,
+            "tool_choice": {"type": "none"} if barred and not request.tools else None,
         }
-    names = sorted({tool_name(message) for message in request.messages if message.role == "tool"})
-    if not names:
-        return {}
-    schema = {"type": "object", "properties": {}}
-    return {
-        "tools": [{"name": name, "input_schema": schema} for name in names],
-        "tool_choice": {"type": "none"},
-    }
+        return without(merged(ANTHROPIC.write_request(asked) | more, self._extra))

@@ -13,11 +13,16 @@ from peerscope.models.base import (
     Message,
     Request,
     Thinking,
+    ToolCall,
     fold_system,
+    merge_turns,
+    with_calls,
 )
-from peerscope.models.served.chat_format import chat_messages
+from peerscope.models.served.caching import with_breakpoints
 from peerscope.models.served.failures import Refused
 from peerscope.models.thinking import Switch
+from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, Format
+from peerscope.models.wire.values import Json, merged
 
 log = logging.getLogger("peerscope")
 
@@ -37,12 +42,22 @@ _PLAIN_SAMPLING: dict[Software, dict[str, Any]] = {
     "openrouter": {"plugins": [{"id": "context-compression", "enabled": False}]},
 }
 TEMPLATE_FIELD = "chat_template_kwargs"
+_CACHE_FIELD = "prompt_cache_options"
 _OPTIONAL = (
     *("temperature", "seed", "reasoning_effort", TEMPLATE_FIELD),
     *(name for fields in _PLAIN_SAMPLING.values() for name in fields),
 )
 _OWNERS: dict[str, Software] = {"llamacpp": "llama.cpp", "vllm": "vllm", "sglang": "sglang"}
 _LEAST = re.compile(r"(?:>=|at least|minimum of|greater than or equal to) ?(\d{1,3})\b", re.I)
+_ONLY_RESPONSES = re.compile(r"^(gpt-|o\d).*-(pro|deep-research)\b|codex")
+# These reason by default, and Chat Completions takes no tools from a model that reasons.
+_NEWER_OPENAI = re.compile(r"^gpt-(5\.[6-9]|[6-9])")
+_USE_RESPONSES = (
+    r"v1/responses|responses (api|endpoint)|not supported in the v1/chat|chatCompletion operation"
+)
+_WRAPPER_TOKENS = 16
+# Google's documented stand-in, for a call that none of its models made.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +77,34 @@ class Dialect:
     thinking: Thinking = "auto"
     switch: Switch | None = None
     """What its chat template needs for that mode, where the server shows its template."""
+    needs_responses: bool = False
+    needs_signatures: bool = False
+
+    def api(self, model: str, request: Request) -> Format:
+        """Chat Completions, which alone takes a seed, unless the model cannot answer there."""
+        named = _ONLY_RESPONSES.search(model) or (request.tools and _NEWER_OPENAI.search(model))
+        return RESPONSES if self.needs_responses or (named and self.software == "openai") else CHAT
+
+    def schema(self, request: Request) -> Json | None:
+        """Servers hold a reply only to an object, so a closed list is asked for inside one."""
+        if request.kind == "score" or "structure" in self.refused:
+            return None
+        if not isinstance(request.structure, tuple):
+            return request.structure
+        answer = {"answer": {"type": "string", "enum": list(request.structure)}}
+        closed = {"required": ["answer"], "additionalProperties": False}
+        return {"type": "object", "properties": answer} | closed
+
+    def wrapping(self, request: Request) -> int:
+        """The tokens that the object around a closed list's reply may take."""
+        is_wrapped = isinstance(request.structure, tuple) and self.schema(request)
+        return _WRAPPER_TOKENS if is_wrapped else 0
 
     def cap(self, request: Request) -> int:
         if request.kind == "score":
             return self.least_cap
         room = THINKING_TOKENS if self.reasons and not request.caps_reasoning else 0
-        cap = (request.max_tokens or ANSWER_TOKENS) + room
+        cap = (request.max_tokens or ANSWER_TOKENS) + room + self.wrapping(request)
         return max(self.least_cap, min(cap, self.largest_cap or cap))
 
     def body(self, model: str, request: Request, extra: dict[str, Any]) -> dict[str, Any]:
@@ -87,22 +124,43 @@ class Dialect:
                 "logprobs": True,
                 "top_logprobs": self.top_logprobs,
             }
-        if request.tools:
-            body["tools"] = [tool.as_function() for tool in request.tools]
-        body |= {"model": model, "messages": chat_messages(self._shown(request.messages))}
+        has_breakpoints = self.software == "openai" and _NEWER_OPENAI.search(model)
+        messages = self._shown(request.messages)
+        if has_breakpoints and _CACHE_FIELD not in self.refused:
+            # Left to itself, the API writes each whole prompt to its cache, and charges for that.
+            body = {_CACHE_FIELD: {"mode": "explicit"}} | body
+            messages = with_breakpoints(messages, ("system", "user"))
+        messages = with_calls(merge_turns(messages))
+        turns = tuple(map(_signed, messages) if self.needs_signatures else messages)
+        api = self.api(model, request)
+        asked = ApiRequest(model, turns, request.tools, schema=self.schema(request))
+        written = api.write_request(asked)
+        body = merged(_for_responses(body), written) if api is RESPONSES else body | written
         return {name: value for name, value in body.items() if value is not None}
 
     def after(self, refused: Refused, request: Request, sent: dict[str, Any]) -> "Dialect":
         """The dialect to try next; this one again if the refusal suggests nothing."""
-        if refused.mentions("log.?prob") and "logprobs" in sent:
+        if "messages" in sent and refused.mentions(_USE_RESPONSES):
+            return replace(self, needs_responses=True)
+        if refused.mentions("thought.?signature"):
+            return replace(self, needs_signatures=True)
+        if refused.mentions("log.?prob") and "top_logprobs" in sent:
             too_many = self.top_logprobs > 5 and refused.mentions(r"(than|most|between|<=|max).*\d")
             return replace(self, top_logprobs=5 if too_many else 0)
-        if refused.mentions("max_(completion_|output_)?tokens") and self.cap_field in sent:
-            return self._other_cap(refused, sent[self.cap_field])
+        cap = sent.get(self.cap_field, sent.get("max_output_tokens"))
+        if refused.mentions("max_(completion_|output_)?tokens") and cap:
+            return self._other_cap(refused, cap)
         names = {name for name in _OPTIONAL if name in sent and refused.mentions(rf"\b{name}\b")}
+        if "reasoning" in sent and refused.mentions(r"reasoning\.effort"):
+            names.add("reasoning_effort")
+        if _CACHE_FIELD in sent and refused.mentions("prompt_cache"):
+            names.add(_CACHE_FIELD)
         if names:
             # "temperature and top_p cannot both be set": the temperature matters more.
             return replace(self, refused=self.refused | (names - {"temperature"} or names))
+        # Servers refuse a schema in many words, so it goes before any role does.
+        if self.schema(request):
+            return replace(self, refused=self.refused | {"structure"})
         return self._folded(refused, request.messages)
 
     def announce(self, before: "Dialect", model: str) -> None:
@@ -163,6 +221,29 @@ def with_extra(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
     ours, theirs = body.get(TEMPLATE_FIELD), extra.get(TEMPLATE_FIELD)
     both = {TEMPLATE_FIELD: theirs | ours} if ours is not None and isinstance(theirs, dict) else {}
     return body | extra | both
+
+
+def _for_responses(settings: Json) -> Json:
+    """Settings of Chat Completions, ours or the user's, under the other API's names."""
+    body = {"store": False} | {name: value for name, value in settings.items() if name != "seed"}
+    for name in CAP_FIELDS:
+        if name in body:
+            body["max_output_tokens"] = body.pop(name)
+    if effort := body.pop("reasoning_effort", None):
+        body = merged({"reasoning": {"effort": effort}}, body)
+    if body.pop("logprobs", None):
+        body["include"] = ["message.output_text.logprobs"]
+    return body
+
+
+def _signed(message: Message) -> Message:
+    parts = (
+        replace(part, native={CHAT.name: _UNSIGNED} | part.native)
+        if isinstance(part, ToolCall)
+        else part
+        for part in message.parts
+    )
+    return replace(message, parts=tuple(parts))
 
 
 def recognise(url: str, listing: list[dict[str, Any]]) -> Software:

@@ -43,7 +43,10 @@ _UNKNOWN_MODEL = (
 _TEMPLATE = (
     r"template|jinja|must alternate|system (role|message|prompt)|developer instruction|\broles?\b"
 )
-_FILTERED = r"content_filter|content management policy|invalid_prompt|was flagged"
+_FILTERED = (
+    r"content[_ ](filter|policy|management policy|exists risk)|invalid_prompt|was flagged"
+    r"|(bio|cyber)_policy|policy_violation|usage polic|prohibited_content|data_inspection_failed"
+)
 
 
 @dataclass(eq=False)
@@ -86,24 +89,28 @@ def read_failure(
 ) -> Exception:
     """The exception for an error response, or for an error in a response of status 200."""
     error = _innermost(body)
-    if status == 200:
-        status = _status_within(error)
+    answered, status = status < 500, _status_within(error) if status == 200 else status
     labels = " ".join(str(error[k]) for k in ("code", "type", "status", "param") if error.get(k))
     message = redact(" ".join(_message(error).split()), endpoint.secrets)
     details = error.get("details")
     labels += f" {details.get('error_code', '')}" if isinstance(details, dict) else ""
     refused = Refused(endpoint.url, status, message[:_QUOTED_LENGTH], labels)
 
-    if stop := _final(endpoint, refused):
+    if refused.filtered and answered:
+        return refused
+    told = headers.get("x-should-retry")
+    if told != "true" and (stop := _final(endpoint, refused)):
         return stop
     # llama.cpp's slots share one context, which fewer calls at once may fit.
     crowded = status == 500 and refused.mentions("context size has been exceeded")
-    if crowded or status in (429, 503, 529):
-        return TransientError(str(refused), retry_after=_retry_after(headers), throttled=True)
+    throttled = crowded or status in (429, 503, 529)
     # llama.cpp reports a template's complaint, and once reported an overflow, as 500.
     lasting = status == 501 or (status == 500 and (refused.template or refused.overflow))
-    if status in (408, 409, 425) or (status >= 500 and not lasting):
-        return TransientError(str(refused), retry_after=_retry_after(headers))
+    passing = throttled or status in (408, 409, 425) or (status >= 500 and not lasting)
+    if passing and told == "false":
+        return RunStopped(f"{refused}. It says not to try again. {RESUME}")
+    if passing or told == "true":
+        return TransientError(str(refused), retry_after=_retry_after(headers), throttled=throttled)
     return refused
 
 
@@ -127,10 +134,8 @@ def _final(endpoint: Endpoint, refused: Refused) -> RunStopped | None:
         return RunStopped(f"The account's quota is used up. {refused}. Raise it. {RESUME}")
     if refused.status == 429 and refused.mentions("request too large"):
         return RunStopped(f"One prompt is over the rate limit. {refused}. Raise it. {RESUME}")
-    # 403 is also how some services refuse logprobs, or a flagged prompt.
-    forbidden = refused.status == 403 and not (
-        refused.mentions("logprobs|model_not_found") or refused.filtered
-    )
+    # 403 is also how some services refuse logprobs.
+    forbidden = refused.status == 403 and not refused.mentions("logprobs|model_not_found")
     if refused.status == 401 or forbidden or refused.mentions(_BAD_KEY):
         if (variable := endpoint.key_variable) is None:
             return RunStopped(f"The API key was refused. {refused}. Set a valid one. {RESUME}")

@@ -1,5 +1,6 @@
 """What a served model does in the same way, whichever API it is behind."""
 
+import json
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import replace
@@ -13,15 +14,18 @@ from peerscope.models.base import (
     Request,
     TransientError,
 )
+from peerscope.models.reading.parts import take_apart
 from peerscope.models.served.address import Address
 from peerscope.models.served.dialect import Dialect
 from peerscope.models.served.failures import Refused, explain
-from peerscope.models.served.pool import Pool
+from peerscope.models.served.pool import Pool, shared_prefix
 from peerscope.models.served.replies import add_usage, until_not_blank
+from peerscope.models.wire import Format, WireError
+from peerscope.models.wire.values import Json
 
 _CALLS_PER_SERVER = 8
 # Extra fields may tune a call, but not change what is asked or how it is answered.
-_RESERVED = ("model", "messages", "system", "stream", "n", "seed")
+_RESERVED = ("model", "messages", "input", "system", "stream", "n", "seed")
 
 
 class ServedModel(ABC):
@@ -62,6 +66,33 @@ class ServedModel(ABC):
             if reply.finish_reason == "length" and not request.caps_reasoning:
                 return add_usage(await self._sample_with_room(request), reply.usage)
         return reply
+
+    async def _post(
+        self, api: Format, body: Json, request: Request, root: str = ""
+    ) -> tuple[Reply, Json]:
+        """The reply, and its body. A prompt that is filtered loses its own reply, and no other."""
+        try:
+            raw = await self._pool.request(root + api.path, body, shared_prefix(request))
+            reply = take_apart(api.read_reply(raw), request.tools)
+        except WireError as error:
+            raise TransientError(f"{self._name}'s server sent no reply. {error}") from None
+        except Refused as refused:
+            if not refused.filtered:
+                raise
+            return Reply(finish_reason="refusal"), {}
+        if isinstance(request.structure, tuple):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                chosen = json.loads(reply.text)["answer"]
+                reply = replace(reply, text=chosen) if chosen in request.structure else reply
+        # Signatures are needed only to go on from a tool call, and would double the journal.
+        return reply if reply.tool_calls else replace(reply, turn=None), raw
+
+    def _learn(self, tried: Dialect, learnt: Dialect) -> bool:
+        """Whether to try again. Another call may have learnt something since this one was sent."""
+        if self._dialect == tried:
+            self._dialect = learnt
+            learnt.announce(tried, self._name)
+        return self._dialect != tried
 
     async def _explained(self, refused: Refused) -> InputError:
         listing = []

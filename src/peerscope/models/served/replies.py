@@ -2,10 +2,9 @@
 
 import asyncio
 import math
-import operator
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def with_scores(
     reply: Reply, top: Iterable[tuple[str, float | None]], options: Sequence[str]
 ) -> Reply:
     """`reply` with the options' log probabilities, from the first token's top list."""
-    listed = _as_logs([(token, p) for token, p in top if p is not None and p > _NO_FIGURE])
+    listed = _as_logs([(t, p) for t, p in top if isinstance(p, int | float) and p > _NO_FIGURE])
     if not listed:
         return reply
     likeliest = max(listed, key=lambda entry: entry[1])[0]
@@ -71,7 +70,7 @@ def _unlisted_bound(listed: list[float]) -> float:
 
 def add_usage(reply: Reply, extra: Usage) -> Reply:
     """`reply`, charged also for calls that were made on the way to it."""
-    return replace(reply, usage=Usage(*map(operator.add, astuple(reply.usage), astuple(extra))))
+    return replace(reply, usage=reply.usage + extra)
 
 
 async def until_not_blank(ask: Callable[[], Awaitable[Reply]]) -> Reply:

@@ -30,7 +30,7 @@ def _named(given: Any) -> Any:
         return given
     for item in listed:
         if isinstance(item, str) and not re.match(r"[^=:]+=.", item):
-            raise ValueError("--agent should be NAME=MODEL, such as critic=openai:gpt-4.1-mini")
+            raise ValueError("--agent should be NAME=MODEL, such as critic=openai:gpt-6-luna")
     return tuple(item.split("=", 1) if isinstance(item, str) else item for item in listed)
 
 

@@ -1,0 +1,113 @@
+"""Each family's way to mark reasoning and calls, as its chat template writes them."""
+
+# ruff: noqa: RUF001
+
+import pytest
+
+from peerscope.models.answer import Unread
+from peerscope.models.base import Reply, Tool, Usage
+from peerscope.models.reading.calls import Call, read_calls
+from peerscope.models.reading.parts import take_apart
+
+TOOLS = [Tool("pin", "", {"properties": {"v": {"type": "string"}, "n": {"type": "integer"}}})]
+PINNED = Call("pin", {"v": "3.10", "n": 2})
+JSON = '{"v": "3.10", "n": 2}'
+ANALYSIS = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+MUSE = " to=self<|message|>Hm.<|eom|><|start|>assistant"
+INKLING = "<|content_thinking|>Hm.<|end_message|><|message_model|>"
+
+
+def invoke(prefix, more=""):
+    arguments = (
+        f'<{prefix}parameter name="{name}"{more}>{value}</{prefix}parameter>\n'
+        for name, value in PINNED.arguments.items()
+    )
+    return f'<{prefix}invoke name="pin">\n{"".join(arguments)}</{prefix}invoke>\n'
+
+
+FORMS = {
+    "Qwen": "<tool_call>\n<function=pin>\n<parameter=v>\n3.10\n</parameter>\n"
+    "<parameter=n>\n2\n</parameter>\n</function>\n</tool_call>",
+    "DeepSeek 4": "<｜DSML｜ calls>\n"
+    + invoke("｜DSML｜ ", ' string="true"')
+    + "</｜DSML｜ calls>",
+    "DeepSeek 3": "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>pin\n"
+    f"```json\n{JSON}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    "MiniMax": f"<minimax:tool_call>\n{invoke('')}</minimax:tool_call>",
+    "Muse": f"{MUSE} to=pin<|message|><atem:function_calls>\n{invoke('atem:')}"
+    "</atem:function_calls>",
+    "gpt-oss": f"{ANALYSIS}<|channel|>commentary to=functions.pin <|constrain|>json"
+    f"<|message|>{JSON}",
+    "gpt-oss, header": f"{ANALYSIS} to=functions.pin<|channel|>commentary json<|message|>{JSON}",
+    "Gemma 4": '<|tool_call>call:pin{n:2,v:<|"|>3.10<|"|>}<tool_call|>',
+    "GLM": "<tool_call>pin\n<arg_key>v</arg_key>\n<arg_value>3.10</arg_value>\n"
+    "<arg_key>n</arg_key>\n<arg_value>2</arg_value>\n</tool_call>",
+    "Kimi": "<|tool_calls_section_begin|><|tool_call_begin|>functions.pin:0"
+    f"<|tool_call_argument_begin|>{JSON}<|tool_call_end|><|tool_calls_section_end|>",
+    "Olmo 3": '<function_calls>pin(v="3.10", n=2)</function_calls>',
+    "LFM": "<|tool_call_start|>[pin(v='3.10', n=2)]<|tool_call_end|>",
+    "Inkling": f'{INKLING}pin<|content_invoke_tool_json|>{{"name":"pin","args":{JSON}}}'
+    "<|end_message|>",
+}
+each_form = pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
+
+
+def calls_in(text):
+    return read_calls(take_apart(Reply(text), TOOLS), TOOLS)
+
+
+@each_form
+def test_a_call_is_read_with_the_types_of_its_schema(text):
+    assert calls_in(text) == (PINNED,)
+    assert take_apart(Reply(text), TOOLS).text == ""
+
+
+@each_form
+def test_a_call_that_breaks_off_is_never_no_call_nor_another(text):
+    for end in range(text.index("pin") + len("pin"), len(text)):
+        found = calls_in(text[:end])
+        assert isinstance(found, Unread) or found == (PINNED,), text[:end]
+
+
+@pytest.mark.parametrize("family", ["Qwen", "MiniMax", "Gemma 4", "GLM", "Kimi", "Olmo 3"])
+def test_every_call_of_several_counts_and_one_broken_spoils_them(family):
+    text = FORMS[family]
+    assert calls_in(f"I will.\n{text}\n{text}") == (PINNED, PINNED)
+    assert isinstance(calls_in(text + text[: text.index("3.10")]), Unread)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<use_tool>pin</use_tool>",
+        '<action name="pin" v="3.10"/>',
+        "<pin><v>3.10</v></pin>",
+        f"functions.pin:0{JSON}",
+        "call:pin{n:2,v:3.10}",
+    ],
+)
+def test_a_call_in_a_form_that_is_not_known_is_unreadable(text):
+    assert isinstance(calls_in(text), Unread)
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(usage=Usage(90, 25)), Reply("I will.", finish_reason="tool_calls")]
+)
+def test_a_call_that_a_server_swallowed_is_unreadable(reply):
+    assert isinstance(read_calls(reply, TOOLS), Unread)
+    assert read_calls(Reply(usage=Usage(90, 1)), TOOLS) == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "reasoning"),
+    [
+        (f"{MUSE} to=user<|message|>B<|eot|>", "Hm."),
+        (" to=selfHm.assistant to=userB", "Hm."),
+        (" to=user<|message|>B", ""),
+        (f"{INKLING}<|content_text|>B<|end_message|>", "Hm."),
+        ("<|content_text|>B<|end_message|><|content_model_end_sampling|>", ""),
+    ],
+)
+def test_the_reasoning_of_muse_and_inkling_stays_out_of_the_answer(text, reasoning):
+    reply = take_apart(Reply(text))
+    assert (reply.text, reply.reasoning, bool(reply.reasoned)) == ("B", reasoning, bool(reasoning))
