@@ -20,7 +20,9 @@ def add(a: float, b: float) -> float:
     return a + b
 
 
-model = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-6-luna")).bind_tools([add])
+# Chat Completions takes no tools from a model that reasons.
+chat = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-6-luna"), reasoning_effort="none")
+model = chat.bind_tools([add])
 
 
 async def think(state: MessagesState, config: RunnableConfig) -> dict:

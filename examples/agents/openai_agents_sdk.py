@@ -29,6 +29,8 @@ agent = Agent(
     instructions="You are a careful analyst. Use the tool for sums.",
     tools=[add],
     model=OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-6-luna"), AsyncOpenAI()),
+    # Chat Completions takes no tools from a model that reasons.
+    model_settings=ModelSettings(reasoning={"effort": "none"}),
 )
 
 

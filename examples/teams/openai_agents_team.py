@@ -11,6 +11,7 @@ from agents import (
     Agent,
     HandoffCallItem,
     HandoffInputData,
+    ModelSettings,
     OpenAIChatCompletionsModel,
     RunConfig,
     Runner,
@@ -22,6 +23,8 @@ from pydantic import BaseModel
 
 set_trace_processors([])  # or every run is uploaded as a trace
 model = OpenAIChatCompletionsModel(os.environ.get("AGENT_MODEL", "gpt-6-luna"), AsyncOpenAI())
+# Chat Completions takes no tools, and so no hand-offs, from a model that reasons.
+settings = ModelSettings(reasoning={"effort": "none"})
 
 
 class Note(BaseModel):
@@ -30,7 +33,9 @@ class Note(BaseModel):
 
 def agent(name: str, role: str, then: Agent | None = None) -> Agent:
     onward = [handoff(then, on_handoff=lambda context, note: None, input_type=Note)] if then else []
-    return Agent(name=name, instructions=role, model=model, handoffs=onward)
+    return Agent(
+        name=name, instructions=role, model=model, model_settings=settings, handoffs=onward
+    )
 
 
 lead = agent("lead", "You lead a team. Weigh its notes, and decide.")

@@ -52,8 +52,8 @@ class _StandIn(Uniform):
 class _Tally:
     """Notes the calls made by each look, and is never settled."""
 
-    def __init__(self, used: Budget) -> None:
-        self._used = used
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self.calls: list[int] = []
 
     def __call__(self, journal: Journal) -> bool:

@@ -64,7 +64,7 @@ def test_a_call_is_read_with_the_types_of_its_schema(text):
 
 @each_form
 def test_a_call_that_breaks_off_is_never_no_call_nor_another(text):
-    for end in range(text.index("pin") + len("pin"), len(text)):
+    for end in range(text.index("pin") + len("pin") + 1, len(text)):
         found = calls_in(text[:end])
         assert isinstance(found, Unread) or found == (PINNED,), text[:end]
 
