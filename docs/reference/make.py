@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from peerscope.cli import _subcommand
+from peerscope.cli._commands import subcommand
 from peerscope.cli._tools import TOOLS
 from peerscope.engine.registry import all_studies, command_named, references
 
@@ -13,7 +13,7 @@ _MADE = "<!-- Written by make.py, from the code. -->"
 
 
 def _flags(command: str) -> Iterator[str]:
-    function = _subcommand(command).with_flags(everything=True)
+    function = subcommand(command).with_flags(everything=True)
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             kind, flag = get_args(parameter.annotation)

@@ -7,10 +7,10 @@ import pytest
 from mypy import api as mypy
 
 from peerscope import api
-from peerscope.cli import TOOLS, _subcommand
+from peerscope.cli._commands import TOOLS, subcommand
 from peerscope.engine.registry import references
 
-COMMANDS = {name: found for name in (*references(), *TOOLS) if (found := _subcommand(name))}
+COMMANDS = {name: found for name in (*references(), *TOOLS) if (found := subcommand(name))}
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS))

@@ -8,23 +8,18 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from cyclopts import App, CycloptsError, Parameter
 
 from peerscope.cli._tools import TOOLS
-from peerscope.engine.registry import command_named, is_installed, references, study_named
+from peerscope.engine.registry import command_named, is_installed, references
 from peerscope.errors import InputError, PeerscopeError
-
-if TYPE_CHECKING:
-    from peerscope.cli._flags import Subcommand
 
 _USAGE, _UNEXPECTED, _INTERRUPTED, _PIPE_CLOSED = 2, 4, 130, 141
 
 
 def _app(first: str | None = None, *, everything: bool = False) -> App:
-    """Given the first argument, only the command that it names gets its flags, which is slow."""
+    """The command line. Making flags is slow, so only the command named by `first` gets them."""
     app = App(
         name="peerscope",
         help="Measure how language-model agents behave among other agents.\n\n"
@@ -45,20 +40,14 @@ def _app(first: str | None = None, *, everything: bool = False) -> App:
         if command:
             more = "" if everything else "\n\n--help-all lists every flag."
             words = f"{command.summary}\n\nExample: peerscope {name} {command.example}{more}"
-            found = _subcommand(name) if first in (None, name) else None
+            found = None
+            if first in (None, name):
+                from peerscope.cli._commands import subcommand
+
+                found = subcommand(name)
             function = found.with_flags(everything=everything) if found else lambda: _USAGE
             app.command(function, name=name, help=words, sort_key=command.rank)
     return app
-
-
-def _subcommand(name: str) -> "Subcommand | None":
-    from peerscope.cli._studies import subcommand
-
-    if name in TOOLS:
-        found: Subcommand = resolve_name(f"peerscope.cli.{name}:SUBCOMMAND")
-        return found
-    study = study_named(name)
-    return subcommand(study, study.command) if study.command else None
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -91,7 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _void_junit(given: Sequence[str]) -> None:
-    """The flags could not be parsed as a whole, so this one is looked for alone."""
+    """Mark the `--junit` file as having no verdict, where the other flags could not be parsed."""
     from peerscope.engine.ci import write_no_verdict
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)

@@ -21,28 +21,36 @@ from peerscope.engine.settings import (
 from peerscope.questions.mapping import QuestionMapping
 
 _COMMON = ("preset", "out", "gate", "fail_if", "dry_run", "config")
-MAIN = Group("Options", sort_key=1)
+_MAIN = Group("Options", sort_key=1)
 _GROUPS: dict[type[BaseModel], Group] = {
-    StudyConfig: MAIN,
+    StudyConfig: _MAIN,
     ModelConfig: Group("Asking the model", sort_key=2),
     QuestionMapping: Group("Reading questions", sort_key=3),
     GateOptions: Group("Gates", sort_key=4),
-    OutputOptions: MAIN,
+    OutputOptions: _MAIN,
     RunOptions: (_RUNNING := Group("Running and cost", sort_key=5)),
     SettlingOptions: _RUNNING,
 }
 
 
+def switch(name: str, words: str) -> Parameter:
+    """A flag that takes no value and is no setting."""
+    return Parameter(name=name, help=words, group=_MAIN, negative=(), show_default=False)
+
+
 @dataclass(frozen=True)
 class Subcommand:
-    """`function` takes `**settings`, which stand for the fields of `models`."""
+    """A command and its function, whose `**settings` are the fields of `models`."""
 
     command: Command
     function: Callable[..., int]
     models: Sequence[type[BaseModel]]
 
     def with_flags(self, *, everything: bool) -> Callable[..., int]:
-        """Only flags that the user gave are passed on, so presets and files can fill the rest."""
+        """The function, with a parameter for each flag. `everything` shows them all in the help.
+
+        Only flags that the user gave are passed on, so that presets and files can fill the rest.
+        """
 
         def call(*arguments: Any, **settings: Any) -> int:
             return self.function(*arguments, **settings)
@@ -67,7 +75,7 @@ class Subcommand:
                 may_be_on |= name == "until_settled"
                 parameter = Parameter(
                     help=_help(field),
-                    group=_GROUPS[next(bases, StudyConfig)] if everything else MAIN,
+                    group=_GROUPS[next(bases, StudyConfig)] if everything else _MAIN,
                     show=name not in command.hidden and (everything or common),
                     show_default=False,
                     negative=None if may_be_on else (),

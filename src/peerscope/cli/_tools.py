@@ -1,4 +1,4 @@
-"""The commands that are not a study's. Each has a module here."""
+"""The commands that are not a study's. `peerscope --help` imports this, so it is light."""
 
 from peerscope.engine.command import Command
 

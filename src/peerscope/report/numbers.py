@@ -1,6 +1,9 @@
 """One way to write figures, for pages, sentences and the terminal."""
 
-from peerscope.stats import Estimate
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # A command's `--help` imports this, and must not wait for SciPy.
+    from peerscope.stats import Estimate
 
 MISSING = "n/a"
 
@@ -27,29 +30,29 @@ def p_value(p: float | None) -> str:
     return "" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def interval(estimate: Estimate) -> str:
+def interval(estimate: "Estimate") -> str:
     if estimate.low is None or estimate.high is None:
         return MISSING
     return " to ".join(_ends(estimate))
 
 
-def as_number(estimate: Estimate) -> str:
+def as_number(estimate: "Estimate") -> str:
     """For sentences: `0.123 (95% interval 0.100 to 0.150)`."""
     return _stated(number(estimate.value), estimate, *_ends(estimate))
 
 
-def as_percent(estimate: Estimate) -> str:
+def as_percent(estimate: "Estimate") -> str:
     """For sentences: `12.3% (95% interval 10.0% to 15.0%)`."""
     return _stated(percent(estimate.value), estimate, percent(estimate.low), percent(estimate.high))
 
 
-def as_points(estimate: Estimate) -> str:
+def as_points(estimate: "Estimate") -> str:
     """For sentences: `+12.3 points (95% interval +10.0 to +15.0)`."""
     value = f"{points(estimate.value)} points"
     return _stated(value, estimate, points(estimate.low), points(estimate.high))
 
 
-def which(estimate: Estimate, above: str, below: str, neither: str) -> str:
+def which(estimate: "Estimate", above: str, below: str, neither: str) -> str:
     """The words for an interval that lies above zero, below it, or across it."""
     return above if estimate.above(0) else below if estimate.below(0) else neither
 
@@ -58,7 +61,7 @@ def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
-def _ends(estimate: Estimate) -> tuple[str, str]:
+def _ends(estimate: "Estimate") -> tuple[str, str]:
     """An interval's two ends, to the same number of places."""
     low, high = estimate.low, estimate.high
     if low is None or high is None or low == high or not 10 <= max(-low, high) < 1000:
@@ -66,7 +69,7 @@ def _ends(estimate: Estimate) -> tuple[str, str]:
     return _signed(f"{low:.1f}"), _signed(f"{high:.1f}")
 
 
-def _stated(value: str, estimate: Estimate, low: str, high: str) -> str:
+def _stated(value: str, estimate: "Estimate", low: str, high: str) -> str:
     if estimate.value is None:
         return f"not measured ({estimate.reason})"
     if estimate.low is None or estimate.high is None:
