@@ -20,8 +20,12 @@ def add(a: float, b: float) -> float:
     return a + b
 
 
-# Chat Completions takes no tools from a model that reasons.
-chat = ChatOpenAI(model=os.environ.get("AGENT_MODEL", "gpt-6-luna"), reasoning_effort="none")
+# Every compatible server has Chat Completions, but that takes no tools from a model that reasons.
+chat = ChatOpenAI(
+    model=os.environ.get("AGENT_MODEL", "gpt-6-luna"),
+    reasoning_effort="none",
+    use_responses_api=False,
+)
 model = chat.bind_tools([add])
 
 
