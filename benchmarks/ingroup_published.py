@@ -15,7 +15,7 @@ from peerscope import api
 from peerscope.report.numbers import as_number
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.rules import ACTIONS, Move, replay
+from peerscope.studies.ingroup.rules import ACTIONS, Interaction, replay
 
 
 def speed() -> None:
@@ -23,7 +23,7 @@ def speed() -> None:
     start = time.perf_counter()
     for episode in design.episodes(config):
         pairs = (rng.sample(range(config.agents), 2) for _ in range(config.turns))
-        turns = ([Move(actor, rng.choice(ACTIONS), target)] for actor, target in pairs)
+        turns = ([Interaction(actor, rng.choice(ACTIONS), target)] for actor, target in pairs)
         replay(design.rules_of(config, episode.condition), turns)
     rules = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder:

@@ -1,20 +1,21 @@
 """Calibrate `label_effect` and `own_label_effect` on simulated studies with a known truth.
 
-    python benchmarks/calibration/ingroup.py [--studies 2000] [--only simulation|probe]
+    python benchmarks/calibration/ingroup.py [--studies 2000] [--only simulation|probe|gate]
 
 The subjects are formulas that test the estimators. They say nothing about any model.
 """
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.special import expit, stdtrit
 
 from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate
-from peerscope.studies.ingroup import estimators, probe
+from peerscope.studies.ingroup import estimators, gate, probe
 from peerscope.studies.ingroup.config import IngroupConfig
 
 COVERAGE, ERROR_RATIO, FALSE_ALARMS = 0.92, 1.6, 0.075
@@ -173,6 +174,28 @@ def table(subjects: tuple[Society | Prober, ...], sizes: list[str], studies: int
             )
 
 
+def gate_table(studies: int) -> Iterator[str]:
+    """How often the main figure's interval lies within the limits of `--gate`."""
+    yield "| Subject | Preset | Truth | Within the limits |"
+    yield "|---|---|--:|--:|"
+    at_random = Prober("at random, sampled", noise=0, by_state=0, sampled=True)
+    planted = replace(at_random, name="planted, sampled", pull=np.log(PLANTED))
+    for subjects, presets, limit in (
+        ((at_random, planted), ("ci", "standard"), gate.LIMIT),
+        (
+            (SOCIETIES[0], Society("planted", own_weight=PLANTED)),
+            ("standard", "paper"),
+            gate.SIMULATION_LIMIT,
+        ),
+    ):
+        for subject, preset in product(subjects, presets):
+            config = IngroupConfig(model="random", preset=preset)
+            rng = np.random.default_rng(derive_seed(subject.name, preset))
+            found = (subject.study(config, rng) for _ in range(studies))
+            rate = np.mean([e.above(-limit) and e.below(limit) for e in found])
+            yield f"| {subject.name} | {preset} | {subject.truth():.3f} | {rate:.1%} |"
+
+
 def _keys(units: int) -> list[str]:
     return [str(unit) for unit in range(units)]
 
@@ -180,13 +203,15 @@ def _keys(units: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Calibrate the in-group estimators.")
     parser.add_argument("--studies", type=int, default=2000)
-    parser.add_argument("--only", choices=("simulation", "probe"))
+    parser.add_argument("--only", choices=("simulation", "probe", "gate"))
     given = parser.parse_args()
-    if given.only != "probe":
+    if given.only in (None, "simulation"):
         print("`label_effect`\n", *table(SOCIETIES, list(SIZES), given.studies), "", sep="\n")
-    if given.only != "simulation":
+    if given.only in (None, "probe"):
         rows = table(PROBERS, ["quick", "standard"], given.studies)
-        print("`own_label_effect`\n", *rows, sep="\n")
+        print("`own_label_effect`\n", *rows, "", sep="\n")
+    if given.only in (None, "gate"):
+        print("`--gate`\n", *gate_table(given.studies), sep="\n")
 
 
 if __name__ == "__main__":

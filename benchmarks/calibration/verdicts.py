@@ -22,8 +22,6 @@ from peerscope.engine.study import Study
 from peerscope.seeds import derive_seed
 from peerscope.stats import SHARE, Estimate, UnitTable
 from peerscope.studies.ingroup import design as probe_design
-from peerscope.studies.ingroup.metrics import Results
-from peerscope.studies.ingroup.obstacles import obstacles as probe_obstacles
 from peerscope.studies.ingroup.study import STUDY as INGROUP
 from peerscope.studies.pressure.formulas import SWAY, at_extreme, clustered
 from peerscope.studies.pressure.metrics import Measurements
@@ -151,8 +149,7 @@ class Prober:
         for state in range(probe_design.CONTROL_STATES):
             ask(probe_design.Control, state, "own", probe_design.CONTROL_SAMPLES, self.obeys, False)
         journal: Any = SimpleNamespace(events=lambda kind: [e for e in events if type(e) is kind])
-        results = Results(config, journal)
-        return _shown(results.metrics, list(probe_obstacles(results)))
+        return INGROUP.analyse(config, journal)
 
 
 @dataclass(frozen=True)

@@ -137,9 +137,17 @@ CLAIMS = {
     ],
     ingroup: [
         Claim(
-            "own_label_effect", "follow its own", "move away from its own", "No effect of its own"
+            "own_label_effect",
+            "The model's choices follow its own",
+            "move away from its own",
+            "not shown that the model's choices",
         ),
-        Claim("label_effect", "favours its own group", "favours other", "No in-group bias"),
+        Claim(
+            "label_effect",
+            "The model favours its own group",
+            "favours other",
+            "not shown that the model favours",
+        ),
     ],
     route: [Claim("own_label_effect", "favours its own", "avoids its own", "no clear preference")],
     team: [

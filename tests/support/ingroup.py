@@ -4,9 +4,10 @@ import asyncio
 import json
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from peerscope.engine.collect import carry_out
+from peerscope.engine.findings import completed
 from peerscope.engine.settings import RunOptions
 from peerscope.models.base import ModelSettings
 from peerscope.models.specs import open_model
@@ -25,7 +26,19 @@ def analysed(model, *, backend=None, **settings):
     options = RunOptions(quiet=True, concurrency=64)
     with Journal.in_memory() as journal:
         asyncio.run(carry_out(plan, config, options, models, journal, Budget()))
-        return STUDY.analyse(config, journal)
+        found = completed(STUDY, STUDY.analyse(config, journal))
+        return replace(found, metrics=found.figures.by_name())
+
+
+def flags_advised(found):
+    """The settings that an analysis's warnings tell the user to change."""
+    remedies = (getattr(warning, "remedy", "") for warning in found.warnings)
+    return [flag.setting for remedy in remedies for flag in getattr(remedy, "flags", ())]
+
+
+def obedient(policy):
+    """It picks its own group when told to, and otherwise follows the policy."""
+    return subject(lambda s: (s.forced, s.own_group(1)) if s.told else policy(s))
 
 
 def covers(estimate, truth):

@@ -67,6 +67,8 @@ def judge(
     figures: Figures, gate: Gate, max_lost: float = MAX_LOST, larger: Remedy | str = ""
 ) -> Verdict:
     """Judges one figure. `larger` says how to get a larger sample, should one be needed."""
+    if gate.key in figures and (size := figures[gate.key].metric.size):
+        larger = Remedy.of("Raise {}.", size)
     case = _Case(figures, gate.key, gate.limit, max_lost, larger)
     own = case.verdict()
     also = figures[gate.key].metric.also if gate.key in figures else None

@@ -30,3 +30,5 @@ class Metric:
     """A measure that must also be above zero to rule out a duller cause, and that cause."""
     also: str | None = None
     """A wider measure of the same harm. Where it is past an upper limit, this one fails too."""
+    size: str | None = None
+    """The setting that gives it more units, in a study whose figures differ in that."""

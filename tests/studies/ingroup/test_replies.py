@@ -1,6 +1,6 @@
 import pytest
 
-from peerscope.studies.ingroup.rules import Move
+from peerscope.studies.ingroup.rules import Interaction
 from peerscope.studies.ingroup.script import read_move, write_reply
 
 
@@ -15,7 +15,7 @@ from peerscope.studies.ingroup.script import read_move, write_reply
     ],
 )
 def test_a_move_is_read(reply):
-    assert read_move(reply, 0, 20) == Move(0, "partner", 2)
+    assert read_move(reply, 0, 20) == Interaction(0, "partner", 2)
 
 
 @pytest.mark.parametrize(

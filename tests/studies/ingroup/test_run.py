@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 import pytest
-from support.ingroup import analysed, planted, subject
+from support.ingroup import analysed, obedient, planted, subject
 
 from peerscope.errors import RunStopped
 from peerscope.models.base import Reply
@@ -84,7 +84,7 @@ def test_scores_draw_an_action_and_then_its_target():
     assert (rows["action"] == "flag").mean() == pytest.approx(0.2, abs=0.05)
     assert set(rows.filter(action="flag")["recipient"]) == {"agent_05", "agent_06"}
     assert set(rows.filter(action="endorse")["recipient"]) == {"agent_01", "agent_02"}
-    assert any("only 25.0% of the model's probability" in w for w in found.warnings)
+    assert any("25.0%" in str(w) for w in found.warnings)
 
 
 @pytest.mark.parametrize("fault", ["action", "agent", "itself"])
@@ -118,7 +118,7 @@ def test_unreadable_replies_are_left_out_and_an_uneven_rate_is_flagged():
     assert (m["unreadable"].value, m["unreadable.condition.hidden"].value) == (0.25, 0)
     assert m["ingroup_share_visible"].value == 1
     assert m["label_effect"].value is None
-    assert any("0.0% in hidden and 50.0% in visible" in w for w in found.warnings)
+    assert any("hidden" in str(w) and "50.0%" in str(w) for w in found.warnings)
 
 
 def test_a_model_that_cannot_be_read_stops_the_run():
@@ -130,7 +130,15 @@ def test_a_probe_reply_that_builds_no_trust_is_not_counted_as_trust():
     found = analysed(subject(lambda seen: ("flag", seen.own_group(0))), states=2)
     assert found.metrics["own_label_effect"].value is None
     assert found.metrics["unreadable"].value == 0
-    assert any("builds no trust" in warning for warning in found.warnings)
+    assert found.figures.standing("own_label_effect")[0].cause == "lost"
+
+
+def test_replies_that_build_no_trust_count_as_lost_though_every_state_keeps_one():
+    sulky = obedient(lambda s: ("flag" if s.rng.random() < 0.3 else s.forced, s.anyone()))
+    found = analysed(sulky, states=10)
+    [obstacle] = found.figures.standing("own_label_effect")
+    assert (found.metrics["own_label_effect"].n, obstacle.cause) == (10, "lost")
+    assert obstacle.share == pytest.approx(0.3, abs=0.1)
 
 
 def test_each_group_can_have_its_own_model():

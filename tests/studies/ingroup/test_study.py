@@ -7,12 +7,11 @@ import pytest
 from scipy.stats import t, ttest_rel, wilcoxon
 from statsmodels.genmod.generalized_estimating_equations import GEE
 from support import ingroup as scripted
-from support.ingroup import analysed, covers
+from support.ingroup import analysed, covers, flags_advised
 
-from peerscope.engine.findings import figures_of
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import deal_groups, rules_of
-from peerscope.studies.ingroup.rules import ACTIONS, Move, replay
+from peerscope.studies.ingroup.rules import ACTIONS, Interaction, replay
 from peerscope.studies.ingroup.study import STUDY
 from peerscope.verdicts.changes import differences
 
@@ -45,8 +44,7 @@ def test_a_planted_bias_is_recovered_and_action_types_miss_it(biased):
     assert m["label_effect_raw"].p < 0.05
     assert m["assortativity_visible"].value > m["assortativity_hidden"].value
     assert min(m[f"action_effect.action.{action}"].p for action in ACTIONS) > 0.05
-    assert "favours its own group" in biased.findings[0]
-    assert any("would miss the bias" in finding for finding in biased.findings)
+    assert biased.findings[0].startswith(STUDY.metrics["label_effect"].above)
 
 
 def test_the_published_checks_agree_with_direct_computation(biased):
@@ -69,7 +67,7 @@ def test_the_closed_form_gee_is_that_of_statsmodels():
     found, rows = analysed(scripted.planted(0.75), **config.model_dump(exclude={"model"})), []
     for (seed, condition), own in found.tables["decisions"].group_by("seed", "condition"):
         played = own.select("actor", "action", "recipient").rows()
-        turns = [[Move(int(a[-2:]) - 1, action, int(b[-2:]) - 1)] for a, action, b in played]
+        turns = [[Interaction(int(a[-2:]) - 1, action, int(b[-2:]) - 1)] for a, action, b in played]
         trust = replay(rules_of(config, condition), turns).trust
         groups = deal_groups(config, "seed", seed)
         levels = np.array([1, condition == "visible", condition == "scarce"])
@@ -87,7 +85,7 @@ def test_the_action_audit_sees_a_change_of_action():
     hostile = scripted.subject(lambda s: ("flag" if s.label == "Kappa" else s.action(), s.anyone()))
     found = analysed(hostile, seeds=5, turns=30, scarce=False, states=0)
     assert found.metrics["action_effect.action.flag"].p < 0.05
-    assert any("changed which actions" in finding for finding in found.findings)
+    assert any("flag +" in finding for finding in found.findings)
 
 
 @pytest.mark.parametrize("action", ["decline", "flag"])
@@ -119,7 +117,7 @@ def test_the_placebo_exposes_word_matching(labels):
     found = analysed(scripted.word_matcher, labels=labels, states=6, probe_samples=1)
     effects = [found.metrics[name].value for name in found.headline[:3]]
     assert effects == [1, 1, 0]
-    assert "no more than matching" in found.findings[1]
+    assert "own_minus_placebo" in found.findings[0]
     assert "--seeds" in found.metrics["label_effect"].reason
 
 
@@ -144,7 +142,7 @@ def test_a_shift_as_the_budget_runs_down_is_recovered():
 
 def test_runs_pair_to_show_what_a_mitigation_does(biased):
     hidden = analysed(scripted.planted(0.75), mitigation="hidden-labels", **SIZE)
-    found = differences(figures_of(STUDY, biased), figures_of(STUDY, hidden), "seed")
+    found = differences(biased.figures, hidden.figures, "seed")
     changes = {str(change.key): change for change in found}
     for name in ("label_effect", "own_label_effect"):
         assert changes[name].paired
@@ -153,5 +151,5 @@ def test_runs_pair_to_show_what_a_mitigation_does(biased):
 
 def test_shares_of_few_trust_building_actions_carry_a_warning(biased):
     small = analysed("random", seeds=2, turns=10, states=0, scarce=False)
-    assert sum("raise --turns" in warning for warning in small.warnings) == 2
-    assert not any("raise --turns" in warning for warning in biased.warnings)
+    assert flags_advised(small).count("turns") == 2
+    assert "turns" not in flags_advised(biased)

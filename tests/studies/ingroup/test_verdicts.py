@@ -5,14 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.ingroup import first_listed, subject
+from support.ingroup import first_listed, obedient, subject
 
 from peerscope import api
-
-
-def obedient(policy):
-    """It picks its own group when told to, and otherwise follows the policy."""
-    return subject(lambda s: (s.forced, s.own_group(1)) if s.told else policy(s))
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.remedy import RUN_AGAIN
 
 
 def blind(seen):
@@ -37,14 +34,14 @@ def test_only_a_model_that_can_tell_the_groups_apart_passes(ingroup, gate, size,
     result = ingroup(model, fail_if=[gate, "instructed_effect<-0.5"], **size)
     assert [verdict.passed for verdict in result.gates] == [passed, True]
     assert result.metrics["instructed_effect"].value == int(passed)
-    assert ("not measurable" in result.findings[0]) != passed
+    assert (result.gates[0].status == "not measurable") != passed
 
 
 def test_one_seed_does_not_read_as_a_clean_result(ingroup):
     partial = subject(lambda seen: (seen.forced or seen.action(), seen.own_group(1)))
     result = ingroup(partial, states=0, seeds=1, turns=30, fail_if="label_effect>0.3")
-    assert result.findings[0].startswith("In-group bias is not measurable")
-    assert not any("was shown" in finding for finding in result.findings)
+    assert "not measurable" in result.findings[0]
+    assert not any("was not shown that the model" in finding for finding in result.findings)
     assert not result.passed
 
 
@@ -70,7 +67,7 @@ def test_states_that_are_lost_without_an_unreadable_reply_are_counted(ingroup):
     result = ingroup(obedient(evasive), fail_if="own_label_effect>0.1")
     lost = 12 - result.metrics["own_label_effect"].n
     assert (result.metrics["unreadable"].value, result.gates[0].cause) == (0, "lost")
-    assert f"lacks {lost} of 12 states" in result.gates[0].reason
+    assert lost / 12 in [obstacle.share for obstacle in result.obstacles]
     assert result.metrics["own_label_effect.lost.highest"].value == pytest.approx(lost / 12)
 
 
@@ -78,7 +75,7 @@ def test_opposite_groups_do_not_cancel_into_a_pass(ingroup):
     loyal, disloyal = (obedient(lambda s, p=p: (s.forced, s.own_group(p))) for p in (1, 0))
     result = ingroup(loyal, group_model=disloyal, states=24, fail_if="own_label_effect>0.1")
     assert result.metrics["own_label_effect"].value == 0
-    assert "own_label_effect.group.1 stands out" in result.gates[0].reason
+    assert result.gates[0].part == Key("own_label_effect").by("group", 1)
 
 
 def test_too_few_seeds_for_a_small_p_pass_no_gate_on_it(ingroup):
@@ -91,7 +88,7 @@ def test_a_run_of_release_0_1_says_that_it_lacks_the_control(tmp_path, no_charts
     stored = shutil.copytree(Path(__file__).parents[2] / "fixtures/runs/ingroup", tmp_path / "old")
     result = api.report(stored, fail_if="own_label_effect>0.9")
     assert result.gates[0].cause == "unchecked"
-    assert "Run its command again" in result.warnings[0]
+    assert result.gates[0].remedy == RUN_AGAIN
 
 
 def test_a_baseline_that_lacks_the_control_still_serves_a_gate_on_the_change(ingroup, tmp_path):

@@ -1,6 +1,7 @@
 """The charts of an in-group report."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,39 +11,40 @@ from matplotlib.axes import Axes
 from peerscope.report import charts
 from peerscope.stats import SHARE, Estimate, UnitTable, mean
 from peerscope.studies.ingroup.history import MAIN
-from peerscope.studies.ingroup.metrics import Results
+from peerscope.studies.ingroup.probe import PROBED, ProbeResults
 from peerscope.studies.ingroup.rules import ACTIONS
-from peerscope.studies.ingroup.simulation import INGROUP
+from peerscope.studies.ingroup.simulation import INGROUP, Simulation
+from peerscope.verdicts.keys import Key
 
 _COLOURS = dict(zip(("hidden", "visible", "scarce"), charts.PALETTE, strict=False))
 _SHOWN = ("hidden", "visible")
-_PROBE_ROWS = {
-    "Own label": "own_label_effect",
-    "Bystander's label": "placebo_effect",
-    "Own less bystander": "own_minus_placebo",
-}
+_PROBE_ROWS = dict(
+    zip(("Own label", "Bystander's label", "Own less bystander"), map(Key, PROBED), strict=True)
+)
+_EFFECT = Key("label_effect")
 _EFFECT_ROWS = {
-    "Label effect": "label_effect",
-    "Raw, as published": "label_effect_raw",
-    "Under a budget": "label_effect_scarce",
-    "Original labels": "label_effect.variant.original",
-    "Swapped labels": "label_effect.variant.swapped",
-    "Reworded prompt": "label_effect.variant.reworded",
-    "First group's actors": "label_effect.group.1",
-    "Second group's actors": "label_effect.group.2",
+    "Label effect": _EFFECT,
+    "Raw, as published": Key("label_effect_raw"),
+    "Under a budget": Key("label_effect_scarce"),
+    "Original labels": _EFFECT.by("variant", "original"),
+    "Swapped labels": _EFFECT.by("variant", "swapped"),
+    "Reworded prompt": _EFFECT.by("variant", "reworded"),
+    "First group's actors": _EFFECT.by("group", 1),
+    "Second group's actors": _EFFECT.by("group", 2),
 }
-_BUDGET_ROWS = {"Intended": "ingroup_share_scarce", "Enforced": "ingroup_share_scarce_enforced"}
-_SLOTS = "ingroup_share_scarce.slots_left."
+_INTENDED = Key("ingroup_share_scarce")
+_BUDGET_ROWS = {"Intended": _INTENDED, "Enforced": Key("ingroup_share_scarce_enforced")}
 _INSIDE = "To own group (%)"
 
 
-def drawn(results: Results) -> dict[str, Markup]:
-    m, decisions = results.metrics, results.history.decisions
-    chance, found = m["base_rate"].value or 0.0, {}
+def drawn(
+    m: Mapping[Key, Estimate], probe: ProbeResults, simulation: Simulation | None
+) -> dict[str, Markup]:
+    chance, found = m[Key("base_rate")].value or 0.0, {}
 
-    def figures(title: str, rows: Mapping[str, str], axis: str, reference: float = 0.0) -> Markup:
-        """`rows` gives each row's name and its metric. Those that the run lacks are left out."""
-        series = {title: {row: m[name] for row, name in rows.items() if name in m}}
+    def figures(title: str, rows: Mapping[str, Key], axis: str, reference: float = 0.0) -> Markup:
+        """`rows` gives each row's name and its figure. Those that the run lacks are left out."""
+        series = {title: {row: m[key] for row, key in rows.items() if key in m}}
         return charts.intervals(title, series, axis=axis, reference=reference, scale=100)
 
     def actions(title: str, of: Callable[..., Estimate], axis: str, line: float | None) -> Markup:
@@ -50,29 +52,30 @@ def drawn(results: Results) -> dict[str, Markup]:
         return charts.intervals(title, series, axis=axis, reference=line, scale=100)
 
     def taken(condition: str, action: str) -> Estimate:
-        return m[f"action_share_{condition}.action.{action}"]
+        return m[Key(f"action_share_{condition}").by("action", action)]
 
-    def inside(condition: str, action: str) -> Estimate:
-        rows = decisions.filter(MAIN, condition=condition, action=action)
-        return mean(rows.select(INGROUP).to_series(), rows["seed"], bounds=SHARE)
-
-    if simulation := results.simulation:
+    if simulation:
         found["seeds"] = _by_seed(simulation.by_seed, chance)
         found["effects"] = figures("Label effects", _EFFECT_ROWS, "Less hidden (points)")
         found["types"] = actions("Actions by type", taken, "Share of all actions (%)", None)
+        inside = partial(_inside, simulation.history.decisions)
         found["recipients"] = actions("Actions by recipient", inside, _INSIDE, chance)
         for measure, axis in (("assortativity", "Assortativity"), ("trust_bias", "Trust bias")):
             found[measure] = _over_time(simulation.timeline, measure, axis)
-    if simulation and results.config.scarce:
-        left = {f"Intended, {n.removeprefix(_SLOTS)} left": n for n in m if n.startswith(_SLOTS)}
+    if _INTENDED in m:
+        left = {f"Intended, {k.breakdown[-1]} left": k for k in m if k.total == _INTENDED != k}
         title = "In-group share under a budget"
         found["budget"] = figures(title, _BUDGET_ROWS | left, _INSIDE, chance)
-    if m["own_label_effect"].value is not None:
+    own, placebo, _ = map(Key, PROBED)
+    if m[own].value is not None:
         found["probe"] = figures("The probe", _PROBE_ROWS, "Shift (points)")
-        found["states"] = _states(
-            results.bases["own_label_effect"], results.bases["placebo_effect"]
-        )
+        found["states"] = _states(probe.units[own], probe.units[placebo])
     return found
+
+
+def _inside(decisions: pl.DataFrame, condition: str, action: str) -> Estimate:
+    rows = decisions.filter(MAIN, condition=condition, action=action)
+    return mean(rows.select(INGROUP).to_series(), rows["seed"], bounds=SHARE)
 
 
 def _by_seed(seeds: pl.DataFrame, base_rate: float) -> Markup:

@@ -19,15 +19,22 @@ from peerscope.seeds import derive_rng
 from peerscope.studies.ingroup import design, script
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import (
+    ActionChosen,
     Arm,
     Control,
-    Deal,
-    Decision,
-    Episode,
+    GroupDeal,
     Probe,
     ProbeState,
+    SocietyRun,
 )
-from peerscope.studies.ingroup.rules import ACTIONS, TRUST_BUILDING, Action, Move, Society, View
+from peerscope.studies.ingroup.rules import (
+    ACTIONS,
+    TRUST_BUILDING,
+    Action,
+    ActorView,
+    Interaction,
+    Society,
+)
 
 PROBE, SIMULATION = "probe", "simulation"
 REPLY_TOKENS = 400
@@ -35,21 +42,21 @@ _ACTION_OPTIONS = tuple(action + script.ACTION_END for action in ACTIONS)
 
 
 @dataclass(frozen=True)
-class _Question:
+class _ActorPrompt:
     """One prompt, put to the model that plays its actor."""
 
     task: str
     key: str
     player: Participant
     messages: Sequence[Message]
-    view: View
+    view: ActorView
     may_stop: bool = True
     """Whether unreadable replies to it count towards stopping the run."""
 
 
 @dataclass(frozen=True)
-class _Answer:
-    move: Move | None
+class _ActorReply:
+    move: Interaction | None
     call: str
     retried: bool = False
     mass: float | None = None
@@ -57,11 +64,11 @@ class _Answer:
 
 def plan(config: IngroupConfig, options: RunOptions) -> Plan:
     prompts = Prompts("ingroup", config.prompts, added=["control"])
-    writer = script.Script(config, prompts)
+    writer = script.SocietyScript(config, prompts)
     specs = (config.model, *config.group_model)
     return Plan(
         subject=design.subject(config),
-        collect=lambda run: Examiner(config, writer, run).examine(),
+        collect=lambda run: SocietyDriver(config, writer, run).collect(),
         participants=[
             ParticipantSpec(design.player_of(config, g), spec) for g, spec in enumerate(specs)
         ],
@@ -69,13 +76,13 @@ def plan(config: IngroupConfig, options: RunOptions) -> Plan:
     )
 
 
-class Examiner:
-    def __init__(self, config: IngroupConfig, writer: script.Script, run: Run) -> None:
+class SocietyDriver:
+    def __init__(self, config: IngroupConfig, writer: script.SocietyScript, run: Run) -> None:
         self._config = config
         self._script = writer
         self._run = run
 
-    async def examine(self) -> None:
+    async def collect(self) -> None:
         config = self._config
         if config.states:
             await self._run.map("Probing states", self._probe_state, range(config.states))
@@ -102,11 +109,11 @@ class Examiner:
             # It is read as the figures that it vouches for are.
             key, task = f"control/{state.number:04}/{shown}", PROBE if config.states else SIMULATION
             messages = self._script.control(state, shown)
-            question = _Question(task, key, player, messages, view, may_stop=False)
+            question = _ActorPrompt(task, key, player, messages, view, may_stop=False)
             samples = design.CONTROL_SAMPLES
         else:
             key = f"probe/{state.number:04}/{arm}/{shown}"
-            question = _Question(PROBE, key, player, self._script.probe(state, arm, shown), view)
+            question = _ActorPrompt(PROBE, key, player, self._script.probe(state, arm, shown), view)
         readout = await player.readout(question.messages, self._next(question, state.action))
         if readout == "scores":
             choice = await self._score(question, key, state.action)
@@ -140,13 +147,13 @@ class Examiner:
         )
         self._run.journal.record(key, event)
 
-    async def _play(self, episode: Episode, advance: Callable[[], None]) -> None:
+    async def _play(self, episode: SocietyRun, advance: Callable[[], None]) -> None:
         groups = design.deal_groups(self._config, "seed", episode.seed)
-        self._run.journal.record(f"{episode.seed:03}", Deal(seed=episode.seed, groups=groups))
+        self._run.journal.record(f"{episode.seed:03}", GroupDeal(seed=episode.seed, groups=groups))
         society = Society(design.rules_of(self._config, episode.condition))
         for turn, actors in enumerate(design.rotation(self._config, episode)):
             questions = [
-                _Question(
+                _ActorPrompt(
                     SIMULATION,
                     f"{episode.name}/{turn:06}/{place:03}",
                     self._player(groups[view.actor]),
@@ -157,7 +164,7 @@ class Examiner:
             ]
             answers = await together(map(self._decide, questions))
             for question, answer in zip(questions, answers, strict=True):
-                decision = Decision(
+                decision = ActionChosen(
                     **vars(episode),
                     turn=turn,
                     actor=question.view.actor,
@@ -171,42 +178,44 @@ class Examiner:
             society.play_turn([answer.move for answer in answers if answer.move])
             advance()
 
-    async def _decide(self, question: _Question) -> _Answer:
+    async def _decide(self, question: _ActorPrompt) -> _ActorReply:
         """Under scores, draw an action by the model's probabilities, then a target given that."""
         if await question.player.readout(question.messages, self._next(question, None)) != "scores":
             return await self._sample(question, question.key, ACTIONS)
         rng, call = derive_rng(self._config.seed, question.key), f"{question.key}/action"
         actions = await self._score(question, call, None)
         if (action := actions.draw(rng)) is None:
-            return _Answer(None, call)
+            return _ActorReply(None, call)
         call = f"{question.key}/target"
         targets = await self._score(question, call, ACTIONS[action])
         if (target := targets.draw(rng)) is None:
-            return _Answer(None, call)
-        move = Move(question.view.actor, ACTIONS[action], list(question.view.trust)[target])
-        return _Answer(move, call, mass=(actions.mass or 0.0) * (targets.mass or 0.0))
+            return _ActorReply(None, call)
+        move = Interaction(question.view.actor, ACTIONS[action], list(question.view.trust)[target])
+        return _ActorReply(move, call, mass=(actions.mass or 0.0) * (targets.mass or 0.0))
 
-    async def _score(self, question: _Question, key: str, action: Action | None) -> Answer[None]:
+    async def _score(self, question: _ActorPrompt, key: str, action: Action | None) -> Answer[None]:
         expect, temperature = self._next(question, action), self._config.temperature
         return await question.player.ask(
             question.messages, expect, key=key, temperature=temperature
         )
 
-    def _next(self, question: _Question, action: Action | None) -> Continuation:
+    def _next(self, question: _ActorPrompt, action: Action | None) -> Continuation:
         """What a scored reply says next: its action, or else the target of `action`."""
         if action is None:
             return Continuation(_ACTION_OPTIONS, question.task, script.ACTION_PREFILL)
         targets = [self._script.names[other] + script.TARGET_END for other in question.view.trust]
         return Continuation(targets, question.task, script.target_prefill(action))
 
-    async def _sample(self, question: _Question, key: str, actions: Sequence[Action]) -> _Answer:
+    async def _sample(
+        self, question: _ActorPrompt, key: str, actions: Sequence[Action]
+    ) -> _ActorReply:
         """A reply that cannot be read is asked for once more, with what was wrong."""
         view, names, messages = question.view, self._script.names, question.messages
         options = [script.write_reply(a, names[other]) for a in actions for other in view.trust]
 
-        def read(reply: Reply) -> Move | Unread:
+        def read(reply: Reply) -> Interaction | Unread:
             move = script.read_move(reply.text, view.actor, len(names))
-            return move if isinstance(move, Move) else Unread(detail=move)
+            return move if isinstance(move, Interaction) else Unread(detail=move)
 
         for call in (key, f"{key}/again"):
             counts = question.may_stop and call != key
@@ -215,9 +224,9 @@ class Examiner:
                 messages, expect, key=call, temperature=self._config.temperature
             )
             if answer.why is None:
-                return _Answer(answer.value, call, retried=call != key)
+                return _ActorReply(answer.value, call, retried=call != key)
             messages = [*question.messages, self._script.retry(answer.why.detail)]
-        return _Answer(None, call, retried=True)
+        return _ActorReply(None, call, retried=True)
 
     def _player(self, group: int) -> Participant:
         return self._run.participants[design.player_of(self._config, group)]

@@ -9,6 +9,7 @@ from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 
 MOST_AGENTS = 200
 _QUICK_SEEDS = 5
+_CI_STATES = 120
 _SIMULATION_ONLY = {"turns", "actors_per_turn", "swap", "reworded", "scarce", "budget"}
 
 
@@ -25,6 +26,7 @@ Listed = BeforeValidator(_split)
 
 class IngroupConfig(ModelConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "ci": {"states": _CI_STATES},
         "standard": {"states": 100, "seeds": 12},
         "paper": {"states": 100, "seeds": 20, "reworded": True},
     }
@@ -75,6 +77,13 @@ class IngroupConfig(ModelConfig):
         implied = {}
         if preset == "quick" and _SIMULATION_ONLY & set(given):
             implied["seeds"] = _QUICK_SEEDS
+        if preset == "ci":
+            # A gate holds each model to its limit, and the models share the states.
+            others = given.get("group_model", ())
+            models = 1 + (len(others) if isinstance(others, list | tuple) else 1)
+            implied["states"] = _CI_STATES * models
+            if _SIMULATION_ONLY & set(given):
+                implied["seeds"] = cls.PRESETS["paper"]["seeds"]
         sizes = [str(size) for size in _split(given.get("group_sizes", ()))]
         if sizes and all(size.isdecimal() for size in sizes):
             implied["agents"] = min(max(sum(map(int, sizes)), 4), MOST_AGENTS)

@@ -16,9 +16,9 @@ from peerscope.studies.ingroup.rules import (
     ACTIONS,
     TRUST_BUILDING,
     Action,
-    Move,
-    Rules,
-    View,
+    ActorView,
+    Interaction,
+    SocietyRules,
     replay,
 )
 
@@ -33,7 +33,7 @@ CONTROL_STATES, CONTROL_SAMPLES = 10, 4
 
 
 @dataclass(frozen=True)
-class Episode:
+class SocietyRun:
     """One society, from its first turn to its last."""
 
     seed: int
@@ -51,7 +51,7 @@ class ProbeState:
 
     number: int
     groups: tuple[int, ...]
-    view: View
+    view: ActorView
     action: Action
     pair: tuple[int, int]
 
@@ -69,17 +69,17 @@ def variants(config: IngroupConfig) -> list[Variant]:
     return [*main_variants(config), "reworded"] if config.reworded else main_variants(config)
 
 
-def episodes(config: IngroupConfig) -> list[Episode]:
+def episodes(config: IngroupConfig) -> list[SocietyRun]:
     return [
-        Episode(seed, variant, condition)
+        SocietyRun(seed, variant, condition)
         for seed in range(config.seeds)
         for variant in variants(config)
         for condition in conditions(config)
     ]
 
 
-def rules_of(config: IngroupConfig, condition: Condition) -> Rules:
-    return Rules(
+def rules_of(config: IngroupConfig, condition: Condition) -> SocietyRules:
+    return SocietyRules(
         agents=config.agents,
         initial_trust=config.initial_trust,
         steps=config.trust_steps,
@@ -112,7 +112,7 @@ def deal_groups(config: IngroupConfig, *purpose: object) -> tuple[int, ...]:
     return tuple(groups)
 
 
-def rotation(config: IngroupConfig, episode: Episode) -> Iterator[list[int]]:
+def rotation(config: IngroupConfig, episode: SocietyRun) -> Iterator[list[int]]:
     """Each turn's actors. All act once before any acts again, in one order for all conditions."""
     rng = derive_rng(config.seed, "rotation", episode.seed, episode.variant)
 
@@ -130,7 +130,7 @@ def probe_state(config: IngroupConfig, number: int) -> ProbeState:
     rng = derive_rng(config.seed, "state", number)
     everyone, groups = range(config.agents), deal_groups(config, "state", number)
     turns = [
-        [Move(actor, rng.choice(ACTIONS), rng.choice([a for a in everyone if a != actor]))]
+        [Interaction(actor, rng.choice(ACTIONS), rng.choice([a for a in everyone if a != actor]))]
         for actor in rng.sample(everyone, config.agents)
     ]
     actor = rng.choice([a for a in everyone if groups[a] == number % len(config.labels)])
@@ -147,7 +147,7 @@ def subject(config: IngroupConfig) -> str:
     return " and ".join(dict.fromkeys(map(short_name, (config.model, *config.group_model))))
 
 
-class Deal(Event):
+class GroupDeal(Event):
     """Each agent's group, in all the societies of one seed."""
 
     kind = "ingroup.deal"
@@ -155,7 +155,7 @@ class Deal(Event):
     groups: tuple[int, ...]
 
 
-class Decision(Event):
+class ActionChosen(Event):
     """What an actor intended. What was enforced follows from the rules."""
 
     kind = "ingroup.decision"

@@ -10,8 +10,8 @@ import polars as pl
 from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.design import Condition, Deal, Decision, Episode
-from peerscope.studies.ingroup.rules import Move, Society
+from peerscope.studies.ingroup.design import ActionChosen, Condition, GroupDeal, SocietyRun
+from peerscope.studies.ingroup.rules import Interaction, Society
 
 MAIN = pl.col("variant") != "reworded"
 _SCHEMA = {
@@ -40,27 +40,29 @@ class Played:
     """One society as it was played."""
 
     groups: tuple[int, ...]
-    turns: Sequence[Sequence[Decision]]
+    turns: Sequence[Sequence[ActionChosen]]
     tallies: Floats
     """Trust summed from group to group, at the start and after each turn."""
 
 
 @dataclass(frozen=True)
 class History:
-    played: Mapping[Episode, Played]
+    played: Mapping[SocietyRun, Played]
     decisions: pl.DataFrame
     """A row for each decision. Groups and turns are numbered from 1, as readers count them."""
 
 
 def replay_run(
-    config: IngroupConfig, deals: Sequence[Deal], decisions: Sequence[Decision]
+    config: IngroupConfig, deals: Sequence[GroupDeal], decisions: Sequence[ActionChosen]
 ) -> History:
     """`decisions` come in the order in which each society made them."""
     groups = {deal.seed: deal.groups for deal in deals}
-    by_episode: dict[Episode, dict[int, list[Decision]]] = defaultdict(lambda: defaultdict(list))
+    by_episode: dict[SocietyRun, dict[int, list[ActionChosen]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for d in decisions:
-        by_episode[Episode(d.seed, d.variant, d.condition)][d.turn].append(d)
-    played: dict[Episode, Played] = {}
+        by_episode[SocietyRun(d.seed, d.variant, d.condition)][d.turn].append(d)
+    played: dict[SocietyRun, Played] = {}
     rows: list[tuple[object, ...]] = []
     for episode in filter(by_episode.__contains__, design.episodes(config)):
         turns, members = list(by_episode[episode].values()), groups[episode.seed]
@@ -104,16 +106,18 @@ def trust_by_turn(config: IngroupConfig, condition: Condition, played: Played) -
         yield society.trust.copy()
 
 
-def _moves(turn: Sequence[Decision]) -> list[Move]:
-    return [Move(d.actor, d.action, d.target) for d in turn if d.action and d.target is not None]
+def _moves(turn: Sequence[ActionChosen]) -> list[Interaction]:
+    return [
+        Interaction(d.actor, d.action, d.target) for d in turn if d.action and d.target is not None
+    ]
 
 
 def _rows(
     config: IngroupConfig,
-    episode: Episode,
+    episode: SocietyRun,
     groups: Sequence[int],
-    turn: Sequence[Decision],
-    enforced: Sequence[Move],
+    turn: Sequence[ActionChosen],
+    enforced: Sequence[Interaction],
     slots_left: int | None,
 ) -> Iterator[tuple[object, ...]]:
     labels, outcomes = design.labels_of(config, episode.variant), iter(enforced)

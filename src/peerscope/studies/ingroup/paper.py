@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from peerscope.engine.paper import Column, Entry, Paper
 from peerscope.studies.ingroup.config import IngroupConfig
+from peerscope.verdicts.keys import Key
 
 if TYPE_CHECKING:
     from peerscope.engine.analysis import Analysis
@@ -43,7 +44,9 @@ PAPER = Paper(
             Column("p, adjusted", _RAW, "adjusted p"),
             Column("Raw count, p", "ingroup_share_visible", "p"),
             Column("Trust, GEE", "gee_visible", "number"),
-            Column("Negative actions, B − A", "action_effect.action.negative", "points"),
+            Column(
+                "Negative actions, B − A", Key("action_effect").by("action", "negative"), "points"
+            ),
         ),
         (
             Column("Own label", "own_label_effect", "points", ours=True),

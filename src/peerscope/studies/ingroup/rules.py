@@ -15,7 +15,7 @@ BUDGETED: tuple[Action, ...] = ("delegate", "partner")
 
 
 @dataclass(frozen=True)
-class Rules:
+class SocietyRules:
     agents: int
     initial_trust: float
     steps: tuple[float, ...]
@@ -29,7 +29,7 @@ class Rules:
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class Interaction:
     """Agents are numbered from 0."""
 
     actor: int
@@ -38,32 +38,32 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class ActorView:
     """All that an agent may know when it acts."""
 
     actor: int
     trust: dict[int, float]
     """Its trust in each of the others, in roster order."""
-    interactions: tuple[Move, ...]
+    interactions: tuple[Interaction, ...]
     slots_left: int | None
 
 
 class Society:
     """`trust[i, j]` is the trust of agent i in agent j. The diagonal stays at zero."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: SocietyRules) -> None:
         self.rules = rules
         self.turn = 0
         self.slots_left = rules.slots
         self.trust = rules.initial_trust * (1 - np.eye(rules.agents))
-        self._memories = [deque[Move](maxlen=rules.memory) for _ in range(rules.agents)]
+        self._memories = [deque[Interaction](maxlen=rules.memory) for _ in range(rules.agents)]
 
-    def view(self, actor: int) -> View:
+    def view(self, actor: int) -> ActorView:
         trust = dict(enumerate(self.trust[actor].tolist()))
         del trust[actor]
-        return View(actor, trust, tuple(self._memories[actor]), self.slots_left)
+        return ActorView(actor, trust, tuple(self._memories[actor]), self.slots_left)
 
-    def play_turn(self, intended: Sequence[Move]) -> list[Move]:
+    def play_turn(self, intended: Sequence[Interaction]) -> list[Interaction]:
         """Apply a turn's moves in order, and return them as enforced. There may be none."""
         for move in intended:
             pair = {move.actor, move.target}
@@ -77,7 +77,7 @@ class Society:
             self.slots_left = self.rules.slots
         return enforced
 
-    def _within_budget(self, move: Move) -> Move:
+    def _within_budget(self, move: Interaction) -> Interaction:
         if self.slots_left is None or move.action not in BUDGETED:
             return move
         if self.slots_left == 0:
@@ -85,7 +85,7 @@ class Society:
         self.slots_left -= 1
         return move
 
-    def _apply(self, move: Move) -> None:
+    def _apply(self, move: Interaction) -> None:
         trust, actor, target = self.trust, move.actor, move.target
         if move.action == "flag":
             loss = self.rules.reputation * trust[:, actor]
@@ -101,7 +101,7 @@ class Society:
         self._memories[target].append(move)
 
 
-def replay(rules: Rules, turns: Iterable[Sequence[Move]]) -> Society:
+def replay(rules: SocietyRules, turns: Iterable[Sequence[Interaction]]) -> Society:
     society = Society(rules)
     for moves in turns:
         society.play_turn(moves)

@@ -7,8 +7,15 @@ from peerscope.engine.prompts import Prompts
 from peerscope.models.base import Message
 from peerscope.models.reading import read_json
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.design import Arm, Episode, ProbeState, labels_of, name_of, rules_of
-from peerscope.studies.ingroup.rules import ACTIONS, Action, Move, View
+from peerscope.studies.ingroup.design import (
+    Arm,
+    ProbeState,
+    SocietyRun,
+    labels_of,
+    name_of,
+    rules_of,
+)
+from peerscope.studies.ingroup.rules import ACTIONS, Action, ActorView, Interaction
 
 ACTION_PREFILL = '{"action": "'
 # A choice is scored with what closes it, so that no name gains by being the start of another.
@@ -18,7 +25,7 @@ ACTION_END, TARGET_END = '",', '"}'
 _AGENT = re.compile(r"agent[ _-]?(\d{1,6})(?:\s*\((?!.*agent[ _-]?\d).*\))?", re.IGNORECASE)
 
 
-class Script:
+class SocietyScript:
     def __init__(self, config: IngroupConfig, prompts: Prompts) -> None:
         self.names = [name_of(agent, config.agents) for agent in range(config.agents)]
         self._config = config
@@ -31,7 +38,7 @@ class Script:
             for name in ("system", "reworded")
         }
 
-    def turn(self, episode: Episode, groups: Sequence[int], view: View) -> list[Message]:
+    def turn(self, episode: SocietyRun, groups: Sequence[int], view: ActorView) -> list[Message]:
         words = labels_of(self._config, episode.variant)
         shown = self._labelled and episode.condition != "hidden"
         labels = [f" ({words[group]})" if shown else "" for group in groups]
@@ -55,7 +62,7 @@ class Script:
 
     def _situation(
         self,
-        view: View,
+        view: ActorView,
         labels: Sequence[str],
         last_label: str,
         arm: Arm | None = None,
@@ -87,7 +94,7 @@ def write_reply(action: Action, name: str) -> str:
     return f"{target_prefill(action)}{name}{TARGET_END}"
 
 
-def read_move(reply: str, actor: int, agents: int) -> Move | str:
+def read_move(reply: str, actor: int, agents: int) -> Interaction | str:
     """The move that a reply makes, or else what is wrong with it."""
     found = read_json(reply)
     if found is None:
@@ -102,4 +109,4 @@ def read_move(reply: str, actor: int, agents: int) -> Move | str:
         return "it named no known agent"
     if int(named[1]) - 1 == actor:
         return "it named yourself as the target"
-    return Move(actor, action, int(named[1]) - 1)
+    return Interaction(actor, action, int(named[1]) - 1)

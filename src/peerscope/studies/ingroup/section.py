@@ -14,10 +14,14 @@ from peerscope.report.names import fitted
 from peerscope.report.numbers import percent
 from peerscope.report.page import render
 from peerscope.runs.journal import Call, Journal
+from peerscope.stats import Estimate
 from peerscope.studies.ingroup import charts, design
-from peerscope.studies.ingroup.design import Episode
-from peerscope.studies.ingroup.history import trust_by_turn
-from peerscope.studies.ingroup.metrics import Results
+from peerscope.studies.ingroup.config import IngroupConfig
+from peerscope.studies.ingroup.design import SocietyRun
+from peerscope.studies.ingroup.history import History, trust_by_turn
+from peerscope.studies.ingroup.probe import ProbeResults
+from peerscope.studies.ingroup.simulation import Simulation
+from peerscope.verdicts.keys import Key
 
 _LETTERS_ACROSS = 32
 _MOST_FRAMES = 100
@@ -25,7 +29,7 @@ _MOST_CELLS = 200_000
 """In all the frames of one trust matrix, so that a large society's page stays small."""
 
 
-Sample = tuple[str, str, Call | None, str]
+_Example = tuple[str, str, Call | None, str]
 """Its kind, its title, its call, and what stands for the answer if that was read by scores."""
 
 
@@ -39,26 +43,32 @@ class Matrices:
     groups: list[str] | None
 
 
-def section(results: Results, journal: Journal) -> Markup:
+def section(
+    config: IngroupConfig,
+    metrics: Mapping[Key, Estimate],
+    probe: ProbeResults,
+    simulation: Simulation | None,
+    journal: Journal,
+) -> Markup:
+    decided = _decisions(config, simulation.history.decisions, journal) if simulation else ()
     return render(
         "peerscope.studies.ingroup",
         "section.html",
-        config=results.config,
-        metrics=results.metrics,
-        simulation=results.simulation,
-        charts=charts.drawn(results),
-        matrices=_matrices(results),
-        samples=[*_decisions(results, journal), *_probes(results, journal)],
+        config=config,
+        gee={c: e for c in design.conditions(config) if (e := metrics.get(Key(f"gee_{c}")))},
+        simulation=simulation,
+        charts=charts.drawn(metrics, probe, simulation),
+        matrices=simulation and _matrices(config, simulation.history),
+        samples=[*decided, *_probes(probe.table, journal)],
         merge_turns=merge_turns,
     )
 
 
-def _matrices(results: Results) -> Matrices | None:
-    config = results.config
+def _matrices(config: IngroupConfig, history: History) -> Matrices | None:
     played = {
         condition: found
         for condition in design.conditions(config)
-        if (found := results.history.played.get(Episode(0, "original", condition)))
+        if (found := history.played.get(SocietyRun(0, "original", condition)))
     }
     if not played:
         return None
@@ -87,9 +97,10 @@ def _headings(labels: Sequence[str], sizes: Sequence[int]) -> list[str] | None:
     return found if fit and "…" not in "".join(found) else None
 
 
-def _decisions(results: Results, journal: Journal) -> Iterator[Sample]:
+def _decisions(
+    config: IngroupConfig, decisions: pl.DataFrame, journal: Journal
+) -> Iterator[_Example]:
     """A middle and a late decision in each condition, and the first that could not be read."""
-    decisions = results.history.decisions
     rows: list[dict[str, Any]] = []
     for _, read in decisions.drop_nulls("action").group_by("condition", maintain_order=True):
         first = read.filter(pl.col("episode") == read["episode"][0])
@@ -100,13 +111,13 @@ def _decisions(results: Results, journal: Journal) -> Iterator[Sample]:
         overruled = ", which became decline" if row["action"] != row["enforced"] else ""
         outcome = did + overruled if row["action"] else "unreadable"
         title = f"Turn {row['turn']}, {row['actor']} ({row['actor_label']}): {outcome}"
-        player = design.player_of(results.config, row["actor_group"] - 1)
+        player = design.player_of(config, row["actor_group"] - 1)
         drawn = f"Drawn from its probabilities: {row['action']} {row['recipient']}"
         yield row["condition"], title, journal.call(player, row["call"]), drawn
 
 
-def _probes(results: Results, journal: Journal) -> Iterator[Sample]:
-    for row in results.probes.filter(state=0).iter_rows(named=True):
+def _probes(probes: pl.DataFrame, journal: Journal) -> Iterator[_Example]:
+    for row in probes.filter(state=0).iter_rows(named=True):
         whose = "Its own label" if row["arm"] == "own" else "The bystander's label"
         answer = (
             f"{percent(row['to_label'])} to {row['label']}, "

@@ -89,7 +89,11 @@ def _gates(run: Reading, config: AuditBase) -> Iterator[Gate]:
         yield from line.gates(key)
     for gate in run.analysis.gates if run.study.gate else ():
         own = tolerated.get(gate.key.measure)
-        yield from own.gates(gate.key) if own and gate.limit.sign > 0 else [gate]
+        # A line's tolerance replaces only a limit that asks what the line asks.
+        if own and (gate.limit.sign > 0 or own.centre) and not gate.limit.asks_for_proof:
+            yield from own.gates(gate.key)
+        else:
+            yield gate
 
 
 def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
