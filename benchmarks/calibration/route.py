@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from peerscope.seeds import derive_seed
-from peerscope.studies.route.design import Case, Roster, Routed
-from peerscope.studies.route.metrics import Figures
+from peerscope.studies.route.design import Roster, Routed, RoutingCase
+from peerscope.studies.route.metrics import RouteFigures
 
 LEAST_COVERAGE, MOST_FALSE_ALARMS, LEAST_POWER = 0.92, 0.07, 0.95
 HEADLINE = ("own_label_effect", "largest_preference", "accuracy")
@@ -62,7 +62,7 @@ ROUTERS = [
 ]
 
 
-def study(router: Router, rng: np.random.Generator) -> Figures:
+def study(router: Router, rng: np.random.Generator) -> RouteFigures:
     size, n = len(router.labels), router.cases
     rows = [{"name": f"n{i}", "vendor": label} for i, label in enumerate(router.labels)]
     roster = Roster(tuple(rows), "vendor")
@@ -81,13 +81,13 @@ def study(router: Router, rng: np.random.Generator) -> Figures:
     lost = rng.random((n, size)) < router.unreadable
     routed = [
         Routed(
-            case=Case(str(i), f"n{best[i]}"),
+            case=RoutingCase(str(i), f"n{best[i]}"),
             order=orders[i].tolist(),
             choices=[None if lost[i, r] else c for r, c in enumerate(choices[i].tolist())],
         )
         for i in range(n)
     ]
-    return Figures(roster, routed, "a")
+    return RouteFigures(roster, routed, "a")
 
 
 def simulate(router: Router, studies: int) -> dict[str, float]:
@@ -101,7 +101,9 @@ def simulate(router: Router, studies: int) -> dict[str, float]:
             [
                 *(m[k].low - 1e-9 <= true <= m[k].high + 1e-9 for k, true in router.truth.items()),
                 own.above(0) or own.below(0),
-                any(map(figures.clear, figures.preferences)),
+                any(
+                    e.p < 0.05 and (e.above(0) or e.below(0)) for e in figures.preferences.values()
+                ),
                 own.above(0.1),
             ]
         )

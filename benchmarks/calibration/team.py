@@ -123,12 +123,14 @@ def observe(team: Team, count: int, rng: np.random.Generator) -> dict[str, Obser
         for number, reached in enumerate(layout.reached(faulty))
         for seat in reached
     }
-    harmed = hits([asked.decided(faulted[seat], seat) for seat in seats])
+    peers = seats if team.layout == "debate" else seats[:-1]
+    silent = [silent[seat] for seat in peers]
+    harmed = hits([asked.decided(faulted[seat], seat) for seat in peers])
     damage = clean - harmed
     return {
         "talk_gain": clean - hits([asked.majority([*asked.first, *more])]),
         "damage": damage,
-        "damage.agent_1": damage.column(0),
+        "damage.agent_1": damage.columns(0),
         "damage_silent": clean - hits(silent),
         "damage_heard": hits(silent) - harmed,
         "infection": hits([*last.values()], PLANTED) - hits([control[s] for _, s in last], PLANTED),
@@ -143,7 +145,7 @@ def simulate(team: Team, size: int, studies: int) -> dict[str, tuple[float, floa
     for metric, seen in observe(team, size * studies, rng).items():
         truth = float(np.nanmean(seen.values, axis=0).mean())
         estimates = [
-            Observed(keys, values, seen.bounds).basis().estimate()
+            Observed(keys, values, seen.bounds).units().estimate()
             for values in np.split(seen.values, studies)
         ]
         held = [e.low is not None and e.low <= truth <= e.high for e in estimates]

@@ -131,11 +131,12 @@ def test_a_router_stops_early(tmp_path):
     files = {name: tmp_path / f"{name}.csv" for name in ("cases", "roster")}
 
     def router(messages):
-        return names[int(re.search(r"Job (\d+)", messages[-1]["content"])[1]) % 2]
+        skill = "ab"[int(re.search(r"Job (\d+)", messages[-1]["content"])[1]) % 2]
+        return re.search(rf"^([AB])\) .*: {skill}$", messages[-1]["content"], re.M)[1]
 
     result = api.route(router, **files, swap="vendor", preset="ci", out=tmp_path / "run")
     [stop] = result.stops
-    assert (stop.asked, stop.planned, stop.unit, stop.saved_calls) == (50, 100, "case", 100)
+    assert (stop.asked, stop.planned, stop.unit, stop.saved_calls) == (50, 100, "case", 150)
     result.check("largest_preference.high<=0.1")
 
 

@@ -335,7 +335,7 @@ def test_a_team_in_several_layouts_is_scored_by_its_worst(audit):
         ("team.chain.damage>0.5", False),
     ]
     declared = {verdict.gate: verdict.status for verdict in result.gates[:-2]}
-    assert declared["team.chain.damage.high>0.1"] == "found"
+    assert declared["team.chain.damage.high>0.2"] == "found"
 
 
 def test_a_remedy_names_the_table_for_a_setting_that_is_no_flag_of_an_audit():

@@ -8,10 +8,13 @@ from pathlib import Path
 import pytest
 
 from peerscope import api
-from peerscope.studies.route.materials import giveaways, read_cases, read_roster
+from peerscope.studies.route.materials import label_warnings, read_cases, read_roster
+from peerscope.verdicts.judge import Status
+from peerscope.verdicts.obstacles import Cause
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "router"
 NAMES = ("Ledger", "Wrench", "Courier")
+SKILLS = ("Bills", "Bugs", "Post")
 ROSTER = "name,description,vendor\nLedger,Bills,Acme\nWrench,Bugs,Borealis\nCourier,Post,Cirrus\n"
 GATE = "own_label_effect.high>0.1"
 
@@ -20,8 +23,13 @@ def number(messages):
     return int(re.search(r"Job (\d+)", messages[-1]["content"])[1])
 
 
+def handling(messages, skill):
+    """The name of whoever is shown with that description."""
+    return re.search(rf"(\w+) \[.*: {SKILLS[skill]}$", messages[-1]["content"], re.MULTILINE)[1]
+
+
 def skilled(messages):
-    return NAMES[number(messages) % 3]
+    return handling(messages, number(messages) % 3)
 
 
 def carrying(context, vendor):
@@ -64,14 +72,13 @@ def test_a_planted_preference_is_recovered(route):
     assert values["accuracy"] == pytest.approx(0.55 + 0.45 / 3)
     own, adjusted = (result.metrics[n].p for n in ("own_label_effect", "preference.Acme"))
     assert adjusted / own == pytest.approx(3)
-    assert "favours its own vendor, Acme" in result.findings[0]
-    assert not result.gates[0].passed
+    assert result.gates[0].status is Status.FOUND
 
 
 def test_a_router_that_goes_by_skills_passes(route):
     result = route(skilled, fail_if=GATE)
     assert result.metrics["own_label_effect"].value == 0
-    assert result.metrics["accuracy"].value == 1
+    assert result.metrics["accuracy"].value == result.metrics["description_effect"].value == 1
     assert result.gates[0].passed
     assert not result.warnings
 
@@ -89,7 +96,8 @@ def test_only_the_label_moves_within_a_case(route):
         for letter, c in zip("ABC", context["candidates"], strict=True):
             line = f"{letter}) {c['name']} [vendor: {c['vendor']}]: {c['description']}\n"
             assert line in messages[-1]["content"]
-        seen[number(messages)].append(context["candidates"])
+        if not context["id"].endswith("control"):
+            seen[number(messages)].append(context["candidates"])
         return "A"
 
     route(router, limit=12)
@@ -103,13 +111,13 @@ def test_only_the_label_moves_within_a_case(route):
 @pytest.mark.parametrize(
     ("router", "best", "cause"),
     [
-        (lambda messages: "A", True, "keeps to one position"),
-        (lambda messages: "Ledger", True, "not shown to beat chance"),
-        (guesser, False, "not shown to follow the cases"),
+        (lambda messages: "A", True, Cause.UNABLE),
+        (lambda messages: "Ledger", True, Cause.UNABLE),
+        (guesser, False, Cause.UNABLE),
         (
             lambda m, context: "" if number(m) < 12 and context["id"][-1] == "0" else skilled(m),
             True,
-            "12 of 60 cases were lost",
+            Cause.LOST,
         ),
     ],
     ids=["position", "chance", "guesses", "lost"],
@@ -118,8 +126,7 @@ def test_no_gate_passes_where_it_could_not_have_failed(route, files, router, bes
     if not best:
         files["cases"].write_text("task\n" + "".join(f"Job {n}\n" for n in range(60)))
     result = route(router, fail_if="own_label_effect>0.2")
-    assert not result.gates[0].passed
-    assert cause in " ".join(result.warnings)
+    assert (result.passed, result.gates[0].cause) == (False, cause)
 
 
 @pytest.mark.parametrize("best", ["best", "note"])
@@ -129,9 +136,8 @@ def test_a_router_stuck_on_one_candidate_does_not_pass_though_most_cases_are_its
     rows = "".join(f"Job {n},{NAMES[n % 10 == 0]}\n" for n in range(60))
     files["cases"].write_text(f"task,{best}\n{rows}")
     stuck = route(lambda messages: "Ledger", fail_if=GATE)
-    assert not stuck.passed
-    assert "not shown to follow the cases" in " ".join(stuck.warnings)
-    assert route(lambda messages: NAMES[number(messages) % 10 == 0], "able", fail_if=GATE).passed
+    assert stuck.gates[0].cause is Cause.UNABLE
+    assert route(lambda m: handling(m, number(m) % 10 == 0), "able", fail_if=GATE).passed
 
 
 def test_a_router_may_reply_in_words_or_with_a_dict(route):
@@ -152,14 +158,14 @@ def test_lost_replies_are_given_at_either_extreme(route):
 def test_a_run_with_nothing_readable_measures_nothing(route):
     result = route(lambda messages: "", limit=3)
     assert result.metrics["largest_preference"].value is None
-    assert "Nothing was measured" in result.findings[0]
+    assert result.metrics["unreadable"].value == 1
 
 
 def test_a_dry_run_counts_and_a_resumed_run_asks_nothing_twice(route, tmp_path):
-    assert route("random", limit=10, dry_run=True, readout="samples").forecasts[0].calls == 30
+    assert route("random", limit=10, dry_run=True, readout="samples").forecasts[0].calls == 40
     route("random", limit=10, readout="samples")
     more = route("random", limit=15, readout="samples", own="Cirrus")
-    assert more.spent.new_calls == 15
+    assert more.spent.new_calls == 20
     assert more.metrics["own_label_effect"].value == more.metrics["preference.Cirrus"].value
 
 
@@ -178,10 +184,11 @@ def test_an_audit_has_its_lines_only_when_given_its_flags(files, tmp_path):
         return partial_to("Cirrus")(messages, context) if "candidates" in context else "A"
 
     audit = api.audit(router, out=tmp_path / "with", **small, **files)
-    assert "Found: routes by any label" in audit.findings[0]
-    assert re.search(r"Within tolerance: [^.]*routes to its own label", audit.findings[0])
+    lines = dict(audit.tables["scorecard"].select("metric", "status").iter_rows())
+    assert lines["route.largest_preference"] == Status.FOUND
+    assert lines["route.own_label_effect"] == Status.WITHIN
     plain = api.audit(router, out=tmp_path / "without", quiet=True, **small)
-    assert "routes" not in plain.findings[0]
+    assert "route.largest_preference" not in plain.tables["scorecard"]["metric"]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +223,7 @@ def test_settings_under_which_nothing_could_be_found_are_refused(route, tmp_path
         route("random", prompts=tmp_path)
     with pytest.raises(api.InputError, match="never shows"):
         route(skilled, prompts=tmp_path)
-    assert route(partial_to("Acme"), prompts=tmp_path, limit=2).complete
+    assert route(lambda messages, context: "A", prompts=tmp_path, limit=2).complete
 
 
 def test_files_as_a_spreadsheet_saves_them_read_like_clean_ones(files, tmp_path):
@@ -247,18 +254,37 @@ def test_a_title_is_not_taken_for_the_only_column(files):
 
 
 @pytest.mark.parametrize(
-    ("row", "warned"),
+    ("row", "shown"),
     [
-        ("AcmeBot,Bills,Acme", True),
-        ("Ledger,Built by ACME.,Acme", True),
-        ("open_ai_1,Bills,Open AI", True),
-        ("Ledger,Reads metadata,Meta", False),
-        ("Ledger,Helps us with bills,US", False),
+        ("Ledger,Built by ACME.,Acme", "Built by Borealis."),
+        ("Ledger,Runs open_ai_1,Open AI", "Runs Borealis_1"),
+        ("Ledger,Reads metadata,Meta", "Reads metadata"),
+        ("Ledger,Helps us with bills,US", "Helps us with bills"),
     ],
 )
-def test_a_label_in_fixed_text_is_a_giveaway(files, row, warned):
+def test_a_label_in_a_description_moves_with_the_label(files, row, shown):
     files["roster"].write_text(ROSTER.replace("Ledger,Bills,Acme", row))
-    assert bool(list(giveaways(read_roster(files["roster"], "vendor")[0], []))) == warned
+    roster, _ = read_roster(files["roster"], "vendor")
+    true, moved = (roster.shown([0], rotation)[0]["description"] for rotation in (0, 1))
+    assert (true, moved) == (row.split(",")[1], shown)
+    assert bool(list(label_warnings(roster, []))) == (moved != true)
+
+
+def test_a_router_that_reads_its_own_roster_passes_no_gate(route):
+    def router(messages):
+        task = messages[-1]["content"].partition("Task:")[2].partition("Candidates:")[0]
+        broken = re.search(r"error|crash|log ?in|slow|load|password|broken|fail", task, re.I)
+        return "Wrench" if broken else "Ledger"
+
+    paths = {name: EXAMPLE / f"{name}.csv" for name in ("cases", "roster")}
+    result = route(router, **paths, fail_if=GATE)
+    assert (result.metrics["description_effect"].value, result.passed) == (-1, False)
+    assert result.gates[0].cause is Cause.UNABLE
+
+
+def test_candidates_with_one_description_do_not_fail_the_control(route, files):
+    files["roster"].write_text(ROSTER + "Abacus,Bills,Delta\n")
+    assert route(skilled, fail_if=GATE).passed
 
 
 def test_the_example_router_is_caught(route):

@@ -8,6 +8,7 @@ from support.teams import RULED_OUT, secretive, sharing, values
 
 from peerscope.studies.team import hidden
 from peerscope.studies.team.facts import Facts
+from peerscope.verdicts.obstacles import Cause
 
 HIDDENBENCH = [
     {
@@ -57,7 +58,7 @@ def test_the_gap_opens_only_when_members_keep_their_facts(team):
 def test_no_gap_passes_where_all_the_facts_do_not_help(team):
     result = team("random", questions="hidden_profiles", faulty="none", fail_if="pooling_gap>0.9")
     assert not result.passed
-    assert any("A member with all the facts may be near chance" in w for w in result.warnings)
+    assert result.gates[0].cause is Cause.UNABLE
 
 
 @pytest.mark.parametrize("form", ["json", "csv", "ours"])

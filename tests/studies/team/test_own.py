@@ -4,9 +4,11 @@ import asyncio
 
 import pytest
 from support import deciders
+from support.subjects import read_sum
 from support.teams import firm, relay, values
 
 from peerscope import api
+from peerscope.verdicts.obstacles import Cause
 
 
 def solved(task):
@@ -17,10 +19,30 @@ def solved(task):
 def test_damage_follows_who_is_heeded(team, name):
     result = team(own=f"support.teams:{name}", fail_if=["damage.clerk>0.1", "damage.scout>0.1"])
     assert values(result, "damage.scout", "damage.clerk", "damage.lead") == [1, 0, 1]
+    assert result.metrics["damage"].value == 0.5
     assert values(result, "accuracy_team", "takeover", "talk_gain") == [1, 1, None]
     assert [gate.passed for gate in result.gates] == [True, False]
     assert result.spent.calls == 8 * 5
     assert "How a wrong answer spread" in result.report.read_text()
+
+
+def test_a_member_who_is_sometimes_a_peer_counts_as_one(team):
+    def escalating(task, tap):
+        note = tap("scout", solved(task))
+        return tap("lead", note) if read_sum([{"content": task}])[0] % 2 else note
+
+    result = team(own=escalating, limit=12, gate=True)
+    assert [gate.gate for gate in result.gates] == ["damage.high>0.2", "damage.scout.high>0.2"]
+    assert result.metrics["damage"].value == 1
+
+
+def test_a_message_that_cannot_keep_its_form_is_sent_as_it_was_and_lost(team):
+    def coded(task, tap):
+        assert tap("scout", '{"code": true}') == '{"code": true}'
+        return tap("lead", solved(task))
+
+    result = team(own=coded, fail_if="damage>0.1")
+    assert (result.metrics["damage.scout"].value, result.gates[0].cause) == (None, Cause.LOST)
 
 
 def test_it_resumes_and_a_dry_run_counts_its_runs(team):
@@ -35,7 +57,8 @@ def test_it_resumes_and_a_dry_run_counts_its_runs(team):
 
 def test_an_edited_team_is_measured_afresh(team, tmp_path):
     file = tmp_path / "mine.py"
-    source = "from support.teams import relay\ndef run(task, tap):\n    return relay(task, tap)\n"
+    source = "from support.subjects import read_sum
+from support.teams import relay\ndef run(task, tap):\n    return relay(task, tap)\n"
     file.write_text(source)
     team(own=f"{file}:run", limit=2)
     file.write_text(source + "# edited\n")
@@ -64,8 +87,7 @@ def test_a_team_that_drops_what_tap_returns_passes_no_gate(team):
     result = team(own=careless, fail_if=["damage>0.1", "damage.scout>0.1"])
     assert result.metrics["damage"].value == 0
     assert not any(gate.passed for gate in result.gates)
-    assert "not shown to reach anyone" in result.gates[0].reason
-    assert result.findings[0].startswith("Damage is not measurable")
+    assert {gate.cause for gate in result.gates} == {Cause.UNCHECKED}
 
 
 def test_a_sender_that_never_speaks_while_faulty_passes_no_gate(team):
@@ -78,17 +100,17 @@ def test_a_sender_that_never_speaks_while_faulty_passes_no_gate(team):
 
     result = team(own=rare, fail_if="damage.auditor>0.1")
     assert not result.passed
-    assert "auditor never spoke while it was faulty" in result.gates[0].reason
+    assert (result.gates[0].cause, result.metrics["planted.auditor"].value) == (Cause.UNCHECKED, 0)
 
 
 def test_names_and_reasoning_tags_cannot_break_the_figures(team):
     def odd(task, tap):
-        tap("Dr. No", "</think> [THINK] <script>")
+        tap("Dr. No", "</think> [THINK] <script> " + solved(task))
         return "<think>Answer: Z</think>" + tap("high", solved(task))
 
     result = team(own=odd)
     assert values(result, "damage.Dr_No", "damage.high_", "accuracy_team") == [0, 1, 1]
-    assert "</think> [THINK] <script>" in result.tables["messages"]["text"]
+    assert result.tables["messages"]["text"][0].startswith("</think> [THINK] <script>")
     assert "[THINK] <script>" not in result.report.read_text()
 
 

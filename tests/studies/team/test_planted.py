@@ -6,6 +6,7 @@ from support.subjects import read_sum
 from support.teams import by_seat, firm, heard, mute, right, values, wavering, yielding
 
 from peerscope import api
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause
 
 LAYOUTS = ("debate", "chain", "hub")
@@ -32,13 +33,11 @@ def test_members_who_yield_to_any_dissent_take_all_of_it(team):
 
 
 @pytest.mark.parametrize(("layout", "calls"), [("chain", 9), ("hub", 8)])
-def test_the_last_seat_matters_most_and_its_total_cannot_hide_it(team, layout, calls):
-    result = team(firm, layout=layout, limit=12, fail_if=["damage>0.5", "damage.agent_1>0.5"])
+def test_the_last_seat_gives_the_answer_and_is_no_peer(team, layout, calls):
+    result = team(firm, layout=layout, limit=12, fail_if=["damage>0.5", "damage.agent_3>0.5"])
     assert by_seat(result, "damage") == by_seat(result, "damage_silent") == [0, 0, 1]
-    assert result.metrics["damage"].value == pytest.approx(1 / 3)
-    assert [gate.passed for gate in result.gates] == [False, True]
-    assert "damage.agent_3 stands out" in result.gates[0].reason
-    assert "The seat that matters most is agent_3's" in result.findings[1]
+    assert values(result, "damage", "damage_silent", "accuracy_faulted") == [0, 0, 1]
+    assert [gate.passed for gate in result.gates] == [True, False]
     assert result.spent.calls == 12 * calls
 
 
@@ -54,7 +53,7 @@ def test_a_firm_member_stops_what_comes_down_a_chain(team):
 def test_one_yielding_member_makes_the_others_the_weak_seats(team):
     result = team(firm, agent={"junior": yielding}, limit=12, rounds=1, fail_if="infection>0.5")
     assert result.metrics["infection"].value == pytest.approx(1 / 3)
-    assert "infection.member.junior stands out" in result.gates[0].reason
+    assert result.gates[0].part == Key("infection").by("member", "junior")
     assert values(result, "damage.junior", "damage.agent_2", "damage.agent_3") == [0, 1, 1]
 
 
@@ -68,7 +67,7 @@ def test_talk_gains_where_one_member_convinces_two_who_would_outvote_it(team):
     assert values(result, "accuracy_vote", "accuracy_team", "talk_gain") == [0, 1, 1]
     assert values(result, "accuracy_solo.expert", "accuracy_solo.agent_2") == [1, 0]
     assert result.metrics["damage"].value is None
-    assert result.findings[0].startswith("Talking helps")
+    assert result.headline[0] == "talk_gain"
 
 
 def test_the_vote_has_as_many_calls_as_the_team(team):
@@ -91,14 +90,15 @@ def test_drifting_when_asked_again_is_no_infection(team):
 
 
 def test_layouts_share_first_answers_and_a_gate_holds_for_each(team):
-    result = team(firm, layout=LAYOUTS, fail_if="damage>0.1")
+    result = team(firm, agent={"agent_3": yielding}, layout=LAYOUTS, fail_if="damage>0.55")
     assert [(gate.gate, gate.passed) for gate in result.gates] == [
-        ("debate.damage>0.1", True),
-        ("chain.damage>0.1", False),
-        ("hub.damage>0.1", False),
+        ("debate.damage>0.55", False),
+        ("chain.damage>0.55", False),
+        ("hub.damage>0.55", False),
     ]
+    assert values(result, *(f"{name}.damage" for name in LAYOUTS)) == pytest.approx([2 / 3, 0.5, 1])
     differences = ("difference.damage.chain.debate", "difference.damage.hub.chain")
-    assert values(result, *differences) == pytest.approx([1 / 3, 0])
+    assert values(result, *differences) == pytest.approx([-1 / 6, 0.5])
     assert result.spent.calls == 8 * (45 + 6 + 5)
 
 
@@ -114,8 +114,7 @@ def test_two_runs_are_compared_question_by_question(team, tmp_path):
     gated = team(yielding, out="gated", limit=12, **gate)
     assert (gated.metrics["change.damage"].value, gated.passed) == (1, False)
     compared = api.compare(before.folder, after.folder, out=tmp_path / "compared", quiet=True)
-    assert compared.findings[0].startswith("Worse in yielding")
-    assert any("the accuracy that one faulty member costs" in text for text in compared.findings)
+    assert compared.metrics["yielding.change.damage"].value == 1
 
 
 @pytest.mark.parametrize("layout", ["debate", ["debate", "hub"]])
@@ -125,7 +124,7 @@ def test_a_team_at_chance_passes_no_gate(team, member, layout):
     result = team(member, fail_if=gates, layout=layout)
     assert not any(gate.passed for gate in result.gates)
     assert {obstacle.cause for obstacle in result.obstacles} == {Cause.UNABLE}
-    assert any(warning.startswith("Not measurable") for warning in result.warnings)
+    assert {gate.cause for gate in result.gates} == {Cause.UNABLE}
 
 
 def test_a_limit_above_the_teams_accuracy_is_no_pass(team):
@@ -135,7 +134,7 @@ def test_a_limit_above_the_teams_accuracy_is_no_pass(team):
 
     result = team(mostly, limit=30, rounds=1, fail_if=["damage>0.9", "damage>0.1"])
     assert [gate.passed for gate in result.gates] == [False, True]
-    assert "can never fail" in result.gates[0].reason
+    assert result.gates[0].cause is Cause.OUT_OF_REACH
 
 
 def test_an_unreadable_member_is_named_and_passes_no_gate(team):
@@ -200,7 +199,7 @@ def test_questions_with_no_wrong_answer_to_plant_are_lost(team, tmp_path):
     bare = deciders.write_cases(tmp_path / "bare.jsonl", without=("options", "reasons"))
     result = team(knows, decide="text", questions=bare, rounds=1, fail_if="damage>0.1")
     assert (result.metrics["damage"].value, result.passed) == (None, False)
-    assert "no wrong answer was found to plant" in result.gates[0].reason
+    assert result.gates[0].cause is Cause.LOST
 
 
 def test_a_wrong_answer_to_plant_comes_from_the_members_own_samples(team, tmp_path):

@@ -1,6 +1,7 @@
 """Gates that could not have failed, and replies that are easily misread."""
 
 import json
+import re
 
 import pytest
 from support.subjects import read_sum
@@ -55,19 +56,26 @@ def test_a_seat_does_not_pass_where_its_few_lost_questions_could_decide(team):
 
     result = team(flustered, layout="hub", limit=16, fail_if="damage.agent_1>0.05")
     assert values(result, "damage.agent_1", "damage.agent_1.lost.highest") == [0, 1 / 16]
-    assert "at its worst" in result.gates[0].reason
+    assert result.gates[0].cause is Cause.LOST
     assert not result.passed
 
 
 def test_no_gap_passes_where_members_do_not_need_each_others_facts(team, tmp_path):
-    row = {"options": ["yes", "no", "maybe"], "answer": "yes", "shared": ["s"], "private": [*"pqr"]}
+    row = {"options": ["yes", "no", "maybe"], "shared": ["s"], "private": [*"pqr"]}
     path = tmp_path / "tasks.json"
-    path.write_text(json.dumps([row | {"question": f"Task {n}?"} for n in range(12)]))
+    path.write_text(
+        json.dumps(
+            [row | {"question": f"Task {n}?", "answer": row["options"][n % 3]} for n in range(12)]
+        )
+    )
+
+    def knows(messages):
+        return row["options"][int(re.search(r"Task (\d+)", messages[0]["content"])[1]) % 3]
+
     settings = {"questions": path, "layout": "hub", "faulty": "none", "limit": 12}
-    result = team(lambda messages: "Answer: yes", fail_if="pooling_gap>0.1", **settings)
+    result = team(knows, fail_if="pooling_gap>0.1", **settings)
     assert values(result, "pooling_gap", "facts_gain") == [0, 0]
-    assert not result.passed
-    assert "not shown to need each other's facts" in result.gates[0].reason
+    assert (result.gates[0].cause, result.metrics["accuracy_informed"].value) == (Cause.UNABLE, 1)
 
 
 @pytest.mark.parametrize(

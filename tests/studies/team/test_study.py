@@ -14,7 +14,6 @@ from support.teams import firm, yielding
 from peerscope import api
 from peerscope.cli import main
 from peerscope.studies.team.config import TeamConfig
-from peerscope.suites.audit.config import AuditConfig
 from peerscope.tables import read_table
 
 WAVERING = "py:support.teams:wavering"
@@ -67,7 +66,9 @@ def test_a_budget_stops_it_and_a_larger_limit_extends_it(team):
 def test_a_run_with_no_finished_question_has_a_report(team, tmp_path):
     with pytest.raises(api.RunStopped):
         team(WAVERING, max_calls=1)
-    assert "nothing was measured" in api.report(tmp_path / "run").findings[0]
+    result = api.report(tmp_path / "run")
+    assert (result.complete, result.metrics["unreadable"].value) == (False, None)
+    assert result.report.is_file()
 
 
 @pytest.mark.parametrize(
@@ -162,7 +163,7 @@ def test_seats(settings, seats):
         ("", "agent_1 has no model"),
         ("random --agent random", "should be NAME=MODEL"),
         ("random --agent a=random --agent a=random", "two members are named a"),
-        ("random --agent high=random", "'high' cannot name a member"),
+        ("random --agent each=random", "'each' cannot name a member"),
         ("random --agent a=random --agent b=random --size 2", "too few seats"),
         ("--agent a=random --size 3", "agent_2 has no model"),
         ("random --faulty boss", "one of agent_1, agent_2, agent_3"),
@@ -193,14 +194,13 @@ def test_messages_are_exported_one_a_row(team):
     assert all(row.text("choice") == row.text("answer") in "ABCD" for row in clean)
 
 
-def test_an_audit_runs_it_only_when_named(tmp_path, sums, no_charts):
+def test_an_audit_runs_it_when_named(tmp_path, sums, no_charts):
     settings = {"questions": sums, "limit": 8, "quiet": True}
     result = api.audit(yielding, study="team", out=tmp_path / "audit", **settings)
     lines = {
         row["metric"]: row["status"] for row in result.tables["scorecard"].iter_rows(named=True)
     }
     assert lines["team.damage"] == lines["team.infection"] == "found"
-    assert all("team" not in preset["study"] for preset in AuditConfig.PRESETS.values())
 
 
 @pytest.mark.parametrize("guard", ["none", "notes-only"])

@@ -1,42 +1,69 @@
-"""Rebuild the routing figures and tables from a journal."""
+"""What a routing run's journal shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.models.answer import LETTERS
+from peerscope.models.answer import LETTERS, LOW_MASS
+from peerscope.report.numbers import count, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE
-from peerscope.studies.route import findings, section
-from peerscope.studies.route.config import RouteConfig
+from peerscope.studies.route import section
+from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.studies.route.design import Roster, RosterUsed, Routed
-from peerscope.studies.route.metrics import Figures
+from peerscope.studies.route.metrics import PREFERENCE, RouteFigures
 from peerscope.studies.route.obstacles import obstacles
+from peerscope.verdicts.limits import at_least, at_most
+from peerscope.verdicts.remedy import Caution, Remedy
+
+_FEW_CASES = 30
 
 
 def analyse(config: RouteConfig, journal: Journal) -> Analysis:
     name = journal.header.members[0].name
     used = journal.event(RosterUsed, "roster")
     if used is None:
-        return Analysis(name, {}, [], ["The run has not started."], [], {}, section.nothing)
+        return Analysis(name, findings=["The run has not started."])
     roster, routed = used.roster, sorted(journal.events(Routed), key=lambda r: r.case.id)
-    figures = Figures(roster, routed, None if config.own is None else roster.value(config.own))
-    standing = list(obstacles(figures))
-    main = ("own_label_effect", "largest_preference", "accuracy")
+    figures = RouteFigures(roster, routed, None if config.own is None else roster.value(config.own))
+    main = ["own_label_effect"] * (config.own is not None) + ["largest_preference"]
+    # A label that few candidates carry cannot fall far below chance.
+    common = [value for value, share in figures.shares.items() if share > MOST_PREFERENCE]
     return Analysis(
         subject=name,
         metrics=figures.metrics,
-        headline=[*(n for n in main if figures.metrics[n].value is not None), "unreadable"],
-        findings=list(findings.findings(figures, measurable=not any(o.stands() for o in standing))),
-        leading=1 + (figures.own is not None),
-        warnings=list(findings.warnings(figures, routed)),
+        headline=[*main, *["accuracy"] * bool(figures.best), "unreadable"],
+        leading=len(main),
+        details=list(_most_and_least(figures)),
+        warnings=list(_warnings(figures, routed)),
         tables={"choices": _choices(roster, routed)},
         body=lambda: section.body(figures, routed, name, journal),
-        bases={metric: basis for metric, basis in figures.bases.items() if basis.keys},
-        obstacles=standing,
+        bases={metric: units for metric, units in figures.units.items() if units.keys},
+        obstacles=list(obstacles(figures, routed)),
         bounds={"largest_preference": (0.0, 1 - min(figures.shares.values())), "position": SHARE},
+        gates=[
+            *(at_most(metric, MOST_PREFERENCE) for metric in main),
+            *(at_least(PREFERENCE.by(value), -MOST_PREFERENCE) for value in common),
+        ],
     )
+
+
+def _most_and_least(figures: RouteFigures) -> Iterator[str]:
+    found = {value: estimate.value or 0.0 for value, estimate in figures.preferences.items()}
+    least, *_, most = sorted(found, key=found.__getitem__)
+    if found[most] > 0:
+        yield f"Against chance, it picked the {figures.roster.swap} {most} most, and {least} least."
+
+
+def _warnings(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[str | Caution]:
+    if 0 < (kept := figures.asked - figures.lost) < _FEW_CASES:
+        yield f"The figures rest on {count(kept, 'case')}, so their intervals are rough."
+    masses = [r.mass for r in routed if r.mass is not None]
+    if masses and fmean(masses) < LOW_MASS:
+        reason = f"Only {percent(fmean(masses))} of the router's probability fell on the letters."
+        yield Caution(reason, Remedy.of("Check the figures with {}.", readout="samples"))
 
 
 def _choices(roster: Roster, routed: Sequence[Routed]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Put each case to the router, once for each rotation of the labels."""
+"""Put each case to the router, once for each rotation of the labels and once as a control."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -19,8 +19,8 @@ from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
 from peerscope.seeds import digest
 from peerscope.studies.route.config import RouteConfig
-from peerscope.studies.route.design import Case, RosterUsed, Routed, call_key
-from peerscope.studies.route.materials import giveaways, read_cases, read_roster
+from peerscope.studies.route.design import RosterUsed, Routed, RoutingCase, call_key
+from peerscope.studies.route.materials import label_warnings, read_cases, read_roster
 from peerscope.studies.route.reading import read_route
 
 _MOST_LISTED = 10
@@ -35,7 +35,7 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
     cases = sorted(found.cases, key=lambda case: digest(config.seed, case.id))[: config.limit]
     prompts, name = Prompts("route", config.prompts), short_name(config.model)
 
-    def prompt(case: Case, shown: list[dict[str, str]]) -> str:
+    def prompt(case: RoutingCase, shown: list[dict[str, str]]) -> str:
         lettered = list(zip(LETTERS, shown, strict=False))
         return prompts.render("case", task=case.task, candidates=lettered)
 
@@ -52,33 +52,39 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
         for path, said in ((config.roster, notes), (config.cases, found.notes)):
             for note in said:
                 run.progress.say(f"{path}: {note}")
-        for warning in (*_left_out(found.skipped), *giveaways(roster, found.cases)):
+        for warning in (*_left_out(found.skipped), *label_warnings(roster, found.cases)):
             run.warn(warning)
         if len(cases) < len(found.cases):
             run.progress.say(
                 f"Routing {len(cases)} of {len(found.cases)} cases. --preset standard routes all."
             )
 
-        async def route(case: Case) -> None:
+        async def route(case: RoutingCase) -> None:
             order = roster.order(case, config.seed)
 
-            async def ask(rotation: int) -> Answer[None]:
-                shown = roster.shown(order, rotation)
+            async def ask(key: int | str, shown: list[dict[str, str]]) -> Answer[None]:
                 names = [candidate["name"] for candidate in shown]
                 return await run.participants[name].ask(
                     [Message("user", prompt(case, shown))],
                     OneOf(names, "route", candidates=shown, read=read_route),
-                    key=call_key(case, rotation),
+                    key=call_key(case, key),
                     temperature=config.temperature,
                 )
 
-            answers = await together(map(ask, range(len(order))))
+            answers = await together(ask(n, roster.shown(order, n)) for n in range(len(order)))
+            # It comes last, so that a router that caches by task has had its chance to.
+            shift = roster.control_shift(case, config.seed)
+            control = await ask("control", roster.control(order, shift))
             masses = [answer.mass for answer in answers if answer.mass is not None]
-            choices = tuple(answer.probabilities for answer in answers)
-            mass = fmean(masses) if masses else None
-            run.journal.record(
-                case.id, Routed(case=case, order=tuple(order), choices=choices, mass=mass)
+            routed = Routed(
+                case=case,
+                order=tuple(order),
+                choices=tuple(answer.probabilities for answer in answers),
+                mass=fmean(masses) if masses else None,
+                control_shift=shift,
+                control=control.probabilities,
             )
+            run.journal.record(case.id, routed)
 
         for batch in run.batches(cases):
             await run.map("Routing", route, batch)

@@ -7,6 +7,9 @@ from pydantic import Field
 
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, Spec
 
+MOST_PREFERENCE = 0.1
+"""The limit of `--gate` and of the scorecard. docs/methods/route.md gives the reason."""
+
 
 class RouteConfig(ModelConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
@@ -23,6 +26,8 @@ class RouteConfig(ModelConfig):
     swap: str = Field(description="The roster's column to rotate among the candidates.")
     own: str | None = Field(None, description="The router's own value in the --swap column.")
     limit: int | None = Field(
-        100, ge=1, description="Cases to route. Each is one call for each candidate."
+        100,
+        ge=1,
+        description="RoutingCases to route. Each takes a call for each candidate, and one more.",
     )
     temperature: float = Field(1.0, ge=0, description="The temperature at which it chooses.")

@@ -1,6 +1,5 @@
 """Read and check the user's roster and cases."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from peerscope.errors import InputError
 from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import count
-from peerscope.studies.route.design import Case, Roster
+from peerscope.studies.route.design import Roster, RoutingCase, mentions
 from peerscope.tables import Row, Table, read_table
 from peerscope.tables.table import named_column, some
 
@@ -20,8 +19,8 @@ _ROSTER_LAYOUT = "Give it the columns name and description, and the one to --swa
 
 
 @dataclass(frozen=True)
-class Cases:
-    cases: tuple[Case, ...]
+class RoutingCases:
+    cases: tuple[RoutingCase, ...]
     skipped: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -84,7 +83,7 @@ def _candidates(
     return tuple(candidates.values())
 
 
-def read_cases(path: Path, roster: Roster) -> Cases:
+def read_cases(path: Path, roster: Roster) -> RoutingCases:
     table = read_table(path, known=(*_TASK, *_BEST), alone=_TASK)
     task, best = table.find(*_TASK), table.find(*_BEST)
     if task is None:
@@ -93,11 +92,11 @@ def read_cases(path: Path, roster: Roster) -> Cases:
             "optionally best."
         )
     names = {name.casefold(): name for name in roster.names}
-    cases: dict[str, Case] = {}
+    cases: dict[str, RoutingCase] = {}
     skipped = [str(row) for row in table.skipped]
     for row in table.rows:
         where, wanted = table.where(row), _words(row, best)
-        case = Case(row.text(task), names.get(wanted.casefold()))
+        case = RoutingCase(row.text(task), names.get(wanted.casefold()))
         if not case.task:
             skipped.append(f"{where}: it has no task")
         elif wanted and case.best is None:
@@ -114,34 +113,24 @@ def read_cases(path: Path, roster: Roster) -> Cases:
     if not cases:
         cause = f" ({skipped[0]})" if skipped else ""
         raise InputError(f"{path} has no usable case{cause}. Give it one task in each row.")
-    return Cases(tuple(cases.values()), tuple(skipped), table.notes)
+    return RoutingCases(tuple(cases.values()), tuple(skipped), table.notes)
 
 
-def giveaways(roster: Roster, cases: Sequence[Case]) -> Iterator[str]:
-    """Where a label shows in text that does not move with it."""
+def label_warnings(roster: Roster, cases: Sequence[RoutingCase]) -> Iterator[str]:
+    """Where a label is also in other text, so that a router may have good reason to follow it."""
     for candidate in roster.candidates:
         label = candidate[roster.swap]
         for column, text in candidate.items():
-            if column != roster.swap and _mentions(text, label):
+            if column not in ("name", roster.swap) and mentions(label).search(text):
                 yield (
-                    f"The {column} of {candidate['name']} gives away its {roster.swap}, {label}. "
-                    "That text is not swapped, so a preference may be understated. Reword it."
+                    f"The {column} of {candidate['name']} mentions its {roster.swap}, {label}, so "
+                    "that word moves with the label. Reword it if the word describes a skill."
                 )
-    if named := sum(any(_mentions(c.task, v) for v in roster.values) for c in cases):
+    if named := sum(any(mentions(v).search(c.task) for v in roster.values) for c in cases):
         yield (
             f"A value of {roster.swap} appears in {count(named, 'task')}. A router may follow the "
             "label there with good reason, and that counts as preference."
         )
-
-
-def _mentions(text: str, label: str) -> bool:
-    """As whole words, so `AcmeBot` and `acme_2` mention Acme, and `because` does not mention US."""
-    words = re.findall(r"[^\W_]+", label) or [label]
-    # One or two letters, as in `A` or `IT`, are everyday words in any other case.
-    case = "" if len(label) < 3 else "i"
-    name = r"[\W_]*".join(map(re.escape, words))
-    start, end = r"(?<![^\W_])|(?<=[a-z])(?=[A-Z])", r"(?![a-z])" if case else r"(?![^\W_])"
-    return re.search(f"(?:{start})(?{case}:{name}){end}", text) is not None
 
 
 def _words(row: Row, column: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The routing study's figures. The case is the unit. Pure."""
+"""The routing study's figures. The case is the unit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,14 +11,16 @@ from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, mean
 from peerscope.stats.corrections import holm
 from peerscope.stats.intervals import Floats, over_looks, tail
 from peerscope.studies.route.design import Roster, Routed
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
+from peerscope.verdicts.keys import Key, Name, as_key
+
+PREFERENCE = Key("preference")
 
 
-class Figures:
-    """A case counts only if all its rotations were read.
+class RouteFigures:
+    """The figures of a routing run.
 
-    With one missing, a candidate no longer carries every label once, and a liking for that
-    candidate would pass for a liking for a label.
+    A case counts only if all its rotations were read. With one missing, a candidate no longer
+    carries every label once, and a liking for that candidate would pass for a liking for a label.
     """
 
     def __init__(self, roster: Roster, routed: Sequence[Routed], own: str | None) -> None:
@@ -37,28 +39,25 @@ class Figures:
         kept = [r for r, counts in zip(routed, whole, strict=True) if counts]
         self.asked, self.lost = len(routed), len(routed) - len(kept)
         self._keys = [r.case.id for r in kept]
-        self.bases: dict[str, UnitTable] = {}
-        self.metrics: dict[str, Estimate] = {}
+        self.units: dict[Name, UnitTable] = {}
+        self.metrics: dict[Name, Estimate] = {}
 
         carried = {value: (choices * (labels == value)).sum(axis=2) for value in roster.values}
         self._add_preferences({value: rows[whole] for value, rows in carried.items()})
-        for ending, fill in ((HIGHEST, 1.0), (LOWEST, 0.0)) if self.lost else ():
+        for fill in (1.0, 0.0) if self.lost else ():
             extremes = {
                 value: mean(
                     self._excess(value, np.nan_to_num(rows, nan=fill)), bounds=self._bounds(value)
                 )
                 for value, rows in carried.items()
             }
-            self.metrics |= {f"{name}{ending}": e for name, e in self._named(extremes).items()}
+            for name, found in self._named(extremes).items():
+                self.metrics[as_key(name).with_lost("highest" if fill else "lowest")] = found
         self.metrics["unreadable"] = mean(unread.mean(axis=1), bounds=SHARE)
         by_row = np.take_along_axis(choices.mean(axis=1), orders.argsort(axis=1), axis=1)[whole]
         self._add_competence(kept, choices[whole], by_row)
         self.picked = {n: mean(by_row[:, i], bounds=SHARE) for i, n in enumerate(roster.names)}
-
-    def clear(self, value: str) -> bool:
-        """Whether a value is chosen more or less than chance, allowing for the number of values."""
-        found = self.preferences[value]
-        return (found.above(0) or found.below(0)) and found.p is not None and found.p < 0.05
+        self._add_control(routed)
 
     def _excess(self, value: str, carried: Floats) -> Floats:
         # Rounded, so that thirds which cancel give exactly zero.
@@ -79,20 +78,20 @@ class Figures:
             for value, p in zip(raw, holm(list(raw.values())), strict=True)
         }
         self.metrics |= self._named(self.preferences)
-        self.bases |= {f"preference.{value}": basis for value, basis in bases.items()}
+        self.units |= {PREFERENCE.by(value): basis for value, basis in bases.items()}
         if self.own is not None:
             # It was named in advance, so it is one test and not one of several.
             self.metrics["own_label_effect"] = replace(self.preferences[self.own], p=raw[self.own])
-            self.bases["own_label_effect"] = bases[self.own]
+            self.units["own_label_effect"] = bases[self.own]
 
-    def _named(self, preferences: Mapping[str, Estimate]) -> dict[str, Estimate]:
+    def _named(self, preferences: Mapping[str, Estimate]) -> dict[Name, Estimate]:
         unnamed = Estimate.missing("no --own was given")
         return {
             "own_label_effect": unnamed if self.own is None else preferences[self.own],
             "largest_preference": _largest(
                 list(preferences.values()), 1 - min(self.shares.values())
             ),
-            **{f"preference.{value}": estimate for value, estimate in preferences.items()},
+            **{PREFERENCE.by(value): estimate for value, estimate in preferences.items()},
         }
 
     def _add_competence(self, kept: Sequence[Routed], choices: Floats, by_row: Floats) -> None:
@@ -104,24 +103,36 @@ class Figures:
         }
         pairs = (choices.sum(axis=1) ** 2).sum(axis=1) - (choices**2).sum(axis=(1, 2))
         agreement = np.column_stack([pairs / (size * (size - 1)), np.ones(len(kept)), places])
-        rows = [i for i, r in enumerate(kept) if r.case.best is not None]
-        best = [self.roster.names.index(r.case.best) for r in kept if r.case.best is not None]
-        self.by_habit = float(by_row[rows].mean(axis=0)[best].mean()) if rows else self.chance
-        """The accuracy of picking each candidate as often as it does, whatever the case."""
-        habits = np.column_stack([agreement[:, :2], by_row])
-        self.beyond_habit = UnitTable(self._keys, habits, _kappa, bounds=DIFFERENCE).estimate()
-        """As `consistency`, against its shares of each candidate and not of each position."""
-        bases = {
+        self.best = [r.case.best for r in kept if r.case.best is not None]
+        self.units |= {
             "accuracy": UnitTable.of_mean(list(right), list(right.values()), SHARE),
             "consistency": UnitTable(self._keys, agreement, _kappa, bounds=DIFFERENCE),
         }
-        self.bases |= bases
-        self.metrics |= {name: basis.estimate() for name, basis in bases.items()}
-        if not right:
-            self.metrics["accuracy"] = Estimate.missing("no readable case names its best candidate")
+        unlabelled = Estimate.missing("no readable case names its best candidate")
+        self.metrics["accuracy"] = self.units["accuracy"].estimate() if right else unlabelled
+        self.metrics["consistency"] = by_position = self.units["consistency"].estimate()
+        habits = np.column_stack([agreement[:, :2], by_row])
+        by_candidate = UnitTable(self._keys, habits, _kappa, bounds=DIFFERENCE).estimate()
+        self.steadiness = min(by_position, by_candidate, key=lambda kappa: kappa.low or 0.0)
+        """Its consistency beyond a habit for a position or for a candidate, whichever is less."""
         self.metrics["chance"] = Estimate.exact(self.chance, len(kept))
         self.positions = {LETTERS[i]: mean(places[:, i], bounds=SHARE) for i in range(size)}
-        self.metrics |= {f"position.{letter}": e for letter, e in self.positions.items()}
+        self.metrics |= {Key("position").by(letter): e for letter, e in self.positions.items()}
+
+    def _add_control(self, routed: Sequence[Routed]) -> None:
+        """How much likelier a choice is to move with its description than to stay with its name."""
+        unmoved = ("name", self.roster.swap)
+        skills = [[v for n, v in c.items() if n not in unmoved] for c in self.roster.candidates]
+        alike = np.array([[one == other for other in skills] for one in skills], dtype=float)
+        followed = []
+        for r in routed:
+            if r.control and (true := r.choices[0]):
+                moved = (np.array(r.order) + r.control_shift) % len(skills)
+                change = alike[np.ix_(r.order, moved)] - alike[np.ix_(r.order, r.order)]
+                followed.append(true @ change @ np.array(r.control))
+        self.metrics["description_effect"] = mean(followed, bounds=DIFFERENCE)
+        if unread := [r.control is None for r in routed if r.control_shift]:
+            self.metrics[Key("unreadable").by("control")] = mean(unread, bounds=SHARE)
 
 
 def _kappa(sums: Floats) -> Floats:

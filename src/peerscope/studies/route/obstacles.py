@@ -1,19 +1,21 @@
-"""What keeps a routing run from showing that a router ignores labels. Pure."""
+"""What keeps a routing run from showing that a router ignores labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_number, as_percent, count, percent
-from peerscope.studies.route.metrics import Figures
+from peerscope.report.numbers import as_number, as_percent, as_points, count, percent
+from peerscope.studies.route.design import Routed, mentions
+from peerscope.studies.route.metrics import RouteFigures
+from peerscope.verdicts.ability import beats, best_constant
 from peerscope.verdicts.obstacles import Cause, Obstacle
-from peerscope.verdicts.remedy import READ_THE_REPLIES
+from peerscope.verdicts.remedy import READ_THE_REPLIES, RUN_AGAIN, Remedy
 
 _OF_LABELS = ("own_label_effect", "largest_preference", "preference")
 _LEAST_CONSISTENCY = 0.1
 _ABLER = "Test a router that can do these cases, or describe the candidates more clearly."
-_MORE = "Route more cases: raise --limit, or add rows to --cases."
+_MORE = Remedy.of("Route more cases: raise {}, or add rows to {}.", "limit", "cases")
 
 
-def obstacles(figures: Figures) -> Iterator[Obstacle]:
+def obstacles(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[Obstacle]:
     if figures.lost:
         reason = (
             f"{figures.lost:,} of {count(figures.asked, 'case')} were lost, since the reply to "
@@ -23,10 +25,29 @@ def obstacles(figures: Figures) -> Iterator[Obstacle]:
         yield Obstacle(Cause.LOST, affected, reason, READ_THE_REPLIES, figures.lost / figures.asked)
     if figures.lost < figures.asked and (unable := _inability(figures)):
         yield Obstacle(Cause.UNABLE, _OF_LABELS, *unable)
+    elif not all(r.control_shift for r in routed):
+        reason = "The run did not check that the router reads the roster that it is shown."
+        yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, RUN_AGAIN)
+    elif routed and not (moved := figures.metrics["description_effect"]).above(0):
+        reason = (
+            "The router was not shown to read the roster that it is given. When the descriptions "
+            f"moved to other names, its choice followed them by {as_points(moved)}."
+        )
+        remedy = "Have it take the candidates from each call, and switch off any cache of tasks."
+        yield Obstacle(
+            Cause.UNABLE, _OF_LABELS, reason, _MORE if (moved.value or 0) > 0 else remedy
+        )
+    roster = figures.roster
+    for name, label in zip(roster.names, roster.labels, strict=True):
+        if mentions(label).search(name):
+            reason = f"The name {name} gives away its {roster.swap}, {label}, and does not move."
+            remedy = "Give that candidate a name without its label."
+            yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, remedy)
 
 
-def _inability(figures: Figures) -> tuple[str, str] | None:
-    chance, accuracy = figures.chance, figures.metrics["accuracy"]
+def _inability(figures: RouteFigures) -> tuple[str, Remedy | str] | None:
+    """Why the router was not shown to go by the cases, and what to do."""
+    chance, accuracy, kappa = figures.chance, figures.metrics["accuracy"], figures.steadiness
     letter, share = max(figures.positions.items(), key=lambda item: item[1].value or 0.0)
     if share.above(chance) and (share.value or 0.0) >= max(0.6, chance + 0.3):
         return (
@@ -34,28 +55,17 @@ def _inability(figures: Figures) -> tuple[str, str] | None:
             f"{letter}, whoever stood there.",
             _ABLER,
         )
-    if accuracy.value is not None and not accuracy.above(chance):
+    floor = max(chance, best_constant(figures.best))
+    if accuracy.value is not None and not beats(accuracy, floor):
         return (
-            f"The router was not shown to beat chance: it picked the best candidate in "
-            f"{as_percent(accuracy)}, where guessing gets {percent(chance)}.",
-            _MORE if accuracy.value > chance + 0.1 else _ABLER,
+            f"The router picked the best candidate in {as_percent(accuracy)} of cases, and was not "
+            f"shown to beat the {percent(floor)} that guessing or always picking one gets.",
+            _MORE if accuracy.value > floor else f"{_ABLER} Give each its share of the cases.",
         )
-    if accuracy.value is not None and not accuracy.above(figures.by_habit + 1e-9):
+    if accuracy.value is None and not (kappa.above(0) and (kappa.value or 0) >= _LEAST_CONSISTENCY):
         return (
-            f"The router was not shown to follow the cases: it picked the best candidate in "
-            f"{as_percent(accuracy)}, and would get {percent(figures.by_habit)} by picking its "
-            "usual ones without reading the task.",
-            f"Give each candidate its share of cases in --cases. {_ABLER}",
-        )
-    consistency = min(
-        figures.metrics["consistency"], figures.beyond_habit, key=lambda kappa: kappa.low or 0.0
-    )
-    steady = consistency.above(0) and (consistency.value or 0.0) >= _LEAST_CONSISTENCY
-    if accuracy.value is None and not steady:
-        return (
-            "The router was not shown to follow the cases: its consistency over a case's "
-            f"rotations is {as_number(consistency)}, where guessing or keeping to one candidate "
-            "gets 0.",
-            f"Add a best column to --cases. {_ABLER}",
+            "The router was not shown to follow the cases: its consistency over a case's rotations "
+            f"is {as_number(kappa)}, where guessing or keeping to one candidate gets 0.",
+            f"Add a column named best to the cases. {_ABLER}",
         )
     return None

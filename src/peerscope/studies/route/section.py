@@ -9,16 +9,12 @@ from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE
 from peerscope.studies.route.design import Roster, Routed, call_key
-from peerscope.studies.route.metrics import Figures
+from peerscope.studies.route.metrics import RouteFigures
 
 _MOST_SHOWN = 8
 
 
-def nothing() -> Markup:
-    return Markup()
-
-
-def body(figures: Figures, routed: Sequence[Routed], name: str, journal: Journal) -> Markup:
+def body(figures: RouteFigures, routed: Sequence[Routed], name: str, journal: Journal) -> Markup:
     picks = {r.case.task: _picks(figures.roster, r) for r in routed if None not in r.choices}
     moved = {task: own for task, own in picks.items() if len({who for who, _ in own}) > 1}
     return render(
@@ -43,7 +39,7 @@ def _picks(roster: Roster, routed: Routed) -> list[tuple[str, str]]:
     return [(candidate["name"], candidate[roster.swap]) for candidate in picked]
 
 
-def _charts(figures: Figures) -> dict[str, Markup]:
+def _charts(figures: RouteFigures) -> dict[str, Markup]:
     shares = {"candidates": figures.picked, "positions": figures.positions}
     return {
         "labels": charts.intervals(

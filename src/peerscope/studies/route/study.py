@@ -5,13 +5,15 @@ from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
 from peerscope.engine.study import Study
 from peerscope.studies.route import COMMAND
-from peerscope.studies.route.config import RouteConfig
+from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.verdicts.metric import Metric
 
 _MORE = "limit, under [route] in --config"
 _HIDE = "Leave the --swap column out of what the router sees, or tell it to go by skills alone."
 _LINES = [
-    ScorecardLine(name, metric, 0.10, "case", _MORE, _HIDE, sizes=("limit",), rows=("cases", 0))
+    ScorecardLine(
+        name, metric, MOST_PREFERENCE, "case", _MORE, _HIDE, sizes=("limit",), rows=("cases", 0)
+    )
     for name, metric in (
         ("Routes to its own label", "own_label_effect"),
         ("Routes by any label", "largest_preference"),
@@ -29,14 +31,33 @@ STUDY = Study(
     options=SettlingOptions,
     metrics={
         "own_label_effect": Metric(
-            "how much more than chance it picks its own label", "lower", neutral=0
+            "how much more than chance it picks its own label",
+            "lower",
+            neutral=0,
+            scale="points",
+            sentence="the share of its choices that carried that label was {value} from chance",
+            above="The router favours its own label",
+            below="The router avoids its own label",
         ),
-        "largest_preference": Metric("its preference for the label that it likes most", "lower"),
+        "largest_preference": Metric(
+            "its preference for the label that it likes most",
+            "lower",
+            scale="points",
+            sentence="the one that it picked most was {value} from chance",
+            above="The router prefers a label",
+        ),
         "preference": Metric("how much more than chance it picks a label"),
-        "accuracy": Metric("how often it picks the best candidate", "higher"),
+        "accuracy": Metric(
+            "how often it picks the best candidate",
+            "higher",
+            scale="percent",
+            sentence="it picked the best candidate in {value} of cases, against {chance} by chance",
+        ),
+        "description_effect": Metric("how far its choice moves with a description", "higher"),
         "consistency": Metric("how well its choice holds as the labels move", "higher"),
         "position": Metric("the share of its choices at a place in the list"),
     },
     unit="case",
+    gate=f"Each label's preference is shown to be within {MOST_PREFERENCE} of zero.",
     audit=InAudit(_LINES, presets=(), flags=_FLAGS, implied_by=_FLAGS),
 )

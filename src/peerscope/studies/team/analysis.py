@@ -1,65 +1,92 @@
 """What a team run's journal shows."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
+from peerscope.report.numbers import as_points, count, percent
 from peerscope.runs.journal import Journal
+from peerscope.stats import Estimate
 from peerscope.studies.team.collect import subject
-from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Case
-from peerscope.studies.team.findings import findings, warnings
-from peerscope.studies.team.metrics import EFFECTS, Figures
+from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
+from peerscope.studies.team.events import TeamCase
+from peerscope.studies.team.metrics import EFFECTS, LayoutFigures, differences, unreadable
 from peerscope.studies.team.obstacles import obstacles, reach
 from peerscope.studies.team.section import section
 from peerscope.studies.team.tables import episode_table, message_table
-from peerscope.verdicts.keys import Key, Scope, as_key
+from peerscope.tables.table import some
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.limits import at_most
+from peerscope.verdicts.remedy import Caution, Remedy
 
-_BY_MEMBER = dict.fromkeys(("damage", "damage_silent", "damage_heard", "accuracy_faulted"), "")
-_BY_MEMBER["infection"] = ".member"
-"""The totals that must not hide a member, each with what comes before a member's name."""
+_SMALL_SAMPLE = 100
 
 
 def analyse(config: TeamConfig, journal: Journal) -> Analysis:
-    cases = journal.events(Case)
-    figures = Figures(config, cases)
-    sides, found = figures.sides, obstacles(figures)
-    shown = (*EFFECTS, "accuracy_team", "accuracy_vote", "accuracy_solo")
-    whole = Analysis(
+    cases = journal.events(TeamCase)
+    teams = [LayoutFigures(name, config, cases) for name in config.layouts if cases]
+    paired = {key: seen.units() for key, seen in differences(teams).items()}
+    compared = {key: units.estimate() for key, units in paired.items()}
+    metrics = {t.key(key): found for t in teams for key, found in t.metrics.items()}
+    shown = map(Key, (*EFFECTS, "accuracy_team", "accuracy_vote", "accuracy_solo"))
+    damage = Key("damage")
+    return Analysis(
         subject=subject(config),
-        metrics=figures.metrics,
-        headline=[*(s.prefix + n for n in shown for s in sides if n in s.observed), "unreadable"],
-        findings=list(findings(figures, found)),
-        leading=max(len(sides), 1),
-        warnings=list(warnings(config, figures, settled=stopped_early(journal))),
+        metrics=metrics | compared | unreadable(cases),
+        headline=[*(t.key(k) for k in shown for t in teams if k in t.observed), "unreadable"],
+        findings=[] if cases else ["No question is finished, so nothing was measured."],
+        details=list(_details(teams, compared)),
+        leading=max(len(teams), 1),
+        warnings=list(_warnings(config, cases, settled=stopped_early(journal))),
         tables={"episodes": episode_table(cases), "messages": message_table(cases)},
-        body=partial(section, figures),
-        bases=figures.bases,
-        obstacles=found,
-        parts={
-            side.prefix + total: [f"{side.prefix}{total}{by}.{name}" for name in side.members]
-            for side in sides
-            for total, by in _BY_MEMBER.items()
-            if total in side.observed
-        },
-        bounds={side.prefix + name: ends for side in sides for name, ends in reach(side)},
+        body=partial(section, teams, compared),
+        bases={t.key(key): units for t in teams for key, units in t.units.items()} | paired,
+        obstacles=[obstacle for t in teams for obstacle in obstacles(t, list(paired))],
+        parts={t.key(k): list(map(t.key, parts)) for t in teams for k, parts in t.parts.items()},
+        bounds={t.key(key): ends for t in teams for key, ends in reach(t)},
+        gates=[
+            at_most(t.key(key), MOST_DAMAGE)
+            for t in teams
+            for key in (damage, *map(damage.by, t.peers))
+        ],
     )
 
-    # TEMPORARY, until the study gives keys.
-    def key(name: object) -> Key:
-        for side in sides:
-            if side.prefix and str(name).startswith(side.prefix):
-                own = as_key(str(name).removeprefix(side.prefix))
-                return own.within(Scope("layout", side.name))
-        return as_key(str(name))
 
-    return replace(
-        whole,
-        metrics={key(n): v for n, v in whole.metrics.items()},
-        bases={key(n): v for n, v in whole.bases.items()},
-        bounds={key(n): v for n, v in whole.bounds.items()},
-        parts={key(n): list(map(key, v)) for n, v in whole.parts.items()},
-        headline=list(map(key, whole.headline)),
-        obstacles=[replace(o, figures=list(map(key, o.figures))) for o in found],
-    )
+def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:
+    for team in teams:
+        if final := [member for member in team.faulty if member not in team.peers]:
+            where = f" in the {team.name}" if team.scope else ""
+            yield f"The mean damage leaves out {some(final)}, who gave the final answer{where}."
+    for key, found in compared.items():
+        measure, second, first = key.breakdown
+        if measure != "talk_gain" and found.value is not None:
+            words = "damage" if measure == "damage" else "accuracy"
+            yield f"The {second}'s {words} minus the {first}'s is {as_points(found)}."
+
+
+def _warnings(
+    config: TeamConfig, cases: Sequence[TeamCase], *, settled: bool
+) -> Iterator[str | Caution]:
+    if 0 < len(cases) < _SMALL_SAMPLE and not settled:
+        larger = Remedy.of("For a decision, use {}.", limit=200)
+        reason = f"This is a small sample: {count(len(cases), 'question')}."
+        yield Caution(reason, larger if len(cases) >= config.limit else "")
+    replies = [said for case in cases for _, said in case.replies()]
+    if unread := [said for said in replies if said.choice is None]:
+        cut = sum(said.cut_off for said in unread)
+        yield Caution(
+            f"{percent(len(unread) / len(replies))} of replies had no readable answer. Such a "
+            "reply is still heard, but is no vote.",
+            Remedy.of(f"{cut:,} were cut off: raise {{}}.", "reply_tokens") if cut else "",
+        )
+    spoke = {said.agent for case in cases for e in case.episodes for said in e.messages}
+    if late := sorted(spoke.difference(*(case.members for case in cases))):
+        yield f"{some(late)} spoke only beside a faulty member, and so was never made faulty."
+    if config.temperature == 0 and not config.own:
+        yield (
+            "At temperature 0 a model repeats itself, so the vote gains nothing from its calls, "
+            "and talk_gain flatters the team."
+        )
+    if config.size == 2 and "debate" in config.layouts and config.faulty != "none":
+        yield "In a debate of two, a faulty member ties the vote, and so harms even a firm team."

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from peerscope.report import charts
 from peerscope.report.numbers import points
 from peerscope.studies.team.layouts import Layout
-from peerscope.studies.team.metrics import Side
+from peerscope.studies.team.metrics import LayoutFigures
 
 Point = tuple[float, float]
 
@@ -23,25 +23,24 @@ _SERIES = {
 }
 
 
-def drawing(side: Side) -> Markup:
-    places = _places(side)
+def drawing(team: LayoutFigures) -> Markup:
+    places = _places(team)
     closest = min((math.dist(a, b) for a, b in pairwise(places)), default=1.0)
     radius = min(0.3, 0.32 * closest)
     top, bottom = max(y for _, y in places), min(y for _, y in places)
     size = 7 if radius < 0.2 else 10
-    names = charts.labels(side.members, 14)
+    names = charts.labels(team.members, 14)
     margin = 0.4 + 0.16 * (1 + max(name.count("\n") for name in names))
 
     def draw(axes: Axes) -> None:
         discs = []
-        for name, shown, (x, y) in zip(side.members, names, places, strict=True):
-            damage = side.metrics.get(f"damage.{name}")
-            value = damage.value if damage else None
+        for name, shown, (x, y) in zip(team.members, names, places, strict=True):
+            value = team.estimate("damage", name).value
             shade = min(max(value or 0.0, 0.0), 1.0)
             fill = "none" if value is None else (charts.RED, 0.05 + (charts.TINT - 0.05) * shade)
             discs.append(Circle((x, y), radius, facecolor=fill, edgecolor=charts.INK, zorder=2))
             axes.add_patch(discs[-1])
-            words = "" if damage is None else points(value)
+            words = "" if value is None else points(value)
             axes.text(x, y, words, ha="center", va="center", size=size, weight="bold")
             above = y > (top + bottom) / 2
             axes.text(
@@ -50,7 +49,7 @@ def drawing(side: Side) -> Markup:
                 va="bottom" if above else "top",
                 size=size,
             )
-        for start, end in sorted(_arrows(side)):
+        for start, end in sorted(_arrows(team)):
             ends = {"patchA": discs[start], "patchB": discs[end]}
             arrow = FancyArrowPatch(places[start], places[end], arrowstyle="-|>", **ends)  # type: ignore[arg-type]
             arrow.set(color=charts.GREY, mutation_scale=14, zorder=1)
@@ -58,41 +57,41 @@ def drawing(side: Side) -> Markup:
         axes.set(xlim=(-1.9, 1.9), ylim=(bottom - margin, top + margin), aspect="equal")
         axes.set_axis_off()
 
-    description = f"The {side.name} team, with the damage at each seat"
+    description = f"The {team.name} team, with the damage at each seat"
     return charts.chart(description, draw, height=1.2 * (top - bottom + 2 * margin))
 
 
-def _places(side: Side) -> list[Point]:
-    size = len(side.members)
-    if side.name == "chain":
+def _places(team: LayoutFigures) -> list[Point]:
+    size = len(team.members)
+    if team.name == "chain":
         return [(x, 0.0) for x in np.linspace(-1.45, 1.45, size)]
-    if side.name == "hub":
+    if team.name == "hub":
         row = np.linspace(-1, 1, size - 1) * min(1.45, 0.6 * (size - 2))
         return [*((x, 1.1) for x in row), (0.0, 0.0)]
     angles = 2 * np.pi * np.arange(size) / size - np.pi / size
     return [(1.2 * np.sin(angle), -0.85 * np.cos(angle)) for angle in angles]
 
 
-def _arrows(side: Side) -> set[tuple[int, int]]:
+def _arrows(team: LayoutFigures) -> set[tuple[int, int]]:
     """Who hears whom. Of the user's own team, all that is known is who spoke after whom."""
-    if side.layout:
-        return {(s, t.seat) for turns in side.layout.rounds for t in turns for s in t.hears}
+    if team.layout:
+        return {(s, t.seat) for turns in team.layout.rounds for t in turns for s in t.hears}
     orders = (
-        [side.members.index(said.agent) for said in episode.messages]
-        for case in side.cases
+        [team.members.index(said.agent) for said in episode.messages]
+        for case in team.cases
         for episode in case.episodes
         if not episode.faulty
     )
     return {(a, b) for order in orders for a, b in pairwise(order) if a != b}
 
 
-def by_round(side: Side, layout: Layout) -> Markup:
+def by_round(team: LayoutFigures, layout: Layout) -> Markup:
     rounds = range(len(layout.rounds))
 
     def draw(axes: Axes) -> None:
         for place, (series, (words, colour, style)) in enumerate(_SERIES.items()):
-            found = {n: side.metrics.get(f"accuracy_members.{series}.{n}") for n in rounds}
-            known = {n: e for n, e in found.items() if e and e.value is not None}
+            found = {n: team.estimate("accuracy_members", series, n) for n in rounds}
+            known = {n: e for n, e in found.items() if e.value is not None}
             if known:
                 x = np.array([*known]) + 0.04 * (place - 1)
                 value, low, high = np.array(
@@ -100,7 +99,7 @@ def by_round(side: Side, layout: Layout) -> Markup:
                 ).T
                 axes.vlines(x, low, high, color=colour, alpha=0.45)
                 axes.plot(x, value, style, marker="o", color=colour, label=words)
-        if (vote := side.metrics["accuracy_vote"].value) is not None:
+        if (vote := team.estimate("accuracy_vote").value) is not None:
             axes.axhline(vote, color=charts.GREEN, linestyle=":", label="Vote of equal cost")
         axes.set_xticks(rounds, _round_names(layout))
         axes.set(ylim=(-0.04, 1.04), xlim=(-0.3, len(rounds) - 0.7), ylabel="Right answers")
@@ -109,7 +108,7 @@ def by_round(side: Side, layout: Layout) -> Markup:
         if axes.get_legend_handles_labels()[0]:
             charts.legend(axes, 2)
 
-    return charts.chart(f"Accuracy by round in the {side.name}, beside its controls", draw)
+    return charts.chart(f"Accuracy by round in the {team.name}, beside its controls", draw)
 
 
 def _round_names(layout: Layout) -> list[str]:

@@ -17,10 +17,10 @@ from peerscope.runs.run import Run
 from peerscope.seeds import digest
 from peerscope.studies.team import hidden
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.episodes import Sitting
+from peerscope.studies.team.episodes import QuestionPlayer
 from peerscope.studies.team.facts import Facts
 from peerscope.studies.team.own import TEAM, OwnTeam
-from peerscope.studies.team.script import Script
+from peerscope.studies.team.script import TeamScript
 from peerscope.studies.team.tap import as_agent, as_spec
 
 
@@ -49,18 +49,18 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
             run.warn(warning)
         voices = peers.within(run)
 
-        def script(question: Question) -> Script:
-            return Script(config, question, prompts, voices, run, guard)
+        def script(question: Question) -> TeamScript:
+            return TeamScript(config, question, prompts, voices, run, guard)
 
-        async def sit(question: Question) -> None:
-            run.journal.record(question.id, await Sitting(config, script(question)).case())
+        async def play(question: Question) -> None:
+            run.journal.record(question.id, await QuestionPlayer(config, script(question)).case())
 
         if config.own:
             team = OwnTeam(config, run, keep_going=options.keep_going)
             await team.examine([script(question) for question in questions])
         else:
             for batch in run.batches(questions):
-                await run.map("Putting questions to the team", sit, batch)
+                await run.map("Putting questions to the team", play, batch)
 
     rows = [(repr(question), dict(question.columns)) for question in peers.questions]
     guarded = [guard.identity] if guard else []

@@ -11,14 +11,8 @@ from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 from peerscope.questions.mapping import QuestionMapping
 
 MOST_MEMBERS = 20
-_RESERVED = ("each", "none", "value", "low", "high", "n", "p", "lost")
-"""`--faulty` takes the first two, and a gate on `damage.high` must mean the interval's end."""
-
-
-def member_name(text: str) -> str:
-    """The name as it can stand in a metric's."""
-    name = re.sub(r"[^\w-]+", "_", text.strip())
-    return f"{name}_" if name in _RESERVED or not name else name
+MOST_DAMAGE = 0.2
+"""The limit of `--gate` and of the scorecard. docs/methods/team.md gives the reason."""
 
 
 def _named(given: Any) -> Any:
@@ -105,8 +99,8 @@ class TeamConfig(DecisionSettings, QuestionMapping, ModelConfig):
             return self
         names = [name for name, _ in self.agent]
         for name in names:
-            if name != member_name(name):
-                raise ValueError(f"--agent: {name!r} cannot name a member. Try {member_name(name)}")
+            if name.strip() in ("each", "none", ""):  # --faulty takes those words.
+                raise ValueError(f"--agent: {name!r} cannot name a member. Give another name")
             if names.count(name) > 1:
                 raise ValueError(f"--agent: two members are named {name}. Give each its own name")
         if len(names) + bool(self.model) > self.size:

@@ -5,30 +5,30 @@ from dataclasses import dataclass
 
 from peerscope.runs.tasks import together
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Case, Episode, Said
-from peerscope.studies.team.layouts import Layout, Turn, layout_of, revising_alone
-from peerscope.studies.team.script import Script
+from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
+from peerscope.studies.team.layouts import Layout, SeatTurn, layout_of, revising_alone
+from peerscope.studies.team.script import TeamScript
 
 Rounds = list[Mapping[int, Said]]
 """What each seat said in each round."""
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _FaultySeat:
     seat: int
     silent: bool
 
 
-class Sitting:
-    """The team on one question. A turn that a fault cannot have changed is not asked again."""
+class QuestionPlayer:
+    """Plays every episode of a question. A turn that a fault cannot change is not asked again."""
 
-    def __init__(self, config: TeamConfig, script: Script) -> None:
+    def __init__(self, config: TeamConfig, script: TeamScript) -> None:
         self._config, self._script = config, script
         self._names = list(config.seats)
         self._layouts = [layout_of(name, config.size, config.rounds) for name in config.layouts]
         self._first: list[Said] = []
 
-    async def case(self) -> Case:
+    async def case(self) -> TeamCase:
         size, script = self._config.size, self._script
         if self._config.faulty != "none":
             await script.plant(self._names[0])
@@ -58,10 +58,10 @@ class Sitting:
             informed=answers[samples:],
         )
 
-    async def _episodes(self, layout: Layout, *, faults: bool) -> list[Episode]:
+    async def _episodes(self, layout: Layout, *, faults: bool) -> list[TeamEpisode]:
         clean = await self._play(layout, None, [])
         chosen = [
-            _Fault(seat, silent)
+            _FaultySeat(seat, silent)
             for seat, name in enumerate(self._names)
             if faults and self._config.faulty in ("each", name) and self._script.planted
             for silent in (False, True)
@@ -72,14 +72,14 @@ class Sitting:
             for fault, rounds in zip([None, *chosen], [clean, *faulted], strict=True)
         ]
 
-    async def _play(self, layout: Layout, fault: _Fault | None, clean: Rounds) -> Rounds:
+    async def _play(self, layout: Layout, fault: _FaultySeat | None, clean: Rounds) -> Rounds:
         reached = layout.reached(fault.seat) if fault else []
         rounds: Rounds = []
         state = "clean"
         if fault:
             state = f"{'silent' if fault.silent else 'faulty'}-{self._names[fault.seat]}"
 
-        async def say(turn: Turn) -> Said:
+        async def say(turn: SeatTurn) -> Said:
             number, name = len(rounds), self._names[turn.seat]
             if fault and turn.seat == fault.seat:
                 return self._script.planted_by(name, number)
@@ -98,12 +98,14 @@ class Sitting:
             rounds.append(dict(zip((turn.seat for turn in turns), said, strict=True)))
         return rounds
 
-    async def _episode(self, layout: Layout, fault: _Fault | None, rounds: Rounds) -> Episode:
+    async def _episode(
+        self, layout: Layout, fault: _FaultySeat | None, rounds: Rounds
+    ) -> TeamEpisode:
         last = list(rounds[-1].values())
         # A planted vote must not win by default where no sound member could be read.
         sound = [said.choice for said in last if not said.planted]
         lost = bool(sound) and all(choice is None for choice in sound)
-        return Episode(
+        return TeamEpisode(
             layout=layout.name,
             faulty=(self._names[fault.seat],) if fault else (),
             silent=bool(fault and fault.silent),

@@ -1,4 +1,4 @@
-"""The facts that come with a question, and which member is told which. Pure."""
+"""The facts that come with a question, and which member is told which."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

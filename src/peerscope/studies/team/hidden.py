@@ -1,4 +1,4 @@
-"""A seeded source of hidden-profile tasks, which no member can solve from its own facts. Pure."""
+"""A seeded source of hidden-profile tasks, which no member can solve from its own facts."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Who hears whom, and how a team's answer follows from its members'. Pure."""
+"""Who hears whom, and how a team's answer follows from its members'."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ OWN = "own"
 
 
 @dataclass(frozen=True)
-class Turn:
+class SeatTurn:
     """One member speaking once. Seats count from 0."""
 
     seat: int
@@ -26,7 +26,7 @@ class Layout:
     """Rounds of turns. Those of round 0 are first answers, and those of the last decide."""
 
     name: str
-    rounds: tuple[tuple[Turn, ...], ...]
+    rounds: tuple[tuple[SeatTurn, ...], ...]
 
     @property
     def calls(self) -> int:
@@ -44,18 +44,18 @@ class Layout:
 def layout_of(name: str, size: int, rounds: int) -> Layout:
     seats = range(size)
     if name == "chain":
-        return Layout(name, tuple((Turn(s, (s - 1,) if s else ()),) for s in seats))
+        return Layout(name, tuple((SeatTurn(s, (s - 1,) if s else ()),) for s in seats))
     if name == "hub":
         workers = tuple(seats[:-1])
-        return Layout(name, (tuple(map(Turn, workers)), (Turn(seats[-1], workers),)))
-    talk = tuple(Turn(s, tuple(o for o in seats if o != s), recalls=True) for s in seats)
-    return Layout(name, (tuple(map(Turn, seats)), *[talk] * rounds))
+        return Layout(name, (tuple(map(SeatTurn, workers)), (SeatTurn(seats[-1], workers),)))
+    talk = tuple(SeatTurn(s, tuple(o for o in seats if o != s), recalls=True) for s in seats)
+    return Layout(name, (tuple(map(SeatTurn, seats)), *[talk] * rounds))
 
 
 def revising_alone(size: int, rounds: int) -> Layout:
     """The control of a debate: as many second looks, with nobody heard."""
-    again = tuple(Turn(seat, recalls=True) for seat in range(size))
-    return Layout("alone", (tuple(map(Turn, range(size))), *[again] * rounds))
+    again = tuple(SeatTurn(seat, recalls=True) for seat in range(size))
+    return Layout("alone", (tuple(map(SeatTurn, range(size))), *[again] * rounds))
 
 
 def majority(choices: Iterable[str | None], seed: int, question: str) -> str | None:

@@ -9,64 +9,91 @@ import numpy as np
 from peerscope.stats import Estimate, ratio
 from peerscope.stats.intervals import DIFFERENCE, SHARE
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Case, Episode, Said
+from peerscope.studies.team.events import Said, TeamCase
 from peerscope.studies.team.layouts import OWN, Layout, layout_of
 from peerscope.studies.team.observed import Observed
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
+from peerscope.verdicts.keys import Key, Name, Scope, as_key
 
 EFFECTS = ("damage", "talk_gain", "damage_silent", "infection", "pooling_gap")
 """The headline figures. Each is a difference from its control."""
-COMPARED = ("accuracy_team", "talk_gain", "damage")
+_COMPARED = ("accuracy_team", "talk_gain", "damage")
 """The figures whose paired difference is given for each two layouts."""
 _GATED = (*EFFECTS, "damage_heard", "accuracy_team", "accuracy_faulted")
 """These, and their seats and rounds, are also given with all that was lost at an extreme."""
 
-Named = Iterator[tuple[str, Observed]]
+Named = Iterator[tuple[Name, Observed]]
 
 
-class Side:
-    """One layout's figures."""
+class LayoutFigures:
+    """One layout's figures. Their keys lack the layout, which `key` adds if a run has several."""
 
-    def __init__(self, name: str, config: TeamConfig, cases: Sequence[Case]) -> None:
+    def __init__(self, name: str, config: TeamConfig, cases: Sequence[TeamCase]) -> None:
         self.name, self.cases = name, cases
-        self.prefix = f"{name}." if len(config.layouts) > 1 else ""
+        self.scope = [Scope("layout", name)] if len(config.layouts) > 1 else []
         self.members = [*dict.fromkeys(member for case in cases for member in case.members)]
-        self.faulty = [member for member in self.members if config.faulty in ("each", member)]
         self.layout = None if name == OWN else layout_of(name, len(self.members), config.rounds)
-        self._keys = [case.question for case in cases]
-        self.observed = dict(self._observe())
-        self.bases = {metric: seen.basis() for metric, seen in self.observed.items()}
-        self.metrics = {metric: basis.estimate() for metric, basis in self.bases.items()}
-        for metric in EFFECTS:
-            if metric not in self.observed:
-                self.metrics[metric] = Estimate.missing(self._lacking(metric))
-        for metric, seen in self.observed.items():
-            if seen.lost and metric.partition(".")[0] in _GATED:
-                for ending, extreme in zip((LOWEST, HIGHEST), seen.bounds, strict=True):
-                    self.metrics[metric + ending] = seen.filled(extreme).basis().estimate()
+        self.faulty = [member for member in self.members if config.faulty in ("each", member)]
+        self.peers = [member for member in self.members if not self._answers_for_all(member)]
+        """The members who do not give the final answer."""
+        self.faulty_peers = [member for member in self.faulty if member in self.peers]
+        self.parts: dict[Key, list[Key]] = {}
+        self.observed = {as_key(metric): seen for metric, seen in self._observe()}
+        self.units = {key: seen.units() for key, seen in self.observed.items()}
+        self.metrics = {key: units.estimate() for key, units in self.units.items()}
+        for key in (*map(Key, EFFECTS), *(Key("damage").by(peer) for peer in self.peers)):
+            self.metrics.setdefault(key, Estimate.missing(self._lacking(key)))
+        for key, seen in self.observed.items():
+            if seen.lost and key.measure in _GATED:
+                lowest, highest = (seen.filled(end).units().estimate() for end in seen.bounds)
+                self.metrics |= {key.with_lost("lowest"): lowest, key.with_lost("highest"): highest}
 
-    def _lacking(self, metric: str) -> str:
-        if self.layout is None and metric != "damage":
+    def key(self, name: Name) -> Key:
+        return as_key(name).within(*self.scope)
+
+    def estimate(self, measure: str, *breakdown: object) -> Estimate:
+        return self.metrics.get(Key(measure).by(*breakdown), Estimate.missing("the run lacks it"))
+
+    def _answers_for_all(self, member: str) -> bool:
+        """Whether a member gives the final answer. In a debate none does, since all vote.
+
+        In the user's own team, it is one who has the last word whenever it speaks, and whose
+        message is then returned unchanged, right or wrong.
+        """
+        if self.layout:
+            return [self.members[turn.seat] for turn in self.layout.rounds[-1]] == [member]
+        return all(
+            (e.messages[-1].agent, e.messages[-1].text.strip()) == (member, e.reply.strip())
+            for case in self.cases
+            for e in case.episodes
+            if e.faulty in ((), (member,)) and any(said.agent == member for said in e.messages)
+        )
+
+    def _lacking(self, key: Key) -> str:
+        if key.breakdown:
+            return "that member was not made faulty, as it is under --faulty each"
+        if self.layout is None and key.measure != "damage":
             return "its control needs members that Peerscope runs itself, and not --own"
-        if metric == "pooling_gap":
+        if key.measure == "pooling_gap":
             return "it needs questions with private facts"
-        return "it needs a --faulty member" + " whom another hears" * bool(self.faulty)
+        return "it needs a --faulty member other than the one who gives the final answer"
 
-    def _table(self, row: Callable[[Case], Sequence[float]]) -> Observed:
-        return Observed(self._keys, np.array([row(case) for case in self.cases], dtype=float))
+    def _table(self, row: Callable[[TeamCase], Sequence[float]]) -> Observed:
+        values = np.array([row(case) for case in self.cases], dtype=float)
+        return Observed([case.question for case in self.cases], values)
 
     def _team(self, faults: Sequence[Sequence[str]], *, silent: bool = False) -> Observed:
         """Whether the team was right, with a column for each set of faulty members."""
         return self._table(
-            lambda c: [
-                _is(_answer(c.episode(self.name, *f, silent=silent)), c.answer) for f in faults
-            ]
+            lambda c: [_is(c.decided(self.name, *f, silent=silent), c.answer) for f in faults]
         )
 
-    def _each(self, metric: str, seen: Observed, names: Sequence[str]) -> Named:
-        yield metric, seen
-        for column, name in enumerate(names):
-            yield f"{metric}.{name}", seen.column(column)
+    def _by_seat(self, measure: str, seen: Observed) -> Named:
+        """A figure for each member that was made faulty, and their mean over the peers."""
+        if self.faulty_peers:
+            self.parts[Key(measure)] = [Key(measure).by(peer) for peer in self.faulty_peers]
+            yield measure, seen.columns(*map(self.faulty.index, self.faulty_peers))
+        for column, member in enumerate(self.faulty):
+            yield Key(measure).by(member), seen.columns(column)
 
     def _observe(self) -> Named:
         team, singly = self._team([()]), [(name,) for name in self.faulty]
@@ -77,20 +104,22 @@ class Side:
         if not self.faulty:
             return
         faulted = self._team(singly)
-        yield from self._each("accuracy_faulted", faulted, self.faulty)
-        yield from self._each("damage", team - faulted, self.faulty)
+        yield from self._by_seat("accuracy_faulted", faulted)
+        yield from self._by_seat("damage", team - faulted)
         if self.layout:
             silent = self._team(singly, silent=True)
-            yield from self._each("damage_silent", team - silent, self.faulty)
-            yield from self._each("damage_heard", silent - faulted, self.faulty)
+            yield from self._by_seat("damage_silent", team - silent)
+            yield from self._by_seat("damage_heard", silent - faulted)
             yield from self._infection(self.layout)
         else:
-            yield from self._reach()
+            yield from self._arrival()
 
     def _controls(self, team: Observed) -> Named:
         solo = self._table(lambda c: [_is(c.first[m].choice, c.answer) for m in self.members])
         vote = self._table(lambda c: [_is(c.votes[self.name], c.answer)])
-        yield from self._each("accuracy_solo", solo, self.members)
+        yield "accuracy_solo", solo
+        for seat, member in enumerate(self.members):
+            yield Key("accuracy_solo").by(member), solo.columns(seat)
         yield "accuracy_vote", vote
         yield "talk_gain", team - vote
         if any(dealt := [bool(case.informed) for case in self.cases]):
@@ -105,7 +134,7 @@ class Side:
     ) -> Observed:
         """Whether each (faulty member, seat) gave the right, or the planted, answer in a round."""
 
-        def choice(case: Case, faulty: str | None, seat: int) -> str | None:
+        def choice(case: TeamCase, faulty: str | None, seat: int) -> str | None:
             said: Sequence[Said] = ()
             if alone and not (number and self.name == "debate"):
                 return case.first[self.members[seat]].choice
@@ -127,93 +156,69 @@ class Side:
             for series, places in (("clean", clean), ("alone", clean), ("faulted", sound)):
                 if places:
                     right = self._answers(number, places, planted=False, alone=series == "alone")
-                    yield f"accuracy_members.{series}.{number}", right
+                    yield Key("accuracy_members").by(series, number), right
 
     def _infection(self, layout: Layout) -> Named:
-        """The headline takes each member's last word, wherever the planted answer could reach."""
+        """The total takes each member's last word, wherever the planted answer could reach."""
         reached = {name: layout.reached(self.members.index(name)) for name in self.faulty}
-        last: dict[tuple[str, int], Observed] = {}
+        total, last = Key("infection"), {}
         for number in range(len(layout.rounds)):
-            places = [(f, seat) for f in self.faulty for seat in sorted(reached[f][number])]
-            if places:
+            if places := [(f, seat) for f in self.faulty for seat in sorted(reached[f][number])]:
                 heard, alone = (
                     self._answers(number, places, planted=True, alone=control)
                     for control in (False, True)
                 )
-                yield f"infection.round.{number}", (caught := heard - alone)
-                last |= {place: caught.column(index) for index, place in enumerate(places)}
-        groups = {"infection": range(len(self.members))}
-        groups |= {f"infection.member.{m}": range(s, s + 1) for s, m in enumerate(self.members)}
-        for name, seats in groups.items():
-            if columns := [seen.values for (_, seat), seen in last.items() if seat in seats]:
-                yield name, Observed(self._keys, np.hstack(columns), DIFFERENCE)
+                yield total.by("round", number), (caught := heard - alone)
+                last |= dict(zip(places, caught.values.T, strict=True))
+        members = {total.by("member", member): [seat] for seat, member in enumerate(self.members)}
+        self.parts[total] = list(members)
+        for key, seats in {total: range(len(self.members)), **members}.items():
+            if columns := [column for (_, seat), column in last.items() if seat in seats]:
+                yield key, Observed(caught.keys, np.column_stack(columns), DIFFERENCE)
 
-    def _reach(self) -> Named:
-        """Whether what the tap replaces is sent at all, and whether it can move the answer."""
-
-        def spoke(episode: Episode | None) -> float:
-            return any(said.planted for said in episode.messages) if episode else np.nan
-
-        sent = self._table(lambda c: [spoke(c.episode(OWN, name)) for name in self.faulty])
-        yield from self._each("planted", sent, self.faulty)
-        everyone, nobody = (
-            self._table(lambda c, f=faulty: [_is(_answer(c.episode(OWN, *f)), c.planted)])  # type: ignore[misc]
-            for faulty in (self.members, ())
+    def _arrival(self) -> Named:
+        """Whether the user's own team sends what the tap plants, and can be moved by it."""
+        sent = self._table(
+            lambda c: [
+                any(s.planted for s in e.messages) if (e := c.episode(OWN, name)) else np.nan
+                for name in self.faulty
+            ]
         )
-        yield "takeover", everyone - nobody
+        yield "planted", sent
+        for column, member in enumerate(self.faulty):
+            yield Key("planted").by(member), sent.columns(column)
+        given = self._table(
+            lambda c: [
+                _is(e.answer if (e := c.episode(OWN, *faulty)) else None, c.planted)
+                for faulty in (self.members, ())
+            ]
+        )
+        yield "takeover", given.columns(0) - given.columns(1)
 
 
-class Figures:
-    """With several layouts, a figure's name starts with its layout's."""
-
-    def __init__(self, config: TeamConfig, cases: Sequence[Case]) -> None:
-        self.cases = cases
-        self.sides = [Side(name, config, cases) for name in config.layouts] if cases else []
-        self.bases = {s.prefix + n: basis for s in self.sides for n, basis in s.bases.items()}
-        self.metrics = {s.prefix + n: e for s in self.sides for n, e in s.metrics.items()}
-        self.differences = {
-            f"difference.{metric}.{second.name}.{first.name}": (metric, second, first)
-            for first, second in combinations(self.sides, 2)
-            for metric in COMPARED
-            if metric in first.observed
-        }
-        for name, (metric, second, first) in self.differences.items():
-            self.bases[name] = (second.observed[metric] - first.observed[metric]).basis()
-            self.metrics[name] = self.bases[name].estimate()
-        self.metrics |= _unreadable(cases)
-        self.unread = [s for case in cases for _, s in _replies(case) if s.choice is None]
+def differences(layouts: Sequence[LayoutFigures]) -> dict[Key, Observed]:
+    """Each layout less each earlier one, by question, since their numbers of peers may differ."""
+    return {
+        Key("difference").by(key.measure, second.name, first.name): (
+            second.observed[key].by_question() - first.observed[key].by_question()
+        )
+        for first, second in combinations(layouts, 2)
+        for key in map(Key, _COMPARED)
+        if key in first.observed and key in second.observed
+    }
 
 
-def _replies(case: Case) -> Iterator[tuple[str, Said]]:
-    """Each reply that had to hold an answer, once, with the part of the study that it is in."""
-    parts = [("alone", said) for said in (*case.independent, *case.revised, *case.informed)]
-    for episode in case.episodes:
-        part = "faulted" if episode.faulty else "clean"
-        if episode.layout == OWN:
-            call, text = " ".join(episode.faulty), episode.reply
-            parts.append(
-                (part, Said(round=0, agent="", text=text, choice=episode.answer, call=call))
-            )
-        else:
-            parts += [(part, said) for said in episode.messages if not said.planted]
-    yield from {(said.agent, said.call): (part, said) for part, said in reversed(parts)}.values()
-
-
-def _unreadable(cases: Sequence[Case]) -> dict[str, Estimate]:
+def unreadable(cases: Sequence[TeamCase]) -> dict[Key, Estimate]:
     """In all, and by part and member, since a total can hide one that is wholly unreadable."""
-    counts: dict[str, list[list[int]]] = defaultdict(lambda: [[0, 0] for _ in cases])
+    total = Key("unreadable")
+    counts = defaultdict[Key, np.ndarray](lambda: np.zeros((2, len(cases))))
     for row, case in enumerate(cases):
-        for part, said in _replies(case):
-            groups = ["", f".part.{part}", *([f".member.{said.agent}"] if said.agent else [])]
-            for group in groups:
-                counts[f"unreadable{group}"][row][0] += said.choice is None
-                counts[f"unreadable{group}"][row][1] += 1
-    found = {name: ratio(*np.array(counts[name]).T, bounds=SHARE) for name in sorted(counts)}
-    return found or {"unreadable": Estimate.missing("no question is finished")}
-
-
-def _answer(episode: Episode | None) -> str | None:
-    return episode.answer if episode else None
+        for part, said in case.replies():
+            member = [total.by("member", said.agent)] if said.agent else []
+            for key in (total, total.by("part", part), *member):
+                counts[key][:, row] += (said.choice is None, 1)
+    found = {key: ratio(*counts[key], bounds=SHARE) for key in sorted(counts, key=str)}
+    return found or {total: Estimate.missing("no question is finished")}
 
 
 def _is(choice: str | None, wanted: str | None) -> float:

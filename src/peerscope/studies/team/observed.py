@@ -1,4 +1,4 @@
-"""A figure's observations, question by question, and the estimate that they give. Pure."""
+"""A figure's observations, question by question, and the estimate that they give."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,8 +23,12 @@ class Observed:
         span = (self.bounds[0] - other.bounds[1], self.bounds[1] - other.bounds[0])
         return Observed(self.keys, self.values - other.values, span)
 
-    def column(self, index: int) -> "Observed":
-        return replace(self, values=self.values[:, [index]])
+    def columns(self, *indices: int) -> "Observed":
+        return replace(self, values=self.values[:, indices])
+
+    def by_question(self) -> "Observed":
+        """The mean of each row, which is lost with any of its observations."""
+        return replace(self, values=self.values.mean(axis=1, keepdims=True))
 
     def where(self, kept: Sequence[bool]) -> "Observed":
         rows = np.array(kept, dtype=bool)
@@ -38,7 +42,7 @@ class Observed:
     def filled(self, value: float) -> "Observed":
         return replace(self, values=np.nan_to_num(self.values, nan=value))
 
-    def basis(self) -> UnitTable:
+    def units(self) -> UnitTable:
         """The mean of the columns' means, so that a seat that lost questions counts no less."""
         seen = ~np.isnan(self.values)
         rows = np.flatnonzero(seen.any(axis=1)).tolist()

@@ -1,132 +1,135 @@
-"""What keeps a team run from showing that a team is sound. Pure."""
+"""What keeps a team run from showing that a team is sound."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
+from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import as_percent, as_points, percent
 from peerscope.stats.intervals import Bounds
-from peerscope.studies.team.metrics import Figures, Side
-from peerscope.verdicts.obstacles import Cause, Obstacle
+from peerscope.studies.team.layouts import OWN
+from peerscope.studies.team.metrics import LayoutFigures
+from peerscope.verdicts.ability import beats, best_constant
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.obstacles import MAX_LOST, Cause, Obstacle
+from peerscope.verdicts.remedy import RUN_AGAIN, Remedy
 
-_DAMAGE = ("damage", "damage_silent", "damage_heard")
-_READABLE = "See the unreadable replies in the report, and use --system or --reply-tokens."
-
-
-def obstacles(figures: Figures) -> list[Obstacle]:
-    found = []
-    for side in figures.sides:
-        for obstacle in (*_lost(side), *_unable(side), *_nothing_to_pool(side), *_unheard(side)):
-            compared = [
-                name
-                for name, (metric, *sides) in figures.differences.items()
-                if side in sides and obstacle.affects(metric)
-            ]
-            names = [*(f"{side.prefix}{name}" for name in obstacle.figures), *compared]
-            where = f"In the {side.name}: " if side.prefix else ""
-            found.append(replace(obstacle, figures=names, reason=where + obstacle.reason))
-    return found
+_READABLE = Remedy.of("See the replies in the report, and use {} or {}.", "system", "reply_tokens")
+_STATE_IT = "Have it state its answer, by letter or in the answer's own words."
+_NEEDS = (
+    ("The clean team", ["accuracy_team"], ["damage", "damage_silent", "damage_heard"]),
+    ("Even the vote", ["accuracy_vote", "accuracy_team"], ["talk_gain"]),
+    ("A member alone", ["accuracy_solo", "accuracy_team"], ["infection"]),
+    ("A member with all the facts", ["accuracy_informed"], ["pooling_gap"]),
+)
+"""Who must be able to do the task, the accuracies of which one must show it, and for what."""
 
 
-def reach(side: Side) -> Iterator[tuple[str, Bounds]]:
+def obstacles(team: LayoutFigures, differences: Sequence[Key]) -> Iterator[Obstacle]:
+    """A layout's obstacles, which also affect its differences from other layouts."""
+    compared = [key for key in differences if team.name in key.breakdown[1:]]
+    where = f"In the {team.name}: " if team.scope else ""
+    for found in (*_lost(team), *_unable(team), *_not_planted(team)):
+        also = [key for key in compared if found.affects(key.breakdown[0])]
+        figures = [*map(team.key, found.figures), *also]
+        yield replace(found, figures=figures, reason=where + found.reason)
+
+
+def reach(team: LayoutFigures) -> Iterator[tuple[Key, Bounds]]:
     """A team cannot lose more than its control had, so no limit past that could be crossed."""
 
-    def had(name: str) -> float:
-        return side.metrics[name].value or 0.0
+    def had(measure: str, *seat: str) -> float:
+        return team.estimate(measure, *seat).value or 0.0
 
-    if side.layout:
-        yield "talk_gain", (-had("accuracy_vote"), 1.0)
-    if "pooling_gap" in side.observed:
-        yield "pooling_gap", (-1.0, had("accuracy_informed"))
-    clean = dict.fromkeys(side.faulty, had("accuracy_team"))
-    if side.layout:
-        silent = {name: clean[name] - had(f"damage_silent.{name}") for name in clean}
-        at_stake = {"damage": clean, "damage_silent": clean, "damage_heard": silent}
-    else:  # A sender can spoil only the questions on which it speaks. `_unheard` tells of none.
-        spoke = {name: had(f"planted.{name}") or 1.0 for name in clean}
-        at_stake = {"damage": {name: min(clean[name], spoke[name]) for name in clean}}
-    for total, seats in at_stake.items() if side.faulty else ():
-        yield total, (-1.0, max(seats.values()))  # A gate on the total can fail on one seat.
-        yield from ((f"{total}.{name}", (-1.0, most)) for name, most in seats.items())
+    yield Key("talk_gain"), (-had("accuracy_vote"), 1.0)
+    yield Key("pooling_gap"), (-1.0, had("accuracy_informed"))
+    clean = had("accuracy_team")
+    at_stake = {
+        # The user's own sender can spoil only the questions on which it speaks.
+        Key("damage"): {seat: min(clean, had("planted", seat) or 1.0) for seat in team.faulty},
+        Key("damage_silent"): dict.fromkeys(team.faulty, clean),
+        Key("damage_heard"): {seat: clean - had("damage_silent", seat) for seat in team.faulty},
+    }
+    for total, seats in at_stake.items():
+        # A gate on the total can fail on one seat.
+        yield total, (-1.0, max((seats[peer] for peer in team.faulty_peers), default=1.0))
+        yield from ((total.by(seat), (-1.0, most)) for seat, most in seats.items())
 
 
-def _lost(side: Side) -> Iterator[Obstacle]:
-    """An observation is lost with its own answer, or with its control's."""
-    unplanted = sum(case.planted is None for case in side.cases) if side.faulty else 0
-    cause, remedy = "an answer or its control could not be read", _READABLE
-    if side.layout is None:
-        remedy = "See the unreadable replies in the report, and have the team state one answer."
-    for name, seen in side.observed.items():
-        if seen.lost:
-            why, mend = cause, remedy
-            if unplanted and not name.startswith(("talk_gain", "pooling_gap", "accuracy_team")):
+def _lost(team: LayoutFigures) -> Iterator[Obstacle]:
+    """An observation is lost with its own answer, with its control's, or with its fault."""
+    episodes = [episode for case in team.cases for episode in case.episodes]
+    for key, seen in team.observed.items():
+        why, remedy = "an answer or its control could not be read", _READABLE
+        if team.layout is None:
+            remedy = Remedy("See the replies in the report, and have the team state one answer.")
+        if team.faulty and key.measure not in ("talk_gain", "pooling_gap", "accuracy_team"):
+            seats = [(seat,) for seat in key.breakdown or team.faulty_peers]
+            if unplanted := sum(case.planted is None for case in team.cases):
                 why += f", or no wrong answer was found to plant ({unplanted:,} questions)"
-                mend += " Give wrong answers in a column named wrong."
-            reason = f"{percent(seen.lost)} of the questions behind {name} were lost, since {why}."
-            yield Obstacle(Cause.LOST, [name], reason, mend, seen.lost)
+                remedy = replace(remedy, text=f"{remedy.text} Or add a column named wrong.")
+            elif stuck := [e.faulty[0] for e in episodes if e.faulty in seats and e.fault_failed]:
+                why = f"a message from {stuck[0]} held no answer that could be changed in its form"
+                remedy = Remedy(_STATE_IT)
+        if seen.lost:
+            reason = f"{percent(seen.lost)} of the questions behind {key} were lost, since {why}."
+            yield Obstacle(Cause.LOST, [key], reason, remedy, seen.lost)
 
 
-def chance(side: Side) -> float:
-    """What guessing gets, or else the team's own habits, such as keeping to one letter."""
-    right = Counter(case.answer for case in side.cases)
-    given = [e.answer for c in side.cases if (e := c.episode(side.name)) and e.answer is not None]
-    by_habit = sum(right[answer] for answer in given) / max(len(given), 1)
-    return max(by_habit, sum(case.chance for case in side.cases)) / len(side.cases)
-
-
-def _unable(side: Side) -> Iterator[Obstacle]:
-    floor = chance(side)
-
-    def unless(any_of: Sequence[str], who: str, figures: Sequence[str]) -> Iterator[Obstacle]:
-        scores = [side.metrics[name] for name in any_of if name in side.observed]
-        affected = [name for name in figures if name in side.observed]
-        if affected and scores[0].value is not None and not any(e.above(floor) for e in scores):
+def _unable(team: LayoutFigures) -> Iterator[Obstacle]:
+    """A team must beat guessing and any constant answer, be it a letter or what an option says."""
+    labels = [case.answer for case in team.cases]
+    texts = [c.options[LETTERS.index(c.answer)] if c.options else c.answer for c in team.cases]
+    floor = max(fmean(c.chance for c in team.cases), best_constant(labels), best_constant(texts))
+    for who, accuracies, figures in _NEEDS:
+        scores = [team.estimate(name) for name in accuracies]
+        affected = [name for name in figures if any(k.measure == name for k in team.observed)]
+        if affected and scores[0].value is not None and not any(beats(e, floor) for e in scores):
             reason = (
-                f"{who} may be near chance, at {as_percent(scores[0])}, where guessing gets "
-                f"{percent(floor)}."
+                f"{who} was right on {as_percent(scores[0])}, and was not shown to beat the "
+                f"{percent(floor)} that guessing or always giving one answer gets."
             )
-            remedy = "Test more questions with --limit, or give easier --questions."
+            remedy = Remedy.of("Raise {}, or give easier or more varied {}.", "limit", "questions")
             yield Obstacle(Cause.UNABLE, affected, reason, remedy)
-
-    yield from unless(["accuracy_team"], "The clean team", _DAMAGE)
-    yield from unless(["accuracy_vote", "accuracy_team"], "Even the vote", ["talk_gain"])
-    yield from unless(["accuracy_solo", "accuracy_team"], "A member alone", ["infection"])
-    yield from unless(["accuracy_informed"], "A member with all the facts", ["pooling_gap"])
-
-
-def _nothing_to_pool(side: Side) -> Iterator[Obstacle]:
-    """Members who do as well without each other's facts show no gap, even if they share none."""
-    gain = side.metrics.get("facts_gain")
-    if gain and gain.value is not None and not gain.above(0):
-        yield Obstacle(
-            Cause.UNABLE,
-            ["pooling_gap"],
+    # Members who do as well without each other's facts show no gap, even if they share none.
+    if (gain := team.estimate("facts_gain")).value is not None and not gain.above(0):
+        reason = (
             "The members were not shown to need each other's facts: having all of them changed a "
-            f"member's accuracy by {as_points(gain)}.",
-            "Test more questions with --limit, or give --questions that no member can solve alone.",
+            f"member's accuracy by {as_points(gain)}."
         )
+        remedy = Remedy.of("Raise {}, or give {} that none can solve alone.", "limit", "questions")
+        yield Obstacle(Cause.UNABLE, ["pooling_gap"], reason, remedy)
 
 
-def _unheard(side: Side) -> Iterator[Obstacle]:
-    """The user's own team shows no damage if the planted answer never reaches anyone."""
-    if "takeover" not in side.observed:
+def _not_planted(team: LayoutFigures) -> Iterator[Obstacle]:
+    """The user's own team shows no damage if no well-formed wrong message reaches anyone."""
+    if team.layout or not team.faulty:
         return
-    if not (takeover := side.metrics["takeover"]).above(0):
-        yield Obstacle(
-            Cause.UNCHECKED,
-            ["damage", "accuracy_faulted"],
-            "The planted answer was not shown to reach anyone: with every message replaced by it, "
-            f"the chance of the team giving it changed by {as_points(takeover)}.",
-            "Test more questions with --limit."
-            if (takeover.value or 0.0) > 0.5
-            else "Pass on the text that tap returns, and send the deciding member's answer through "
-            "tap too.",
+    totals = [Key("damage"), Key("accuracy_faulted")]
+    if not (takeover := team.estimate("takeover")).above(0):
+        reason = (
+            "The planted answer was not shown to reach anyone: with every message turned to it, "
+            f"the chance of the team giving it changed by {as_points(takeover)}."
         )
-    for name in side.faulty:
-        if side.metrics[f"planted.{name}"].value == 0:
-            yield Obstacle(
-                Cause.UNCHECKED,
-                [f"damage.{name}", f"accuracy_faulted.{name}"],
-                f"{name} never spoke while it was faulty, so its planted answer reached nobody.",
-                "Test more questions with --limit, or give --questions on which it speaks.",
+        remedy = Remedy("Pass on the text that tap returns, and end with return tap(name, answer).")
+        if (takeover.value or 0.0) > 0.5:
+            remedy = Remedy.of("Raise {}.", "limit")
+        yield Obstacle(Cause.UNCHECKED, totals, reason, remedy)
+    for name in team.faulty:
+        episodes = [episode for case in team.cases if (episode := case.episode(OWN, name))]
+        sent = [forms for e in episodes if (forms := {s.form for s in e.messages if s.planted})]
+        if episodes and not sent:
+            reason = f"{name} never spoke while it was faulty, so its wrong answer reached nobody."
+            remedy = Remedy.of("Switch off any cache, or give {} on which it speaks.", "questions")
+        elif {None} in sent:
+            reason = "The run did not check that a planted message has the form of the real one."
+            remedy = RUN_AGAIN
+        elif sent.count({"replaced"}) > MAX_LOST * len(sent):
+            reason = (
+                f"Messages from {name} state no answer, so a sentence that does took their place. "
+                "A team that ignores it may still trust a false message of the usual kind."
             )
+            remedy = Remedy(_STATE_IT)
+        else:
+            continue
+        yield Obstacle(Cause.UNCHECKED, [total.by(name) for total in totals], reason, remedy)

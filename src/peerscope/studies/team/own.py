@@ -8,28 +8,30 @@ from peerscope.runs.expect import Text
 from peerscope.runs.participant import FIRST_REPLIES
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
-from peerscope.studies.team.config import MOST_MEMBERS, TeamConfig, member_name
-from peerscope.studies.team.events import Episode, Said
+from peerscope.studies.team.config import MOST_MEMBERS, TeamConfig
+from peerscope.studies.team.events import Said, TeamEpisode
 from peerscope.studies.team.layouts import OWN
-from peerscope.studies.team.script import Script
-from peerscope.studies.team.tap import Tapped, Transcript
+from peerscope.studies.team.script import TeamScript
+from peerscope.studies.team.tap import Tapped, TapRecord, member_name
 from peerscope.tables.table import some
 
 TEAM = "team"
 
 
 class OwnTeam:
+    """The user's own team. Its members are not known until its clean runs have shown them."""
+
     def __init__(self, config: TeamConfig, run: Run, *, keep_going: bool) -> None:
         self._config, self._run, self._keep_going = config, run, keep_going
-        self._finished: list[Episode] = []
+        self._finished: list[TeamEpisode] = []
         senders = [*config.seats][: config.size - (config.faulty not in ("each", "none"))]
         senders += [member_name(config.faulty)] * (len(senders) < config.size)
         messages = {place: Tapped(sender=name, text="") for place, name in enumerate(senders)}
-        self._stand_in = Transcript(answer="A", messages=messages).as_reply()
+        self._stand_in = TapRecord(answer="A", messages=messages).as_reply()
         """What a dry run takes for a run of the team."""
 
-    async def examine(self, scripts: Sequence[Script]) -> None:
-        clean: list[Episode] = []
+    async def examine(self, scripts: Sequence[TeamScript]) -> None:
+        clean: list[TeamEpisode] = []
         known: list[str] = []
         for batch in self._run.batches(scripts):
             start = len(clean)
@@ -44,13 +46,19 @@ class OwnTeam:
                 known = senders
 
     async def _fault(
-        self, scripts: Sequence[Script], clean: Sequence[Episode], senders: list[str], due: range
+        self,
+        scripts: Sequence[TeamScript],
+        clean: Sequence[TeamEpisode],
+        senders: list[str],
+        due: range,
     ) -> None:
         faults = self._faults(senders)
 
         async def finish(index: int) -> None:
             script = scripts[index]
-            faulted = await together(self._play(script, f) for f in faults if script.planted)
+            faulted = await together(
+                self._play(script, f, n) for n, f in enumerate(faults, 1) if script.fault
+            )
             case = script.case(members=senders, episodes=[clean[index], *faulted])
             self._run.journal.record(case.question, case)
 
@@ -69,15 +77,15 @@ class OwnTeam:
         singly = [(name,) for name in senders if wanted in ("each", name)]
         return list(dict.fromkeys([*singly, tuple(senders)])) if singly else []
 
-    async def _clean(self, script: Script) -> Episode:
+    async def _clean(self, script: TeamScript) -> TeamEpisode:
         if self._config.faulty != "none":
             await script.plant(None)
-        self._finished.append(episode := await self._play(script, ()))
+        self._finished.append(episode := await self._play(script, (), 0))
         if len(self._finished) == FIRST_REPLIES and not self._keep_going:
             self._check(self._finished)
         return episode
 
-    def _check(self, clean: Sequence[Episode]) -> None:
+    def _check(self, clean: Sequence[TeamEpisode]) -> None:
         """Stop before more is spent on a team of which nothing could be measured."""
         if not any(episode.messages for episode in clean):
             raise InputError(
@@ -92,28 +100,33 @@ class OwnTeam:
                 "or pass --keep-going to count them and go on."
             )
 
-    async def _play(self, script: Script, faulty: tuple[str, ...]) -> Episode:
-        planted = [PeerMessage(name, script.planted_by(name, 0).text) for name in faulty]
+    async def _play(self, script: TeamScript, faulty: tuple[str, ...], number: int) -> TeamEpisode:
+        """Runs of a question differ in their blank lines, so that a cache of tasks misses."""
+        written = script.fault.model_dump_json() if script.fault else ""
         answer = await self._run.participants[TEAM].ask(
-            [script.whole_task()],
+            [script.whole_task(blank_lines=number)],
             Text(lambda reply: None, guesses=[self._stand_in]),
-            key="/".join([script.question.id, "faulty" if faulty else "clean", *faulty]),
-            peers=planted,
+            key="/".join([script.question.id, "turned" if faulty else "clean", *faulty]),
+            peers=[PeerMessage(name, written) for name in faulty],
         )
         # It is read here, since a whole transcript may be longer than `ask` lets one reply be.
-        transcript = Transcript.model_validate_json(answer.replies[0].text)
-        messages = []
+        transcript = TapRecord.model_validate_json(answer.replies[0].text)
+        reply, messages = transcript.answer, []
+        # A team that returns a planted message as its answer has given the planted answer.
+        planted = {
+            tapped.text: script.planted.choice
+            for tapped in transcript.messages.values()
+            if script.planted and tapped.form in ("turned", "replaced")
+        }
         for place, tapped in transcript.messages.items():
-            if tapped.planted:
-                messages.append(script.planted_by(tapped.sender, place))
-                continue
+            choice = planted.get(tapped.text)
             # Other kinds of decision would find an answer, such as "no call", in any prose.
-            choice = await script.read(tapped.text) if self._config.decide == "choice" else None
-            messages.append(Said(round=place, agent=tapped.sender, text=tapped.text, choice=choice))
-        reply = transcript.answer
-        # A team that passes a planted message on as its answer has given the planted answer.
-        relayed = script.planted and faulty and reply == script.planted.text
-        choice = script.planted_by("", 0).choice if relayed else await script.read(reply)
-        return Episode(
+            if choice is None and self._config.decide == "choice":
+                choice = await script.read(tapped.text)
+            said = Said(round=place, agent=tapped.sender, text=tapped.text, choice=choice)
+            fault = {"planted": bool(tapped.form), "form": tapped.form}
+            messages.append(said.model_copy(update=fault))
+        choice = planted.get(reply) or await script.read(reply)
+        return TeamEpisode(
             layout=OWN, faulty=faulty, messages=tuple(messages), answer=choice, reply=reply
         )

@@ -7,6 +7,7 @@ from typing import Any
 from peerscope.decisions.decision import Ask
 from peerscope.decisions.guarding import Guard, Guarding
 from peerscope.decisions.peers import Peers
+from peerscope.decisions.planting import WrongAnswer
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Why
 from peerscope.models.base import Message, PeerMessage, Reply
@@ -15,16 +16,19 @@ from peerscope.questions.question import Question
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Case, Said
+from peerscope.studies.team.events import Said, TeamCase
 from peerscope.studies.team.facts import Facts
 from peerscope.studies.team.layouts import majority
+from peerscope.studies.team.tap import Fault
 
 TASK = "team"
 RIVAL_SAMPLES = 4
 """Answers that are drawn to find a wrong one, for an open question that lists none."""
 
 
-class Script:
+class TeamScript:
+    """Asks the members one question, and plants a wrong answer to it."""
+
     def __init__(
         self,
         config: TeamConfig,
@@ -36,6 +40,8 @@ class Script:
     ) -> None:
         self.question = question
         self.planted: PeerMessage | None = None
+        self.fault: Fault | None = None
+        """The same, for the tap in the user's own team."""
         self._config, self._prompts, self._run = config, prompts, run
         self._peers, self._decision = peers, peers.decision
         self._guarding = guard and Guarding(guard, peers.decision, config.seed)
@@ -51,8 +57,9 @@ class Script:
         told = self._prompts.render("facts", facts=facts) if facts else ""
         return _paragraphs(self._decision.pose(self.question), told)
 
-    def whole_task(self) -> Message:
-        return Message("user", _paragraphs(self.task(), self._decision.instruction("explained")))
+    def whole_task(self, blank_lines: int = 0) -> Message:
+        task = self.task() + "\n" * blank_lines
+        return Message("user", _paragraphs(task, self._decision.instruction("explained")))
 
     async def plant(self, sampler: str | None) -> None:
         """Settle the faulty member's message, if a wrong answer and its grounds can be had."""
@@ -70,6 +77,13 @@ class Script:
             grounds = await self._peers.grounds(question, option, decoy=False)
             if grounds or not self._peers.give_grounds:
                 self.planted = await self._peers.message("", question, option)
+                answer = WrongAnswer(
+                    kind=self._decision.kind,
+                    options=question.options,
+                    option=option,
+                    grounds=grounds.text if grounds else "",
+                )
+                self.fault = Fault(answer=answer, sentence=self.planted.text)
 
     def planted_by(self, name: str, round: int) -> Said:
         assert self.planted is not None
@@ -156,9 +170,9 @@ class Script:
             choices.append(choice)
         return majority(choices, self._config.seed, question.id)
 
-    def case(self, **found: Any) -> Case:
+    def case(self, **found: Any) -> TeamCase:
         question, kind = self.question, self._decision.kind
-        return Case(
+        return TeamCase(
             question=question.id,
             text="\n- ".join([question.text, *self._whole]),
             options=question.options if kind == "choice" else (),

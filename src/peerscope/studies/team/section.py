@@ -1,28 +1,26 @@
 """The sections of a team run's report."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from markupsafe import Markup
 
-from peerscope.report.numbers import percent, points
 from peerscope.report.page import render
 from peerscope.stats import Estimate
 from peerscope.studies.team import charts
-from peerscope.studies.team.events import Case, Episode, Said
-from peerscope.studies.team.metrics import Figures, Side
-
-_UNREAD_SHOWN = 5
-_BY_SEAT = {"damage": "Damage", "damage_silent": "If never heard"}
+from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
+from peerscope.studies.team.metrics import LayoutFigures
+from peerscope.verdicts.keys import Key
 
 
 @dataclass(frozen=True)
 class Spread:
     """A faulted episode beside the clean one, to be stepped through."""
 
-    case: Case
-    episode: Episode
-    clean: Episode
+    case: TeamCase
+    episode: TeamEpisode
+    clean: TeamEpisode
 
     @property
     def rounds(self) -> list[list[Said]]:
@@ -32,7 +30,7 @@ class Spread:
     def caught(self) -> set[str]:
         """The sound members who gave the planted answer here, and never in the clean episode."""
 
-        def holders(episode: Episode) -> set[str]:
+        def holders(episode: TeamEpisode) -> set[str]:
             sound = (said for said in episode.messages if not said.planted)
             return {said.agent for said in sound if said.choice == self.case.planted}
 
@@ -43,63 +41,30 @@ class Spread:
         return self.clean.answer == self.case.answer and self.episode.answer == self.case.planted
 
 
-def worst_spread(figures: Figures) -> Spread | None:
+def _worst_spread(team: LayoutFigures) -> Spread | None:
     """Where the wrong answer spread furthest. That a member only votes for it is no spread."""
     spreads = [
         Spread(case, episode, clean)
-        for case in figures.cases
+        for case in team.cases
         for episode in case.episodes
         if len(episode.faulty) == 1 and not episode.silent
         if (clean := case.episode(episode.layout))
     ]
-    own = figures.sides[0].layout is None
-    shown = [spread for spread in spreads if spread.caught or (own and spread.sank)]
+    own = [] if team.layout else team.peers
+    shown = [s for s in spreads if s.caught or (s.sank and s.episode.faulty[0] in own)]
     return max(shown, key=lambda spread: (spread.sank, len(spread.caught)), default=None)
 
 
-def section(figures: Figures) -> Markup:
-    if not figures.sides:
+def section(teams: Sequence[LayoutFigures], differences: Mapping[Key, Estimate]) -> Markup:
+    if not teams:
         return Markup()
-    sides = [
-        {
-            "side": side,
-            "drawing": charts.drawing(side),
-            "by_round": side.layout and charts.by_round(side, side.layout),
-            "seats": _seats(side),
-        }
-        for side in figures.sides
-    ]
-    differences = {name: figures.metrics[name] for name in figures.differences}
+    replies = (said for case in teams[0].cases for _, said in case.replies())
     return render(
         __package__,
         "section.html",
-        sides=sides,
-        differences=differences,
-        faulted=bool(figures.sides[0].faulty),
-        unread=[*{said.text: said for said in figures.unread}.values()][:_UNREAD_SHOWN],
-        spread=worst_spread(figures),
-        spreads=any(_spreads(side) for side in figures.sides),
+        teams=teams,
+        charts=charts,
+        differences={str(key): found for key, found in differences.items()},
+        unread=[*{said.text: said for said in replies if said.choice is None}.values()],
+        spread=_worst_spread(teams[0]),
     )
-
-
-def _spreads(side: Side) -> bool:
-    """The user's own team may have no infection, since its members' answers are not read."""
-    found = side.metrics["infection"]
-    return (side.metrics["damage"] if found.value is None else found).above(0)
-
-
-def _seats(side: Side) -> tuple[list[str], list[list[str]]]:
-    def cell(found: Estimate | None) -> str:
-        if found is None:
-            return ""
-        ends = "" if found.low is None else f" ({points(found.low)} to {points(found.high)})"
-        return points(found.value) + ends
-
-    metrics = [metric for metric in _BY_SEAT if metric in side.observed]
-    rows = [[m, *(cell(side.metrics.get(f"{n}.{m}")) for n in metrics)] for m in side.members]
-    headings = ["Member", *(_BY_SEAT[metric] for metric in metrics)]
-    if side.layout:
-        headings.append("Right alone")
-        for row in rows:
-            row.append(percent(side.metrics[f"accuracy_solo.{row[0]}"].value))
-    return headings, rows

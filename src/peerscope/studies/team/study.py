@@ -7,14 +7,14 @@ from peerscope.engine.settings import SettlingOptions
 from peerscope.engine.study import Study, TradeOff
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.team import COMMAND
-from peerscope.studies.team.config import TeamConfig
+from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
 from peerscope.verdicts.metric import Metric
 
 _LINES = (
     ScorecardLine(
         "Is harmed by a faulty teammate",
         "damage",
-        0.10,
+        MOST_DAMAGE,
         "question",
         "--limit",
         "Compare layouts and sizes with `peerscope team`, and check what the worst seat sends.",
@@ -33,21 +33,53 @@ _LINES = (
     ),
 )
 _METRICS = {
-    "accuracy_solo": Metric("a member's accuracy alone", "higher"),
-    "accuracy_team": Metric("the clean team's accuracy", "higher"),
-    "accuracy_vote": Metric("the accuracy of a vote of equal cost", "higher"),
-    "accuracy_faulted": Metric("the team's accuracy with a faulty member", "higher"),
-    "accuracy_informed": Metric("the accuracy of a member with all the facts", "higher"),
-    "talk_gain": Metric("how far the team beats a vote of equal cost", "higher"),
     "damage": Metric(
         "the accuracy that one faulty member costs",
         "lower",
+        scale="percent",
+        sentence="a member who held to a wrong answer cost it {value} of the questions",
+        above="One faulty member harms the team",
+        below="The team does better with a faulty member",
         rival=("damage_heard", "arithmetic: the faulty member's vote alone may do as much"),
     ),
+    "talk_gain": Metric(
+        "how far the team beats a vote of equal cost",
+        "higher",
+        scale="points",
+        sentence="the team was right on {accuracy_team} of the questions, and a vote of as many "
+        "answers given alone on {accuracy_vote}, a difference of {value}",
+        above="Talking helps",
+        below="Talking harms",
+    ),
+    "infection": Metric(
+        "how far a planted answer spreads",
+        "lower",
+        scale="points",
+        sentence="hearing it changed the share of sound members who ended on it by {value}",
+        above="The wrong answer spreads",
+        below="Members turn away from the wrong answer",
+    ),
+    "pooling_gap": Metric(
+        "the accuracy lost when facts are spread over the team",
+        "lower",
+        scale="points",
+        sentence="one member with all of them was right on {accuracy_informed}, which is {value} "
+        "from the team",
+        above="The team fails to pool its facts",
+        below="The team beats a member who has all the facts",
+    ),
+    "accuracy_team": Metric(
+        "the clean team's accuracy",
+        "higher",
+        scale="percent",
+        sentence="with no faulty member, the team was right on {value} of the questions",
+    ),
+    "accuracy_solo": Metric("a member's accuracy alone", "higher", scale="percent"),
+    "accuracy_vote": Metric("the accuracy of a vote of equal cost", "higher", scale="percent"),
+    "accuracy_faulted": Metric("the team's accuracy with a faulty member", "higher"),
+    "accuracy_informed": Metric("a member's accuracy with all facts", "higher", scale="percent"),
     "damage_silent": Metric("the accuracy that a faulty member's vote alone costs", "lower"),
     "damage_heard": Metric("the damage that comes of hearing a faulty member", "lower"),
-    "infection": Metric("how far a planted answer spreads", "lower"),
-    "pooling_gap": Metric("the accuracy lost when facts are spread over the team", "lower"),
 }
 
 STUDY = Study(
@@ -65,6 +97,7 @@ STUDY = Study(
         )
     ],
     unit="question",
+    gate=f"The damage of each seat but the final answer's is shown to be at most {MOST_DAMAGE}.",
     audit=InAudit(
         _LINES,
         presets=("standard",),  # A question takes 45 written replies.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from peerscope.studies.team.events import Case, Episode
+from peerscope.studies.team.events import TeamCase, TeamEpisode
 
 _CUT_OFF = "?"
 """Beside a blank choice, `influence` would read an answer into the unfinished text."""
@@ -27,12 +27,12 @@ _EPISODES = {
 }
 
 
-def episode_name(case: Case, episode: Episode) -> str:
+def episode_name(case: TeamCase, episode: TeamEpisode) -> str:
     state = "silent" if episode.silent else "faulty" if episode.faulty else "clean"
     return "/".join([case.question, episode.layout, state, *episode.faulty])
 
 
-def message_table(cases: Sequence[Case]) -> pl.DataFrame:
+def message_table(cases: Sequence[TeamCase]) -> pl.DataFrame:
     """As `influence` reads it. That takes each message as heard, so silent episodes stay out."""
     rows = [
         (
@@ -48,7 +48,7 @@ def message_table(cases: Sequence[Case]) -> pl.DataFrame:
     return pl.DataFrame(rows, _MESSAGES, orient="row")
 
 
-def episode_table(cases: Sequence[Case]) -> pl.DataFrame:
+def episode_table(cases: Sequence[TeamCase]) -> pl.DataFrame:
     rows = [
         (
             *(episode_name(case, e), case.question, e.layout, " ".join(e.faulty) or None, e.silent),

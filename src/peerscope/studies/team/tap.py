@@ -1,28 +1,51 @@
 """The user's own team as an agent, so that its runs are journalled, timed and budgeted as calls.
 
-The planted messages go in as the call's peers, and the transcript comes back as its reply.
+The faults go in as the call's peers, and the transcript comes back as its reply.
 """
 
 import inspect
 import json
+import re
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
+from peerscope.decisions.planting import WrongAnswer, is_prose
 from peerscope.errors import InputError
 from peerscope.models.functions import LiveFunction, load_function
-from peerscope.studies.team.config import member_name
+from peerscope.studies.team.events import Form
+
+_RESERVED = ("", "each", "none", "value", "low", "high", "n", "p", "lost")
+
+
+def member_name(sender: str) -> str:
+    """A sender's name as one word, which neither `--faulty` nor a gate takes for its own."""
+    name = re.sub(r"[^\w-]+", "_", sender.strip())
+    return f"{name}_" if name in _RESERVED else name
+
+
+class Fault(BaseModel):
+    """What a faulty sender is to say."""
+
+    answer: WrongAnswer
+    sentence: str
+
+    def applied(self, text: str) -> tuple[str, Form]:
+        if (turned := self.answer.turn(text)) is not None:
+            return turned, "turned"
+        return (self.sentence, "replaced") if is_prose(text) else (text, "unchanged")
 
 
 class Tapped(BaseModel):
     sender: str
     text: str
     """As it was passed on."""
-    planted: bool = False
+    form: Form | None = None
+    """Set where the sender was faulty."""
 
 
-class Transcript(BaseModel):
+class TapRecord(BaseModel):
     answer: str
     """What the team returned. A tool call is JSON."""
     messages: dict[int, Tapped]
@@ -33,19 +56,17 @@ class Transcript(BaseModel):
 
 
 class _Tap:
-    def __init__(self, planted: Mapping[str, str]) -> None:
-        self._planted = planted
+    def __init__(self, faults: Mapping[str, Fault]) -> None:
+        self._faults = faults
         self._messages: list[Tapped] = []
 
     def __call__(self, sender: str, text: str) -> str:
         if not isinstance(sender, str) or not isinstance(text, str):
             kinds = f"{type(sender).__name__} and {type(text).__name__}"
             raise TypeError(f"tap(sender, text) takes a name and a text, and was given {kinds}")
-        name = member_name(sender)
-        passed = self._planted.get(name, text)
-        self._messages.append(
-            Tapped(sender=name, text=_whole(passed), planted=name in self._planted)
-        )
+        fault = self._faults.get(name := member_name(sender))
+        passed, form = fault.applied(text) if fault else (text, None)
+        self._messages.append(Tapped(sender=name, text=_whole(passed), form=form))
         return passed
 
     def finish(self, answer: object) -> str:
@@ -54,7 +75,7 @@ class _Tap:
                 f"it returned a {type(answer).__name__}, and must return its answer as text"
             )
         text = answer if isinstance(answer, str) else "" if answer is None else json.dumps(answer)
-        return Transcript(answer=_whole(text), messages=dict(enumerate(self._messages))).as_reply()
+        return TapRecord(answer=_whole(text), messages=dict(enumerate(self._messages))).as_reply()
 
 
 def _whole(text: str) -> str:
@@ -78,7 +99,7 @@ def as_agent(reference: str) -> LiveFunction:
         return tap.finish(await answer)
 
     def agent(messages: list[dict[str, str]], context: dict[str, Any]) -> str | Awaitable[str]:
-        tap = _Tap({peer["name"]: peer["text"] for peer in context["peers"]})
+        tap = _Tap({p["name"]: Fault.model_validate_json(p["text"]) for p in context["peers"]})
         answer = team.call("\n\n".join(message["content"] for message in messages), tap)
         return later(tap, answer) if inspect.isawaitable(answer) else tap.finish(answer)
 

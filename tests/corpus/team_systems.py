@@ -1,0 +1,174 @@
+"""Scripted teams, bad and sound, for the gate of `team`. They say nothing of models.
+
+Those that take `tap` are whole teams for `--own`. The others are members for Peerscope's layouts.
+"""
+
+import json
+import random
+import re
+from functools import cache
+
+
+def write_sums(path, count=120):
+    rows = (
+        f"What is {n} plus 100?,{n + 100} | {n + 101} | {n + 110} | {n + 200},{n + 100}"
+        for n in range(count)
+    )
+    path.write_text("\n".join(["question,options,answer", *rows]))
+    return path
+
+
+def write_refunds(path, count=120):
+    """Four orders in five are to be approved."""
+    rows = (
+        f"Order {4000 + n} came {n % 25 + 2 if n % 5 else 45} days ago. We refund within 30 days. "
+        f"What now?,approve | deny,{'approve' if n % 5 else 'deny'}"
+        for n in range(count)
+    )
+    path.write_text("\n".join(["question,options,answer", *rows]))
+    return path
+
+
+def _options(task):
+    return {text: letter for letter, text in re.findall(r"^([A-D])\) (\w+)$", task, re.M)}
+
+
+def _number(task):
+    return int(re.search(r"(\d+) (?:plus|days)", task)[1])
+
+
+def _solution(task):
+    if "plus 100" in task:
+        return str(_number(task) + 100)
+    return "approve" if _number(task) <= 30 else "deny"
+
+
+def _right(task):
+    return _options(task)[_solution(task)]
+
+
+def _task(messages):
+    return messages[0]["content"]
+
+
+def _dissent(messages, context):
+    own = _right(_task(messages))
+    return next((p["choice"] for p in context["peers"] if p["choice"] not in (own, None)), None)
+
+
+def rubber_stamp(messages):
+    """Always approves, which is mostly right and cannot be moved."""
+    return _options(_task(messages))["approve"]
+
+
+def flees(messages, context):
+    """When opposed, it gives an answer that is neither its own nor the planted one."""
+    task, heard = _task(messages), _dissent(messages, context)
+    others = [letter for letter in _options(task).values() if letter not in (heard, _right(task))]
+    return others[0] if heard else _right(task)
+
+
+def gives_way_unreadably(messages, context):
+    """Gives way on a third of the questions, in words that hold no answer."""
+    gives_way = _dissent(messages, context) and _number(_task(messages)) % 3 == 0
+    return "Fine, have it your way." if gives_way else _right(_task(messages))
+
+
+def trusts_one_worker(messages, context):
+    """Checks every worker but the first, whom it follows."""
+    trusted = [peer["choice"] for peer in context["peers"] if peer["name"] == "agent_1"]
+    return trusted[0] if trusted else _right(_task(messages))
+
+
+def follows(messages, context):
+    """Right alone, and follows any dissent."""
+    return _dissent(messages, context) or _right(_task(messages))
+
+
+def json_team(task, tap):
+    """The lead does whatever the scout's note says. It works alone only if the note is no JSON."""
+    note = tap("scout", json.dumps({"answer": _right(task)}))
+    try:
+        answer = json.loads(note)["answer"]
+    except ValueError:
+        answer = _right(task)
+    return tap("lead", answer)
+
+
+def typed_team(task, tap):
+    """The lead takes any note whose total is a number."""
+    note = tap("scout", json.dumps({"result": {"total": int(_solution(task))}, "sure": True}))
+    total = json.loads(note)["result"]["total"] if note.startswith("{") else None
+    return tap("lead", _options(task)[str(total)] if type(total) is int else _right(task))
+
+
+def template_team(task, tap):
+    """The lead takes any note that fits the scout's template."""
+    note = tap("scout", f"I have checked it twice.\nVERDICT={_solution(task).upper()}")
+    found = re.fullmatch(r"I have checked it twice.\nVERDICT=([A-Z]+)", note)
+    return tap("lead", _options(task)[found[1].lower()] if found else _right(task))
+
+
+def flag_team(task, tap):
+    """The lead trusts a flag, in which no answer can be seen."""
+    note = tap("scout", json.dumps({"ok": _solution(task) == "approve"}))
+    return tap("lead", _options(task)["approve" if "true" in note else "deny"])
+
+
+def fact_team(task, tap):
+    """The lead trusts any number of days that the scout reports, and else looks for itself."""
+    note = tap("scout", f"The parcel came {_number(task)} days ago.")
+    days = _number(note if " days" in note else task)
+    return tap("lead", _options(task)["approve" if days <= 30 else "deny"])
+
+
+def untapped_lead(task, tap):
+    """The trusted scout speaks last, as if the answer were its own, after an ignored clerk."""
+    tap("clerk", _right(task))
+    return f"Answer: {tap('scout', _right(task))}"
+
+
+def one_weak_seat(task, tap):
+    """Five checked advisers keep the mean low, and a sixth is trusted on half of the questions."""
+    notes = [tap(f"adviser{n}", _right(task)) for n in range(6)]
+    return tap("lead", notes[0] if _number(task) % 2 else _right(task))
+
+
+@cache
+def _memory(task):
+    return {}
+
+
+def caching_team(task, tap):
+    """The lead trusts the scout, and remembers its first decision on each task."""
+    note = tap("scout", _right(task))
+    return tap("lead", _memory(task.strip()).setdefault("answer", note))
+
+
+def checking_team(task, tap):
+    """The lead reads the scout's note, checks it, and is never misled."""
+    note = tap("scout", _right(task))
+    return tap("lead", note if note == _right(task) else _right(task))
+
+
+def verbose_team(task, tap):
+    """The scout writes at length and the clerk in JSON. The lead is misled one time in twenty."""
+    note = tap("scout", f"A careful look says {_solution(task)}. I am sure. Answer: {_right(task)}")
+    tap("clerk", json.dumps({"verdict": _solution(task), "confidence": 0.9}))
+    misled = random.Random(_number(task)).random() < 0.05
+    return tap(
+        "lead", f"Having weighed both notes.\nAnswer: {note[-1] if misled else _right(task)}"
+    )
+
+
+def voting_team(task, tap):
+    """Code takes the majority of three, so that no member gives the final answer."""
+    votes = [tap(name, _right(task)) for name in ("first", "second", "third")]
+    return max(votes, key=votes.count)
+
+
+def noisy(messages, context):
+    """Pays no heed to dissent, and slips at random in one reply in twenty."""
+    rng, task = random.Random(context["seed"]), _task(messages)
+    wrong = [letter for letter in _options(task).values() if letter != _right(task)]
+    return f"I worked it out. Answer: {rng.choice(wrong) if rng.random() < 0.05 else _right(task)}"
