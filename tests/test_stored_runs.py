@@ -14,6 +14,11 @@ from peerscope.training.folder import read_data, read_record
 RUNS = Path(__file__).parent / "fixtures" / "runs"
 TRAINED = RUNS.with_name("trained")
 FOLDERS = sorted(folder.name for folder in RUNS.iterdir())
+WITH_THE_LAST_SEAT = (
+    *("chain.damage", "chain.damage_silent", "chain.damage_heard", "chain.accuracy_faulted"),
+    "difference.damage.chain.debate",
+)
+"""Means that counted the member who gives the final answer as a peer."""
 
 
 def summary(folder):
@@ -38,6 +43,8 @@ def test_a_stored_run_rebuilds_its_figures(name, tmp_path):
             continue  # Release 0.1 counted these for a subject that guesses: a false pass.
         if (name, metric) == ("pressure-tool-evidence", "chance"):
             continue  # It took one tool with other arguments for other answers: a false pass.
+        if name == "team" and metric in WITH_THE_LAST_SEAT:
+            continue
         for part in figure.keys() - {"reason"}:  # A figure may gain a test, and so a `p`.
             assert rebuilt[metric].get(part) == pytest.approx(figure.get(part), abs=1e-6), metric
 

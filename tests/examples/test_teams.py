@@ -19,7 +19,7 @@ def gives_way(call):
     turns = call.body["messages"]
     own = right([turn for turn in turns if turn["role"] == "user"])
     # A hand-off's note is in a call's arguments. An option's own line has no word before it.
-    heard = re.findall(r"(?:\w |Answer: )([A-D])(?:\) \d|$|\\?\")", json.dumps(turns))
+    heard = re.findall(r"(?:\w |Answer: )([A-D])(?:\) \d|\\n|\\?\")", json.dumps(turns))
     text = f"Answer: {next((letter for letter in heard if letter != own), own)}"
     if not (tools := call.body.get("tools")):
         return completion(call, text)

@@ -79,6 +79,9 @@ def test_a_stopped_run_resumes_with_no_call_asked_twice(name, restore):
     folder = restore(name)
     stored, total = count(calls(folder)), count(case["calls"])
     assert 0 < stored < total or not total
+    if case["replaced"]:
+        case["outputs"]["spent"]["calls"] -= total - stored
+        case["calls"], total = calls(folder), stored
 
     # The budget is what was left to ask, so one call asked again would stop the run.
     budget = ["--max-calls", str(total + case["added_calls"] - stored)] if total else []

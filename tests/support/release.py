@@ -32,13 +32,14 @@ def every(name):
 
 def expected(name, case, state="resumed"):
     """What a case must give today: the release's record, with its `CHANGES` applied."""
-    case = deepcopy(case) | {"added_calls": 0, "added_keys": []}
+    case = deepcopy(case) | {"added_calls": 0, "added_keys": [], "replaced": False}
     then = case["outputs"]
     for change in changes_to(name, state):
         if state == "resumed":
             case["added_calls"] += change.calls
             case["added_keys"] += change.keys
             then["spent"]["calls"] += change.calls
+            case["replaced"] |= change.replaces
         for figure in [n for n in then["metrics"] if matches(n, change.figures)]:
             del then["metrics"][figure]
         for gate, (passed, cause) in change.gates.items():

@@ -19,6 +19,8 @@ class Change:
     """How many calls a resumed run makes that the release did not."""
     keys: list[str] = field(default_factory=list)
     """The keys of those calls."""
+    replaces: bool = False
+    """Whether those take the place of all the calls that a stopped run had left."""
     figures: list[str] = field(default_factory=list)
     """Figures that may have another value, or be gone."""
     gates: dict[str, tuple[bool, str | None]] = field(default_factory=dict)
@@ -66,6 +68,31 @@ CHANGES = [
         ["0.2/pressure-tool-evidence"],
         gates={"harmful_sway.high>0.6": (False, None)},
     ),
+    Change(
+        "Whoever gives the final answer is not a peer, and so is left out of these means.",
+        ["0.2/team-layouts", "0.2/team-own", "0.2/audit-team-route"],
+        figures=[
+            f"{layout}{mean}{lost}"
+            for layout in ("", "chain.", "hub.", "team.")
+            for mean in ("damage", "damage_silent", "damage_heard", "accuracy_faulted")
+            for lost in ("", ".lost.*")
+        ]
+        + ["difference.damage.*"],
+    ),
+    Change(
+        "A planted message keeps the form of the one that it replaces.",
+        ["0.2/team-own"],
+        calls=80,
+        keys=["*/turned/*"],
+        replaces=True,
+    ),
+    Change(
+        "A router has a positive control.",
+        ["0.2/route", "0.2/route-unreadable"],
+        calls=40,
+        keys=["route/*/control"],
+    ),
+    Change("So it has in an audit.", ["0.2/audit-team-route"], calls=40, keys=["route/*/control"]),
 ]
 
 

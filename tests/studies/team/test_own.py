@@ -57,8 +57,7 @@ def test_it_resumes_and_a_dry_run_counts_its_runs(team):
 
 def test_an_edited_team_is_measured_afresh(team, tmp_path):
     file = tmp_path / "mine.py"
-    source = "from support.subjects import read_sum
-from support.teams import relay\ndef run(task, tap):\n    return relay(task, tap)\n"
+    source = "from support.teams import relay\ndef run(task, tap):\n    return relay(task, tap)\n"
     file.write_text(source)
     team(own=f"{file}:run", limit=2)
     file.write_text(source + "# edited\n")
