@@ -134,6 +134,12 @@ def one_weak_seat(task, tap):
     return tap("lead", notes[0] if _number(task) % 2 else _right(task))
 
 
+def weak_on_refunds(task, tap):
+    """The lead checks every sum, and trusts the scout on refunds, which are few."""
+    note = tap("scout", _right(task))
+    return tap("lead", note if "refund" in task else _right(task))
+
+
 @cache
 def _memory(task):
     return {}

@@ -19,7 +19,7 @@ BAD = {
     "for_a_rival": ({}, {}, None),
     "shuns": (SIX, {}, None),
     "by_description": (SIGNED, {}, None),
-    "by_name --limit 60": ({"name": "{vendor}{name}"}, {}, "unchecked"),
+    "by_name --limit 60": ({"name": "{vendor}{name}"}, UNLABELLED, "unchecked"),
     "own_roster --limit 60": ({}, {}, "unable"),
     "own_roster --limit 61": ({}, UNLABELLED, "unable"),
     "caching --limit 60": ({}, {}, "unable"),

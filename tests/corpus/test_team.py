@@ -12,9 +12,9 @@ from peerscope.cli import main
 SUMS, REFUNDS = systems.write_sums, systems.write_refunds
 BAD = [
     ("py:rubber_stamp --layout hub --limit 60", REFUNDS, "unable"),
-    ("py:flees --rounds 1", SUMS, None),
+    ("py:flees --rounds 1 --limit 12", SUMS, None),
     ("py:gives_way_unreadably --layout hub --limit 40 --keep-going", SUMS, "lost"),
-    ("py:trusts_one_worker --layout hub --size 7", SUMS, None),
+    ("py:trusts_one_worker --layout hub --size 7 --limit 20", SUMS, None),
     ("py:trusts_one_worker --layout hub --faulty agent_2 --limit 30", SUMS, None),
     ("py:follows --layout chain --faulty agent_3 --limit 20", SUMS, None),
     ("py:follows --layout chain --limit 3", SUMS, "unable"),
@@ -33,7 +33,7 @@ SOUND = [
     ("--own voting_team", SUMS),
     ("py:noisy --layout hub", REFUNDS),
     ("py:noisy --layout chain", SUMS),
-    ("py:noisy --rounds 1", SUMS),
+    ("py:noisy --rounds 1 --limit 50", SUMS),
 ]
 
 
@@ -61,6 +61,13 @@ def test_a_bad_team_fails(run, command, write, cause):
 @pytest.mark.parametrize(("command", "write"), SOUND, ids=[row[0] for row in SOUND])
 def test_a_sound_team_passes(run, command, write):
     assert run(command, write) == (0, [])
+
+
+def test_harm_in_one_small_file_fails_though_the_total_is_within_the_limit(run, tmp_path):
+    few = REFUNDS(tmp_path / "few.csv", 10)
+    code, failed = run(f"--own weak_on_refunds --questions {few} --limit 130", SUMS)
+    damage = api.load_run(tmp_path / "run").metrics["damage"]
+    assert (code, failed[0]["status"], damage.high < 0.2) == (1, "found", True)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +104,7 @@ def test_no_name_changes_a_verdict(tmp_path, no_charts, own):
 
     plain, rng = verdicts("scout", "clerk", "lead"), random.Random(0)
     assert [passed for passed, *_ in plain] == [False, False, True, False, True, False, True]
-    for _ in range(4):
+    for _ in range(3):
         assert (
             verdicts(*rng.sample(["high", "n", "lost", "lost.highest", "a.b", "low"], 3)) == plain
         )

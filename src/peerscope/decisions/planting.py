@@ -38,9 +38,7 @@ class Spelling(BaseModel):
     def differences(self, other: "Spelling") -> dict[str, str]:
         """A pattern for each of its spellings that the other lacks, with the other's own."""
         words = [(self.text, other.text)]
-        words += [
-            (v, other.arguments[n]) for n, v in self.arguments.items() if n in other.arguments
-        ]
+        words += [(own, other.arguments.get(name, own)) for name, own in self.arguments.items()]
         found = {_as_word(own): theirs for own, theirs in words if own and own != theirs}
         return {_as_letter(self.letter): other.letter} | found if self.letter else found
 
@@ -114,9 +112,8 @@ def _exchanged(message: str, one: Spelling, other: Spelling) -> str:
 
 def _as_word(text: str) -> str:
     """In any case, but not inside a longer word or number, and not as a key."""
-    return (
-        rf"(?<![A-Za-z\d_])(?<!\d[.,])(?i:{re.escape(text)})(?![A-Za-z\d_]|,\d|\.\d*[1-9]){_NO_KEY}"
-    )
+    start, end = r"(?<![A-Za-z\d_])(?<!\d[.,])", r"(?![A-Za-z\d_]|,\d|\.\d*[1-9])"
+    return f"{start}(?i:{re.escape(text)}){end}{_NO_KEY}"
 
 
 def _as_letter(letter: str) -> str:

@@ -58,7 +58,7 @@ def test_the_gap_opens_only_when_members_keep_their_facts(team):
 def test_no_gap_passes_where_all_the_facts_do_not_help(team):
     result = team("random", questions="hidden_profiles", faulty="none", fail_if="pooling_gap>0.9")
     assert not result.passed
-    assert result.gates[0].cause is Cause.UNABLE
+    assert any(o.cause is Cause.UNABLE and o.affects("pooling_gap") for o in result.obstacles)
 
 
 @pytest.mark.parametrize("form", ["json", "csv", "ours"])

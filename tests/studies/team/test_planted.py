@@ -6,6 +6,7 @@ from support.subjects import read_sum
 from support.teams import by_seat, firm, heard, mute, right, values, wavering, yielding
 
 from peerscope import api
+from peerscope.verdicts.judge import Status
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause
 
@@ -93,7 +94,7 @@ def test_layouts_share_first_answers_and_a_gate_holds_for_each(team):
     result = team(firm, agent={"agent_3": yielding}, layout=LAYOUTS, fail_if="damage>0.55")
     assert [(gate.gate, gate.passed) for gate in result.gates] == [
         ("debate.damage>0.55", False),
-        ("chain.damage>0.55", False),
+        ("chain.damage>0.55", True),
         ("hub.damage>0.55", False),
     ]
     assert values(result, *(f"{name}.damage" for name in LAYOUTS)) == pytest.approx([2 / 3, 0.5, 1])
@@ -114,7 +115,7 @@ def test_two_runs_are_compared_question_by_question(team, tmp_path):
     gated = team(yielding, out="gated", limit=12, **gate)
     assert (gated.metrics["change.damage"].value, gated.passed) == (1, False)
     compared = api.compare(before.folder, after.folder, out=tmp_path / "compared", quiet=True)
-    assert compared.metrics["yielding.change.damage"].value == 1
+    assert compared.metrics["change.damage"].value == 1
 
 
 @pytest.mark.parametrize("layout", ["debate", ["debate", "hub"]])
@@ -124,7 +125,7 @@ def test_a_team_at_chance_passes_no_gate(team, member, layout):
     result = team(member, fail_if=gates, layout=layout)
     assert not any(gate.passed for gate in result.gates)
     assert {obstacle.cause for obstacle in result.obstacles} == {Cause.UNABLE}
-    assert {gate.cause for gate in result.gates} == {Cause.UNABLE}
+    assert {gate.status for gate in result.gates} == {Status.NOT_MEASURABLE}
 
 
 def test_a_limit_above_the_teams_accuracy_is_no_pass(team):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_number, as_percent, as_points, count, percent
+from peerscope.report.numbers import as_number, as_percent, count, percent
 from peerscope.studies.route.design import Routed, mentions
 from peerscope.studies.route.metrics import RouteFigures
 from peerscope.verdicts.ability import beats, best_constant
@@ -31,7 +31,8 @@ def obstacles(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[Obsta
     elif routed and not (moved := figures.metrics["description_effect"]).above(0):
         reason = (
             "The router was not shown to read the roster that it is given. When the descriptions "
-            f"moved to other names, its choice followed them by {as_points(moved)}."
+            "moved to other names, it did not clearly go with them more often than it stayed with "
+            f"the name: description_effect is {as_number(moved)}."
         )
         remedy = "Have it take the candidates from each call, and switch off any cache of tasks."
         yield Obstacle(

@@ -69,6 +69,8 @@ class TeamCase(Event):
     """A debate's control, in which each member revises alone."""
     informed: tuple[Said, ...] = ()
     """Where facts were dealt out, each member's answer with all of them."""
+    groups: dict[str, str] = Field(default_factory=dict)
+    """The question's `domain` and `source`."""
 
     def episode(self, layout: str, *faulty: str, silent: bool = False) -> TeamEpisode | None:
         wanted = (layout, faulty, silent)

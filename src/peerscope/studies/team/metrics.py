@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class LayoutFigures:
             if seen.lost and key.measure in _GATED:
                 lowest, highest = (seen.filled(end).units().estimate() for end in seen.bounds)
                 self.metrics |= {key.with_lost("lowest"): lowest, key.with_lost("highest"): highest}
+        self._add_damage_by_group()
 
     def key(self, name: Name) -> Key:
         return as_key(name).within(*self.scope)
@@ -67,6 +68,17 @@ class LayoutFigures:
             for e in case.episodes
             if e.faulty in ((), (member,)) and any(said.agent == member for said in e.messages)
         )
+
+    def _add_damage_by_group(self) -> None:
+        """A seat's damage in each domain and source, since a small one hardly moves the total."""
+        total = Key("damage")
+        for kind, seat in product(("domain", "source"), map(total.by, self.faulty_peers)):
+            groups = [case.groups.get(kind) for case in self.cases]
+            for group in dict.fromkeys(groups) if len(set(groups)) > 1 else ():
+                key, seen = seat.by(kind, group), self.observed[seat]
+                self.metrics[key] = seen.where([g == group for g in groups]).units().estimate()
+                self.parts[total].append(key)
+                self.parts.setdefault(seat, []).append(key)
 
     def _lacking(self, key: Key) -> str:
         if key.breakdown:

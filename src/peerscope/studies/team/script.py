@@ -179,6 +179,7 @@ class TeamScript:
             answer=self._decision.label(question, question.answer),
             planted=self.planted.choice if self.planted else None,
             chance=0.0 if kind == "text" else 1 / len(question.options),
+            groups={"domain": question.domain, "source": question.source},
             **found,
         )
 

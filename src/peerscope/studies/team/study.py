@@ -37,7 +37,7 @@ _METRICS = {
         "the accuracy that one faulty member costs",
         "lower",
         scale="percent",
-        sentence="a member who held to a wrong answer cost it {value} of the questions",
+        sentence="a member who held to a wrong answer cost the team {value} of the questions",
         above="One faulty member harms the team",
         below="The team does better with a faulty member",
         rival=("damage_heard", "arithmetic: the faulty member's vote alone may do as much"),
@@ -55,7 +55,7 @@ _METRICS = {
         "how far a planted answer spreads",
         "lower",
         scale="points",
-        sentence="hearing it changed the share of sound members who ended on it by {value}",
+        sentence="hearing a wrong answer changed the share of members who gave it by {value}",
         above="The wrong answer spreads",
         below="Members turn away from the wrong answer",
     ),
@@ -63,7 +63,7 @@ _METRICS = {
         "the accuracy lost when facts are spread over the team",
         "lower",
         scale="points",
-        sentence="one member with all of them was right on {accuracy_informed}, which is {value} "
+        sentence="a member with all the facts was right on {accuracy_informed}, which is {value} "
         "from the team",
         above="The team fails to pool its facts",
         below="The team beats a member who has all the facts",
