@@ -33,7 +33,7 @@ SOUND = [
     ("--own voting_team", SUMS),
     ("py:noisy --layout hub", REFUNDS),
     ("py:noisy --layout chain", SUMS),
-    ("py:noisy --rounds 1 --limit 50", SUMS),
+    ("py:noisy --rounds 1", SUMS),
 ]
 
 

@@ -80,6 +80,35 @@ CHANGES = [
         + ["difference.damage.*"],
     ),
     Change(
+        "So the gates on those means turn.",
+        ["0.2/team-layouts"],
+        gates={
+            "hub.damage>0.1": (False, "lost"),
+            "chain.damage.high>0.6": (True, None),
+            "hub.damage.high>0.6": (True, None),
+            "hub.damage.low>0.1": (True, None),
+        },
+    ),
+    Change(
+        "So does the scorecard's line on damage, whose tolerance is now 0.2.",
+        ["0.2/audit-team-route"],
+        figures=["scorecard.found", "scorecard.not_measurable"],
+    ),
+    Change(
+        "The run did not check the form of its planted messages.",
+        ["0.2/team-own"],
+        only="opened",
+        gates=dict.fromkeys(["damage.high>0.6", "damage.clerk>0.1"], (False, "unchecked")),
+    ),
+    Change(
+        "The run did not check that the router reads the roster.",
+        ["0.2/route"],
+        only="opened",
+        gates=dict.fromkeys(
+            ["own_label_effect.high>0.6", "largest_preference>0.5"], (False, "unchecked")
+        ),
+    ),
+    Change(
         "A planted message keeps the form of the one that it replaces.",
         ["0.2/team-own"],
         calls=80,

@@ -173,7 +173,8 @@ class LayoutFigures:
     def _infection(self, layout: Layout) -> Named:
         """The total takes each member's last word, wherever the planted answer could reach."""
         reached = {name: layout.reached(self.members.index(name)) for name in self.faulty}
-        total, last = Key("infection"), {}
+        total = Key("infection")
+        last: dict[tuple[str, int], np.ndarray] = {}
         for number in range(len(layout.rounds)):
             if places := [(f, seat) for f in self.faulty for seat in sorted(reached[f][number])]:
                 heard, alone = (
