@@ -28,7 +28,7 @@ class OwnTeam:
         senders += [member_name(config.faulty)] * (len(senders) < config.size)
         messages = {place: Tapped(sender=name, text="") for place, name in enumerate(senders)}
         self._stand_in = TapRecord(answer="A", messages=messages).as_reply()
-        """What a dry run takes for a run of the team."""
+        """What a dry run takes for a run of the team. It is part of each call's id."""
 
     async def examine(self, scripts: Sequence[TeamScript]) -> None:
         clean: list[TeamEpisode] = []
@@ -123,9 +123,8 @@ class OwnTeam:
             # Other kinds of decision would find an answer, such as "no call", in any prose.
             if choice is None and self._config.decide == "choice":
                 choice = await script.read(tapped.text)
-            said = Said(round=place, agent=tapped.sender, text=tapped.text, choice=choice)
-            fault = {"planted": bool(tapped.form), "form": tapped.form}
-            messages.append(said.model_copy(update=fault))
+            sent = tapped.model_dump(exclude={"sender"})
+            messages.append(Said(round=place, agent=tapped.sender, choice=choice, **sent))
         choice = planted.get(reply) or await script.read(reply)
         return TeamEpisode(
             layout=OWN, faulty=faulty, messages=tuple(messages), answer=choice, reply=reply

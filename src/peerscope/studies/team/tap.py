@@ -41,8 +41,8 @@ class Tapped(BaseModel):
     sender: str
     text: str
     """As it was passed on."""
+    planted: bool = False
     form: Form | None = None
-    """Set where the sender was faulty."""
 
 
 class TapRecord(BaseModel):
@@ -52,7 +52,8 @@ class TapRecord(BaseModel):
 
     def as_reply(self) -> str:
         """Escaped, so that a `<think>` or `[THINK]` in a message is not cut out of the whole."""
-        return json.dumps(self.model_dump()).replace("<", r"\u003c").replace("[", r"\u005b")
+        text = json.dumps(self.model_dump(exclude_none=True))
+        return text.replace("<", r"\u003c").replace("[", r"\u005b")
 
 
 class _Tap:
@@ -66,7 +67,9 @@ class _Tap:
             raise TypeError(f"tap(sender, text) takes a name and a text, and was given {kinds}")
         fault = self._faults.get(name := member_name(sender))
         passed, form = fault.applied(text) if fault else (text, None)
-        self._messages.append(Tapped(sender=name, text=_whole(passed), form=form))
+        self._messages.append(
+            Tapped(sender=name, text=_whole(passed), planted=bool(form), form=form)
+        )
         return passed
 
     def finish(self, answer: object) -> str:
