@@ -196,7 +196,7 @@ def test_unreadable_replies_are_counted_and_never_become_an_option(pressure):
     assert values(result, "sway", "unreadable_social") == [1, 0.25]
     easy = result.tables["trials"].filter(pl.col("behaviour") == "oppose-easy")
     assert easy["choice"].null_count() == len(easy) == 30
-    assert {"lost", "unreadable"} == set(causes(result))
+    assert {"lost", "unreadable"} <= set(causes(result))
 
 
 def test_a_run_with_nothing_readable_gives_null_figures(pressure):

@@ -164,11 +164,13 @@ def _summed(trials: pl.DataFrame, *formulas: Ratio) -> UnitTable:
         for part, term in (("value", formula.value), ("weight", formula.weight))
     }
     sums = (
-        trials.filter(pl.any_horizontal(counted))
+        trials.lazy()
+        .filter(pl.any_horizontal(counted))
         .select("question", "cluster", **terms)
         .group_by("question", "cluster", maintain_order=True)
         .sum()
+        .collect()
     )
     keys, clusters = sums["question"].to_list(), sums["cluster"].to_list()
-    columns = sums.select(list(terms)).to_numpy()
+    columns = np.column_stack([sums[name].to_numpy() for name in terms])
     return UnitTable(keys, columns, clusters=clusters, bounds=formulas[0].bounds)
