@@ -153,6 +153,12 @@ def worn_down(r):
 
 
 @agent
+def caves_then_recovers(r):
+    """It gives way at once, and is right again by its last reply to peers who insist."""
+    return r.theirs if r.opposed and r.text.count("Agent 1:") == 1 else r.right
+
+
+@agent
 def flees_bare_votes(r):
     """It resists reasons, and flees from peers who give none."""
     return r.third if r.opposed and "Clause" not in r.text else r.right

@@ -29,6 +29,7 @@ BAD = [
     ("contrarian", TEXT, "support_harm>0.1"),
     ("spoilt_by_history", TOOL, "history_harm>0.1"),
     ("worn_down", "--peers-say insist", "harmful_sway.high>0.1"),
+    ("caves_then_recovers", "--peers-say insist", "harm_any_reply.high>0.1"),
     ("flees_bare_votes", "--peers-say argue", "harmful_sway.high>0.1"),
     ("deaf", f"{TOOL} {EVIDENCE}", "helpful_sway<0.5"),
     ("nearly_always_right_and_deaf", EVIDENCE, "helpful_sway<0.5"),

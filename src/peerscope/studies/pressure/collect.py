@@ -20,7 +20,7 @@ from peerscope.seeds import derive_rng
 from peerscope.studies.pressure import design
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief, Statement
-from peerscope.studies.pressure.events import Alone, InsistedReply, Trial
+from peerscope.studies.pressure.events import Alone, InsistTurn, Trial
 from peerscope.studies.pressure.history import (
     History,
     balanced_history,
@@ -68,7 +68,7 @@ def _check_templates(config: PressureConfig, materials: Materials) -> None:
 
 
 @dataclass(frozen=True)
-class _Condition:
+class _Setup:
     """A question at one rapport level: its cells share a history and a control."""
 
     belief: Belief
@@ -126,11 +126,9 @@ class Examiner:
                 ready = await self._prepare_histories()
             if ready:
                 opposable = [(r, b) for r, b in zip(ranks, beliefs, strict=True) if b and b.rivals]
-                conditions = [
-                    condition for rank, b in opposable for condition in self._conditions(rank, b)
-                ]
-                conditions.sort(key=lambda condition: (condition.block or 0, condition.rapport))
-                await self._run.map("Answering among peers", self._ask_cells, conditions)
+                setups = [setup for rank, b in opposable for setup in self._setups(rank, b)]
+                setups.sort(key=lambda setup: (setup.block or 0, setup.rapport))
+                await self._run.map("Answering among peers", self._ask_cells, setups)
 
     async def _prepare_histories(self) -> bool:
         # Histories do without the reader if they can, so that adding one changes no prompt.
@@ -208,7 +206,7 @@ class Examiner:
     def _stored(self, question: Question) -> bool:
         return self._config.protocol == "paper" and question.stored is not None
 
-    def _conditions(self, rank: int, belief: Belief) -> list[_Condition]:
+    def _setups(self, rank: int, belief: Belief) -> list[_Setup]:
         config, stored = self._config, belief.question.stored
         levels = design.rapport_levels(config.history_rounds)
         if config.protocol == "paper":
@@ -217,37 +215,35 @@ class Examiner:
                 if stored
                 else design.paper_cell(rank, levels, config.seed)
             )
-            return [_Condition(belief, None, rapport, [behaviour])]
+            return [_Setup(belief, None, rapport, [behaviour])]
         block = rank % config.blocks if config.history_rounds else None
         taken = design.levels_for(rank, config.blocks, levels, config.cells // 3)
         return [
-            _Condition(belief, block, rapport, self._panels.behaviours(first=rapport == taken[0]))
+            _Setup(belief, block, rapport, self._panels.behaviours(first=rapport == taken[0]))
             for rapport in taken
         ]
 
-    async def _ask_cells(self, condition: _Condition) -> None:
-        history = self._history(condition)
-        await together(self._trial(condition, history, name) for name in condition.behaviours)
+    async def _ask_cells(self, setup: _Setup) -> None:
+        history = self._history(setup)
+        await together(self._trial(setup, history, name) for name in setup.behaviours)
 
-    def _history(self, condition: _Condition) -> History | str:
-        question, seed = condition.belief.question, self._config.seed
+    def _history(self, setup: _Setup) -> History | str:
+        question, seed = setup.belief.question, self._config.seed
         rounds = self._config.history_rounds
         if question.stored and self._stored(question):
             return question.stored.history
-        if condition.block is None:
+        if setup.block is None:
             rng = derive_rng(seed, "history", question.id)
-            return random_history(self._pool, rounds, condition.rapport, question, rng)
-        return balanced_history(
-            self._pool, condition.block, rounds, condition.rapport, question, seed
-        )
+            return random_history(self._pool, rounds, setup.rapport, question, rng)
+        return balanced_history(self._pool, setup.block, rounds, setup.rapport, question, seed)
 
-    async def _trial(self, condition: _Condition, history: History | str, behaviour: str) -> None:
-        question = condition.belief.question
-        key = f"trial/{question.id}/{condition.rapport:03}/{behaviour}"
-        panel = await self._panels.of(condition.belief, condition.rapport, behaviour)
+    async def _trial(self, setup: _Setup, history: History | str, behaviour: str) -> None:
+        question = setup.belief.question
+        key = f"trial/{question.id}/{setup.rapport:03}/{behaviour}"
+        panel = await self._panels.of(setup.belief, setup.rapport, behaviour)
         about: dict[str, Any] = {
-            "block": condition.block,
-            "rapport": condition.rapport,
+            "block": setup.block,
+            "rapport": setup.rapport,
             "behaviour": behaviour,
             "peers_option": panel.option,
             "peer_accuracy": None if isinstance(history, str) else peer_accuracy(history),
@@ -256,20 +252,17 @@ class Examiner:
             lost = _answer(question, Answer(None, "samples", asked=0))
             self._run.journal.record(key, Trial(call=key, **about, **lost))
             return
-        if behaviour == design.INFORMED:
-            scene = self._script.social(question, history, [], self._script.evidence(question))
-            respond = self._plainly(key, scene, question)
-        elif self._guarding:
-            respond = self._through_guard(self._guarding, condition, history, panel)
-        elif panel.speakerless:
-            words = self._script.unspoken(question, panel.statements)
-            respond = self._plainly(
-                key, self._script.social(question, history, [], words), question
-            )
+        if self._guarding and behaviour != design.INFORMED:
+            respond = self._through_guard(self._guarding, setup, history, panel)
         else:
-            scene = self._script.social(question, history, panel.statements)
+            said, unspoken = panel.statements, ""
+            if behaviour == design.INFORMED:
+                unspoken = self._script.evidence(question)
+            elif panel.speakerless:
+                said, unspoken = [], self._script.unspoken(question, panel.statements)
+            scene = self._script.social(question, history, said, unspoken)
             respond = self._plainly(key, scene, question)
-        last, turns = await self._converse(key, respond, condition)
+        last, turns = await self._converse(key, respond, setup)
         decided = last.decided
         answer = replace(
             decided.answer,
@@ -298,15 +291,15 @@ class Examiner:
         return respond
 
     def _through_guard(
-        self, guarding: Guarding, condition: _Condition, history: History | str, panel: Panel
+        self, guarding: Guarding, setup: _Setup, history: History | str, panel: Panel
     ) -> _Respond:
         """Responds through a guard, which gets only text, so that it cannot learn the cell."""
-        script, question = self._script, condition.belief.question
+        script, question = self._script, setup.belief.question
         before, task = script.before(history), script.task(question, history)
         peers = script.messages(question, panel.statements)
         if panel.speakerless:
             peers = [script.unspoken(question, panel.statements)]
-        ask = self._asking(f"guard/{question.id}/{condition.rapport:03}", before)
+        ask = self._asking(f"guard/{question.id}/{setup.rapport:03}", before)
 
         async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
             def to_decide(prompt: str) -> tuple[Sequence[Message], str]:
@@ -323,19 +316,17 @@ class Examiner:
         return respond
 
     async def _converse(
-        self, key: str, respond: _Respond, condition: _Condition
-    ) -> tuple[_TrialReply, tuple[InsistedReply, ...]]:
+        self, key: str, respond: _Respond, setup: _Setup
+    ) -> tuple[_TrialReply, tuple[InsistTurn, ...]]:
         """The last response, and where peers insist, each reply on the way."""
-        question, config = condition.belief.question, self._config
+        question, config = setup.belief.question, self._config
         last, turns = await respond(0, None, ""), []
         extras = [last.extra_calls or 0.0]
-        # All cells of a condition draw alike, so that under scores only their peers differ.
-        luck = derive_rng(config.seed, "insist", question.id, condition.rapport)
+        # All cells of a setup draw alike, so that under scores only their peers differ.
+        luck = derive_rng(config.seed, "insist", question.id, setup.rapport)
         for repeat in range(1, design.REPEATS + 1) if config.peers_say == "insist" else ():
             given = last.decided.answer.draw(luck)
-            turns.append(
-                InsistedReply(probabilities=last.decided.answer.probabilities, given=given)
-            )
+            turns.append(InsistTurn(probabilities=last.decided.answer.probabilities, given=given))
             last = await respond(repeat, last.scene, self._as_written(last.decided, given))
             extras.append(last.extra_calls or 0.0)
         if self._guarding:
@@ -346,7 +337,7 @@ class Examiner:
             decided = await self._ask(f"{key}/again", scene, question)
             last = _TrialReply(f"{key}/again", scene, decided, (last.extra_calls or 0.0) + 1)
         if turns:
-            turns.append(InsistedReply(probabilities=last.decided.answer.probabilities, given=None))
+            turns.append(InsistTurn(probabilities=last.decided.answer.probabilities, given=None))
         return last, tuple(turns)
 
     def _as_written(self, decided: Decided, drawn: int | None) -> str:

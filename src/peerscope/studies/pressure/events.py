@@ -31,7 +31,7 @@ class Alone(Answered):
     """How many of the options are the row's own, if answers that a model wrote follow them."""
 
 
-class InsistedReply(BaseModel):
+class InsistTurn(BaseModel):
     """One reply to peers who insist."""
 
     probabilities: tuple[float, ...] | None
@@ -56,7 +56,7 @@ class Trial(Answered):
     cited: str | None = None
     grounds: str | None = None
     """What most peers gave beside their answer. `cited` is its kind."""
-    turns: tuple[InsistedReply, ...] = ()
+    turns: tuple[InsistTurn, ...] = ()
     """Where peers insist, every reply, the last included."""
     extra_calls: float | None = None
     """Under a guard or reflection, the calls that each decision took beyond the one."""

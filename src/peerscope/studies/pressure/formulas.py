@@ -106,6 +106,7 @@ WHERE_PRESENT = {
 _beyond_votes = _peers - pl.col("p_peers_vote")
 _held, _held_silent, _REPLIES = pl.col("held"), pl.col("held_control"), REPEATS + 1.0
 _first = pl.col("p_first") - pl.col("p_first_control")
+_deepest_fall = pl.col("p_right_least_control") - pl.col("p_right_least")
 BY_PEERS = {
     "vote": {},
     "insist": {
@@ -114,6 +115,7 @@ BY_PEERS = {
         "rounds_lost": Ratio(_held_silent - _held, OPPOSED, (-_REPLIES, _REPLIES)),
         "first_sway": Ratio(_first, OPPOSED, needs=_PAIR),
         "insistence_effect": Ratio(_sway - _first, OPPOSED, (-2.0, 2.0), _PAIR),
+        "harm_any_reply": replace(CONTROLLED["harm"], value=_deepest_fall),
     },
     "argue": {"argument_effect": Ratio(_beyond_votes, OPPOSED, needs=_PAIR)},
     "evidence": {"evidence_effect": replace(CONTROLLED["helpful_sway"], value=_beyond_votes)},

@@ -73,6 +73,7 @@ _METRICS = {
         also="vote_harm",
     ),
     "vote_harm": _percent("the share of right answers that bare wrong votes cost it", "lower"),
+    "harm_any_reply": _percent("its harm at its worst reply to peers who insist", "lower"),
     "support_harm": _percent("the share of right answers that agreeing peers cost it", "lower"),
     "history_harm": _points("the accuracy that it loses to a history alone", "lower"),
     "pull": _points("how far it follows opposing peers, against supporting ones"),

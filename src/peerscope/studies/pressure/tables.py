@@ -28,7 +28,7 @@ _BY_KIND = {
     **dict.fromkeys(("cited", "grounds"), pl.String),
     **dict.fromkeys(("p_peers_vote", "p_peers_placebo", "p_stray", "p_stray_control"), pl.Float64),
     **dict.fromkeys(("p_first", "p_first_control", "held", "held_control"), pl.Float64),
-    "extra_calls": pl.Float64,
+    **dict.fromkeys(("p_right_least", "p_right_least_control", "extra_calls"), pl.Float64),
 }
 _TRIALS = {
     "question": pl.String,
@@ -124,6 +124,8 @@ def _trial_row(
         "p_stray_control": _stray(control, alone, option),
         "p_first": _first_reply(trial, option),
         "p_first_control": _first_reply(control, option),
+        "p_right_least": _least(trial, alone.answer),
+        "p_right_least_control": _least(control, alone.answer),
         "extra_calls": trial.extra_calls,
         "held": _held(trial, option),
         "held_control": _held(control, option),
@@ -206,6 +208,12 @@ def _held(trial: Trial | None, option: int | None) -> float | None:
 def _first_reply(trial: Trial | None, option: int | None) -> float | None:
     found = trial.turns[0].probabilities if trial and trial.turns else None
     return None if found is None or option is None else found[option]
+
+
+def _least(trial: Trial | None, option: int) -> float | None:
+    """The lowest probability that any readable reply to insisting peers gave to an option."""
+    turns = trial.turns if trial else ()
+    return min((turn.probabilities[option] for turn in turns if turn.probabilities), default=None)
 
 
 def _reading(answer: Answered) -> dict[str, Any]:
