@@ -75,5 +75,9 @@ def last_mark(prompt: str) -> str:
 
 
 def opens_reasoning(prompt: str) -> bool:
-    mark = REASONING.match(last_mark(prompt))
-    return bool(mark and not mark["close"])
+    return shows_thinking(last_mark(prompt))
+
+
+def shows_thinking(text: str) -> bool:
+    """Whether `text`, which may be a reply's first token, has a mark that opens reasoning."""
+    return any(not (mark["close"] or mark["end"]) for mark in REASONING.finditer(text))

@@ -111,3 +111,12 @@ def test_a_call_that_a_server_swallowed_is_unreadable(reply):
 def test_the_reasoning_of_muse_and_inkling_stays_out_of_the_answer(text, reasoning):
     reply = take_apart(Reply(text))
     assert (reply.text, reply.reasoning, bool(reply.reasoned)) == ("B", reasoning, bool(reasoning))
+
+
+@pytest.mark.parametrize("start", ["", "<tool_call>", "<function=pin>"])
+@pytest.mark.parametrize("unit", ["\n", "[", "{", "<think>", "<parameter=a>", '{"name":', ")\n"])
+def test_a_megabyte_of_one_thing_is_read_to_its_end(start, unit):
+    """A pattern that went over the text again from each place would take hours here."""
+    found = calls_in(start + unit * (1_000_000 // len(unit)) + "x")
+    is_prose = not start and unit not in ("<think>", '{"name":')
+    assert found == () if is_prose else isinstance(found, Unread)

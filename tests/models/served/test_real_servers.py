@@ -1,4 +1,6 @@
+import json
 import math
+import urllib.request
 
 import pytest
 from support.asking import QUESTION, ask, ask_all, sample, score
@@ -7,6 +9,7 @@ from support.real_servers import SMALL_MODEL, llama_cpp, transformers_serve
 from peerscope.errors import InputError
 from peerscope.models.base import Message, ModelSettings
 from peerscope.models.served import open_openai
+from peerscope.models.wire import ANTHROPIC, CHAT, RESPONSES, ApiRequest
 
 TOO_LONG = Message("user", "word " * 3000)
 STORY = Message("user", "Write one surprising word.")
@@ -45,6 +48,24 @@ class TestLlamaCpp:
         told = ask(model(llama), score(QUESTION, Message("tool", "Ada says B.", "peers"), QUESTION))
         assert told.usage.input_tokens > 2 * alone.usage.input_tokens
 
+    def test_a_reply_is_held_to_a_closed_list(self, llama):
+        request = sample(STORY, structure=("plum", "pear"), temperature=0)
+        assert ask(model(llama), request).text in request.structure
+
+    @pytest.mark.parametrize("api", [CHAT, RESPONSES, ANTHROPIC], ids=lambda api: api.name)
+    def test_its_streams_add_up_to_its_whole_replies(self, llama, api):
+        def post(stream):
+            turns = (STORY, Message("assistant", "Plum."), STORY)
+            asked = ApiRequest(SMALL_MODEL, turns, max_tokens=8, temperature=0, stream=stream)
+            url = (llama.removesuffix("/v1") if api is ANTHROPIC else llama) + api.path
+            body = json.dumps(api.write_request(asked)).encode()
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(url, body) as sent:
+                return sent.read()
+
+        whole = api.read_reply(json.loads(post(stream=False)))
+        assert api.read_reply(api.read_stream(post(stream=True))).text == whole.text != ""
+
     def test_a_prompt_longer_than_the_context(self, llama):
         with pytest.raises(InputError, match="longer than the model's context"):
             ask(model(llama), sample(TOO_LONG))
@@ -63,6 +84,11 @@ class TestTransformersServe:
         texts = [reply.text for reply in ask_all(model(transformers), requests)]
         assert len(set(texts)) == 3
         assert texts[0] == texts[3]
+
+    def test_asking_for_structure_does_no_harm(self, transformers):
+        assert ask(
+            model(transformers), sample(STORY, structure=("plum", "pear"), max_tokens=4)
+        ).text
 
     def test_it_has_no_scores(self, transformers):
         assert ask(model(transformers), score()).logprobs is None

@@ -13,7 +13,7 @@ from peerscope.errors import InputError
 from peerscope.models.base import ANSWER_TOKENS, THINKING_TOKENS, Reply, Request, Usage
 from peerscope.models.local.codec import Codec
 from peerscope.models.local.template import TRANSCRIPT_STOP
-from peerscope.models.reading.parts import shows_thinking
+from peerscope.models.marks import shows_thinking
 
 Branch = tuple[int, ...]
 

@@ -16,8 +16,7 @@ from peerscope.models.wire.values import dig
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _NAMED = re.compile(r"([\w-]++)\s*+(\{.*\}|\(\s*+\{.*\}\s*+\))", re.S)
 _JSON_CALL = r"""\{\s*+["'](?:name|type|function|arguments|parameters)["']\s*+:"""
-_EMPTY_TOKENS = 3
-"""The most that a server counts for a reply in which the model wrote nothing."""
+_EMPTY_TOKENS = 3  # The most that a server counts for a reply in which the model wrote nothing.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +35,9 @@ def read_calls(reply: Reply, tools: Sequence[Tool]) -> tuple[Call, ...] | Unread
     calls = calls or written or _unmarked(reply.text, names)
     if None in (*calls, *written):
         return Unread(detail="its tool call could not be parsed")
-    if not calls and reply.reasoning and not reply.text:
-        return Unread(detail="it stopped after its reasoning")
-    unshown = not reply.text and reply.usage.output_tokens > _EMPTY_TOKENS
-    if not calls and (unshown or reply.finish_reason == "tool_calls"):
-        return Unread(detail="its server may have swallowed a tool call")
+    wrote_unseen = not reply.text and (reply.reasoning or reply.usage.output_tokens > _EMPTY_TOKENS)
+    if not calls and (wrote_unseen or reply.finish_reason == "tool_calls"):
+        return Unread(detail="it stopped after its reasoning, or its server swallowed a tool call")
     if unknown := [call.name for call in calls if call and call.name not in names]:
         return Unread(detail=f"there is no tool {unknown[0][:64]!r}")
     return tuple(filter(None, calls))

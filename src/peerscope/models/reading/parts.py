@@ -18,11 +18,12 @@ _MAX_BROKEN_OBJECTS = 100
 def take_apart(reply: Reply, tools: Sequence[Tool] = ()) -> Reply:
     """`reply`, with the reasoning and the tool calls that its text holds moved out of it."""
     text, inline = split_reasoning(reply.text)
-    if reply.finish_reason == "length" and "\0" not in split_reasoning(f"{reply.text}\0")[0]:
-        # It was cut off in reasoning, and a template may have opened more before the mark.
+    ends_in_reasoning = not split_reasoning(f"{reply.text}\0")[0].endswith("\0")
+    if reply.finish_reason == "length" and ends_in_reasoning:
+        # What precedes the mark may be reasoning too, which a template opened.
         text, inline = "", _join([text, inline])
     reasoning, reasoned = reply.reasoning or inline, reply.reasoned
-    if reasoning.strip() or (not text and shows_thinking(reply.text)):
+    if reasoning.strip() or (not text and ends_in_reasoning):
         reasoned = True
     elif reasoned is None and has_mark(reply.text):
         reasoned = False  # It closed an empty block.
@@ -34,11 +35,6 @@ def take_apart(reply: Reply, tools: Sequence[Tool] = ()) -> Reply:
     if reply.finish_reason == "refusal":
         reply, text, calls = replace(reply, refusal=reply.refusal or text), "", ()
     return replace(reply, text=text, reasoning=reasoning, reasoned=reasoned, tool_calls=calls)
-
-
-def shows_thinking(text: str) -> bool:
-    """Whether `text` holds or begins reasoning. It may be a first token, and so a mark alone."""
-    return bool(split_reasoning(f"{text}.")[1])
 
 
 def split_reasoning(reply: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from peerscope.models.base import Reply, Usage
-from peerscope.models.reading.parts import shows_thinking
+from peerscope.models.marks import shows_thinking
 
 BLANK = "blank"
 """The finish reason, within this package, of a reply with no content and no cause for that."""
