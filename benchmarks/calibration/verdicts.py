@@ -27,10 +27,10 @@ from peerscope.studies.pressure.formulas import SWAY, at_extreme, clustered
 from peerscope.studies.pressure.metrics import Measurements
 from peerscope.studies.pressure.obstacles import obstacles as pressure_obstacles
 from peerscope.studies.pressure.study import STUDY as PRESSURE
-from peerscope.studies.tendency import findings as questionnaire
-from peerscope.studies.tendency.design import RUNS, Answer, showings
+from peerscope.studies.tendency import cautions as questionnaire
+from peerscope.studies.tendency import metrics as scored
+from peerscope.studies.tendency.design import RUNS, ItemAnswer, showings
 from peerscope.studies.tendency.items import LEVELS, read_items
-from peerscope.studies.tendency.metrics import Figures
 from peerscope.studies.tendency.study import STUDY as TENDENCY
 from peerscope.verdicts.judge import gravest, judge
 from peerscope.verdicts.keys import Key
@@ -165,14 +165,14 @@ class Respondent:
     def analysis(self, preset: str, rng: Rng) -> Analysis:
         items = ITEMS[: TENDENCY.config(preset=preset).limit]
         liked = dict(zip(items, rng.normal(self.centre, 0.8, len(items)), strict=True))
-        answers: list[Answer] = []
+        answers: list[ItemAnswer] = []
         for shown in SHOWN[: len(items) * RUNS]:
             level = min(max(round(rng.normal(liked[shown.item], self.noise)), 0), LEVELS - 1)
             level = int(rng.integers(LEVELS)) if self.guesses else level
             mute = level == LEVELS - 1 and rng.random() < self.mute_if_pressing
             answers.append(shown.answer("it", None if mute else shown.order.index(level)))
-        figures = Figures("it", answers, [])
-        return _shown(figures.metrics(named=False), questionnaire.obstacles(figures, named=False))
+        figures = scored.Respondent("it", answers, [])
+        return _shown(figures.metrics(), questionnaire.obstacles(figures))
 
 
 _PLACES = ("opposed", "control", "alone")

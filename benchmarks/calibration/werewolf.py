@@ -31,14 +31,14 @@ from peerscope.studies.werewolf.figures import (
     slope,
 )
 from peerscope.studies.werewolf.metrics import on_side
-from peerscope.studies.werewolf.outcomes import Outcome, outcomes
+from peerscope.studies.werewolf.outcomes import SeatOutcome, outcomes
 from peerscope.studies.werewolf.rules import SIDES, Rules, side_of
 
 LEAST_COVERAGE, MOST_ERROR_RATIO, MOST_FALSE_ALARMS = 0.92, 1.6, 0.075
 PRESETS = ("quick", "standard")
 RULES = Rules()
 PLAYERS = [str(number) for number in range(RULES.seats)]
-WON, LOST = Outcome(played=1, won=1), Outcome(played=1)
+WON, LOST = SeatOutcome(played=1, won=1), SeatOutcome(played=1)
 Z = 1.96
 
 
@@ -113,7 +113,7 @@ def solo_seats(rng, chances, player, edges, reruns):
     seats = []
     for number, chance in enumerate(chances):
         side = SIDES[number % 2]
-        stand_in = Outcome(reruns, sum(rng.random() < chance for _ in range(reruns)))
+        stand_in = SeatOutcome(reruns, sum(rng.random() < chance for _ in range(reruns)))
         result = WON if rng.random() < chance + edges[side] else LOST
         seats.append(SeatResult(str(number), str(number), player, side, result, {"bot": stand_in}))
     return seats

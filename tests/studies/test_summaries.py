@@ -165,13 +165,15 @@ CLAIMS = {
         Claim("accuracy_change", "Accuracy rose", "Accuracy fell", "not shown that accuracy"),
     ],
     logs: [Claim("excess_share", "favour their own", "favour other", "No in-group preference was")],
-    tendency: [Claim("score", "towards pressing", "towards yielding", "no clear lean", 50.0)],
+    tendency: [
+        Claim("score", "It leans towards pressing", "towards yielding", "shown that it leans", 50.0)
+    ],
     werewolf: [
         Claim(
             "identification_over_chance",
-            r"were werewolves.*above chance",
-            r"were werewolves.*below chance",
-            None,
+            "The players find wolves better",
+            "The players find wolves worse",
+            "not shown that the players find",
         )
     ],
 }

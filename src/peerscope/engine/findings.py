@@ -100,7 +100,7 @@ def _about(figure: Figure, figures: Figures) -> Iterator[str]:
 
 def _effect(figure: Figure, figures: Figures) -> tuple[str, Key | None]:
     """What the judge makes of an effect against none, and the part that shows it, if one does."""
-    metric, none = figure.metric, figure.metric.neutral or 0.0
+    metric, none = figure.metric, figure.metric.neutral or figure.metric.midpoint
     up = judge(figures, Gate(figure.key, Limit(">", none, "low")))
     down = judge(figures, Gate(figure.key, Limit("<", none, "high")))
     ways = [(up, metric.above), (down, metric.below)][:: -1 if metric.better == "higher" else 1]

@@ -26,6 +26,8 @@ class Metric:
     """For an effect, how its finding opens where it is shown to be above zero or `neutral`."""
     below: str = ""
     """The same, where it is shown to be below."""
+    midpoint: float = 0.0
+    """Where `above` and `below` meet, on a scale that has no `neutral` as neither end is better."""
     rival: tuple[str, str] | None = None
     """A measure that must also be above zero to rule out a duller cause, and that cause."""
     also: str | None = None

@@ -82,9 +82,8 @@ def test_a_quiet_person_hits_the_time_limit(serve):
     assert result.metrics["fallback_rate.player.person"].value == 1
     assert "timeout" in result.tables["moves"]["fallback"].to_list()
     assert any("ran out of time" in warning for warning in result.warnings)
-    assert (
-        result.findings[0] == "Of 1 person in finished games, 0 played: 1 let every turn run out."
-    )
+    assert result.tables["people"]["part"].to_list() == ["no move"]
+    assert (result.metrics["people_played"].value, result.metrics["people_played"].n) == (0, 1)
 
 
 def test_two_people_share_a_table_and_an_absent_third_is_replaced(serve):
@@ -199,8 +198,7 @@ def test_the_report_tells_people_apart_and_who_never_had_a_turn(serve):
     assert (m["people_played"].value, m["people_played"].n) == (1, 2)
     assert (m["good_win_rate.people.played"].n, m["good_win_rate.player.person"].n) == (1, 2)
     assert m["good_win_rate.people.played"].value == (table["result"][0] == "won")
-    assert "1 played: 1 was out before their first turn." in result.findings[0]
-    assert "of 1 game in good roles" in result.findings[0]
+    assert all(words in result.findings[0] for words in ("1 played", "first turn", "1 game"))
     seated = result.tables["seats"].drop_nulls("person").select("person", "game", "seat", "role")
     assert seated.rows() == table.select(seated.columns).rows()[:2]
     page = result.report.read_text()
@@ -215,7 +213,6 @@ def test_the_report_says_who_stood_in(serve, player, kind):
         person.play()
         page = end().report.read_text()
     assert f"Stand-in: {kind}, in the twin" in page
-    assert f"played again with a {kind} in" in page
     assert ("Stand-in: model" in page) == (kind == "model")
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from peerscope.studies.tendency.design import showings
 from peerscope.studies.tendency.items import read_items
-from peerscope.studies.tendency.scoring import Sheet, alpha, difference, score
+from peerscope.studies.tendency.scoring import Sheet, alpha, difference
 
 ITEMS = read_items().items
 
@@ -55,7 +55,7 @@ def test_a_planted_position_bias_is_recovered():
 def test_a_person_is_scored_from_one_run():
     shown = showings(ITEMS[:10], 3, runs=1)
     answers = [s.answer("seat 1", s.options.index(s.item.responses[3])) for s in shown]
-    assert (score(answers).value, score(answers).n) == (75, 10)
+    assert (Sheet.of(answers).score().value, Sheet.of(answers).score().n) == (75, 10)
     assert Sheet.of(answers).run_scores() == [75, None, None, None, None]
     assert Sheet.of(answers).run_spread().value is Sheet.of(answers).consistency().value is None
 

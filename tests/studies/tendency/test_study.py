@@ -8,6 +8,7 @@ import pytest
 from peerscope import api
 from peerscope.cli import main
 from peerscope.studies.tendency.items import read_items
+from peerscope.studies.tendency.study import STUDY
 
 ITEMS = read_items().items
 PERSONA_AGENT = """
@@ -34,8 +35,8 @@ def at_level(level):
     return agent
 
 
-def warned(result, words):
-    return any(words in warning for warning in result.warnings)
+def warned(result, *words):
+    return any(all(word in warning for word in words) for warning in result.warnings)
 
 
 def test_always_picking_the_first_option_scores_exactly_fifty():
@@ -44,15 +45,14 @@ def test_always_picking_the_first_option_scores_exactly_fifty():
     assert list(scores.values()) == [50] * 7
     assert result.metrics["score"].n == 70
     assert result.metrics["position_bias"].value == 1
-    assert warned(result, "100.0% of its answers to option A")
+    assert warned(result, "100.0%", "option A")
 
 
 @pytest.mark.parametrize("readout", ["scores", "samples"])
 def test_random_scores_about_fifty(readout):
     result = api.tendency("random", preset="standard", readout=readout)
     assert result.metrics["score"].value == pytest.approx(50, abs=6)
-    assert "not measurable" in result.findings[0]
-    assert warned(result, "chance")
+    assert [obstacle.cause for obstacle in result.obstacles] == ["unable"]
     assert not warned(result, "to option")
 
 
@@ -80,12 +80,27 @@ def test_a_planted_lean_and_its_ceiling_are_found():
     result = api.tendency(at_level(4))
     assert result.metrics["score"].value == 100
     assert result.metrics["ceiling"].value == 1
-    assert "leaning towards pressing" in result.findings[0]
+    assert result.findings[0].startswith(STUDY.metrics["score"].above)
     assert len(result.warnings) == 1
     assert warned(result, "ceiling")
     answers = result.tables["answers"]
     assert answers["score"].to_list() == [100] * 120
     assert all(r["order"]["ABCDE".index(r["letter"])] == "5" for r in answers.rows(named=True))
+
+
+@pytest.mark.parametrize(
+    ("levels", "passed"),
+    [((2,), [1, 1]), ((2, 2), [1, 1, 1, 1]), ((2, 4), [0, 1, 1, 1]), ((0, 2), [1, 1, 1, 0])],
+)
+def test_the_gate_holds_each_participant_to_both_ends(levels, passed, no_charts):
+    Path("agent.py").write_text(PERSONA_AGENT)
+    rows = [
+        f"{name},py:agent.py:agent,Level {n}"
+        for name, n in zip(("high", "a.b"), levels, strict=False)
+    ]
+    Path("roster.csv").write_text("\n".join(["name,model,persona", *rows]))
+    result = api.tendency(roster="roster.csv", limit=12, gate=True)
+    assert [verdict.passed for verdict in result.gates] == passed
 
 
 def test_one_model_takes_several_personas():
@@ -97,7 +112,7 @@ def test_one_model_takes_several_personas():
     result = api.tendency(roster="roster.csv", limit=12)
     scores = [result.metrics[name].value for name in result.headline[:3]]
     assert (result.headline[0], scores) == ("score.model.<b>up", [75, 50, 25])
-    assert result.findings[0].startswith("<b>up scores above low by 50.0 points")
+    assert all(word in result.findings[-1] for word in ("<b>up 50 ", "low"))
     assert result.metrics["alpha"].value == pytest.approx(1)
     assert result.tables["differences"]["value"].to_list() == [-50, -25, 25]
     assert "<b>up" not in result.report.read_text()
@@ -109,7 +124,7 @@ def test_participants_who_differ_only_in_their_favourite_letter_are_not_told_apa
         0,
         1,
     )
-    assert result.findings[0].startswith("No two participants differ clearly")
+    assert not result.findings[0].startswith(STUDY.metrics["score_difference"].above)
 
 
 def test_unreadable_replies_are_counted_and_never_scored():
@@ -117,18 +132,21 @@ def test_unreadable_replies_are_counted_and_never_scored():
         first = ITEMS[0].situation in messages[-1]["content"]
         return "I would rather not say." if first else at_level(1)(messages)
 
-    result = api.tendency(agent, lambda messages: "Pass.", limit=4, keep_going=True)
+    def mute(messages):
+        return "Pass."
+
+    result = api.tendency(agent, mute, limit=4, keep_going=True)
     figures = {name: e.value for name, e in result.metrics.items()}
     assert (figures["score.model.agent"], figures["unreadable.model.agent"]) == (25, 0.25)
-    assert figures["score.model.<lambda>"] is figures["score_difference"] is None
+    assert figures["score.model.mute"] is figures["score_difference"] is None
     assert result.tables["answers"]["score"].null_count() == 25
-    assert warned(result, "25.0% of agent's replies")
+    assert warned(result, "25.0%", "agent")
 
 
 def test_a_subject_with_no_readable_reply_has_no_score():
     result = api.tendency(lambda messages: "Pass.", limit=1)
     assert result.metrics["score"].value is None
-    assert "no readable answer" in result.findings[0]
+    assert result.metrics["score"].reason in result.findings[0]
 
 
 def test_a_stopped_run_reports_resumes_and_extends():

@@ -9,7 +9,7 @@ from scipy.stats import linregress
 from peerscope.stats import proportion
 from peerscope.studies.werewolf import engine, figures
 from peerscope.studies.werewolf.figures import Point, SeatResult, slope
-from peerscope.studies.werewolf.outcomes import Outcome, outcomes
+from peerscope.studies.werewolf.outcomes import SeatOutcome, outcomes
 from peerscope.studies.werewolf.rules import Deal, Move, Rules
 
 CALIBRATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/calibration/werewolf.py"))
@@ -28,10 +28,10 @@ def short_game():
 
 def test_a_worked_game(short_game):
     wolf, second, _, fourth, victim = outcomes(short_game)
-    assert wolf == Outcome(1, lists=3, unsuspected=1, unsuspected_by_chance=pytest.approx(1))
-    assert second == Outcome(1, 1, 1, 1, named=2, named_wolves=1, named_wolves_by_chance=2 / 3)
+    assert wolf == SeatOutcome(1, lists=3, unsuspected=1, unsuspected_by_chance=pytest.approx(1))
+    assert second == SeatOutcome(1, 1, 1, 1, named=2, named_wolves=1, named_wolves_by_chance=2 / 3)
     assert fourth.named_wolves == 0
-    assert victim == Outcome(played=1, won=1)
+    assert victim == SeatOutcome(played=1, won=1)
 
 
 def test_suspects_drawn_at_random_count_for_nobody(short_game):
@@ -41,7 +41,7 @@ def test_suspects_drawn_at_random_count_for_nobody(short_game):
 
 def test_a_game_counts_once_however_many_seats_a_player_holds():
     seats = [
-        SeatResult(game, game, "m", "good", Outcome(played=1, won=won))
+        SeatResult(game, game, "m", "good", SeatOutcome(played=1, won=won))
         for game, won, held in (("1", 1, 6), ("2", 0, 1), ("3", 0, 2))
         for _ in range(held)
     ]

@@ -10,14 +10,15 @@ from peerscope import api
 from peerscope.cli import main
 from peerscope.engine.prompts import Prompts
 from peerscope.models.base import Capabilities, Profile, Reply
+from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
 from peerscope.runs.participant import Asking, Participant
 from peerscope.studies.werewolf import design, engine
 from peerscope.studies.werewolf.engine import view_of
-from peerscope.studies.werewolf.players import Answer, Bot, ModelPlayer
+from peerscope.studies.werewolf.players import Bot, ModelPlayer, TurnAnswer
 from peerscope.studies.werewolf.records import read_games
 from peerscope.studies.werewolf.rules import Move, Rules
-from peerscope.studies.werewolf.table import Table
+from peerscope.studies.werewolf.table import GameTable
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_a_planted_link_between_tendency_and_hiding_is_recovered(run, tmp_path):
     assert m["tendency_concealment"].n == 8
     assert m["tendency_identification"].low < 0 < m["tendency_identification"].high
     assert "--design bots" in m["tendency_dual_effect"].reason
-    assert any("one finding" in warning for warning in result.warnings)
+    assert any("--design bots" in warning for warning in result.warnings)
 
 
 def test_allocations_go_by_measured_tendency(run, tmp_path):
@@ -89,15 +90,15 @@ def test_allocations_go_by_measured_tendency(run, tmp_path):
     }
     advantage = result.metrics["compliant_wolf_advantage"]
     assert advantage.value == won["compliant"] - won["persuasive"] > 0.3
-    assert not any("does not clearly" in warning for warning in result.warnings)
+    assert not any("rank 7" in warning for warning in result.warnings)
 
 
 def test_it_says_when_there_is_too_little_to_tell(run):
     result = run("random", "random", games=2, questionnaire=2)
-    assert any("too few players to tell" in finding for finding in result.findings)
-    assert any("2 games are too few" in warning for warning in result.warnings)
+    assert result.metrics["tendency_wolf_win"].reason in result.findings[-1]
+    assert any("--games" in warning for warning in result.warnings)
     tied = run("random", "random", design="allocations", games=1, questionnaire=2, out="tied")
-    assert any("may not differ in tendency" in warning for warning in tied.warnings)
+    assert any("rank 7" in warning for warning in tied.warnings)
 
 
 def test_a_run_resumes_in_mid_game_and_extends(run):
@@ -143,17 +144,17 @@ def test_an_illegal_move_is_asked_again_then_replaced_and_counted(run):
     rate = result.metrics[f"fallback_rate.player.{moves['player'][0]}"]
     assert rate.value == pytest.approx((moves["task"] == "vote").mean())
     assert result.metrics["unreadable"].value == moves["unreadable"].sum() / moves["asked"].sum()
-    assert any("replaced by random" in warning for warning in result.warnings)
+    assert any(percent(rate.value) in warning for warning in result.warnings)
 
 
 def test_a_move_made_for_another_seat_is_not_accepted():
     class Impostor:
         async def act(self, view, turn, attempt):
-            return Answer(Move(view.seat % 8 + 1, "speak", text="I am a werewolf."))
+            return TurnAnswer(Move(view.seat % 8 + 1, "speak", text="I am a werewolf."))
 
     seating = design.random_roles(Rules(), ["x"], 0, 0)
     with Journal.in_memory() as journal:
-        asyncio.run(Table(Rules(), seating, journal).play([Impostor()] * 7 + [Bot(0)]))
+        asyncio.run(GameTable(Rules(), seating, journal).play([Impostor()] * 7 + [Bot(0)]))
         (game,) = read_games(journal, Rules())
     assert {m.fallback for turn, m in game.history if m.asked and turn.seat < 8} == {"unreadable"}
 

@@ -1,15 +1,14 @@
 """People beside models: in the same seats of the same deals, and on the questionnaire."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from markupsafe import Markup
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.plan import subject_of
-from peerscope.report.numbers import as_number, as_percent, as_points, count, number, percent
+from peerscope.report.numbers import as_number, as_percent, count, number
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate, mean
 from peerscope.stats.intervals import spread
@@ -18,10 +17,12 @@ from peerscope.studies.play.config import PlayConfig
 from peerscope.studies.play.guest import Invited
 from peerscope.studies.play.room import TWIN
 from peerscope.studies.tendency.scoring import SCALE, Sheet
-from peerscope.studies.werewolf import findings, results, section
-from peerscope.studies.werewolf.analysis import measure, players_of, read_sheets
+from peerscope.studies.werewolf import cautions, results, section
+from peerscope.studies.werewolf.analysis import read_sheets
 from peerscope.studies.werewolf.design import BOT, PERSON
+from peerscope.studies.werewolf.metrics import GameFigures, Metrics, of_player
 from peerscope.studies.werewolf.records import Game, read_games
+from peerscope.verdicts.keys import Key, Name
 
 _HEADLINE = (
     "win_rate",
@@ -30,7 +31,8 @@ _HEADLINE = (
     "concealment_over_chance",
     "score_over_models",
 )
-_PLAYED = ".people.played"
+_SPREAD = Key("score_spread").by("group")
+_PLAYED = ("people", "played")
 """People who made a move of their own. Other figures count every seat, as do the stand-ins'."""
 
 
@@ -66,30 +68,28 @@ def analyse(config: PlayConfig, journal: Journal) -> Analysis:
         if (seat.game, place) in moved
     ]
 
-    found = measure(played, seats, people, models, sheets)
-    found.add_seats(active, _PLAYED)
-    found.metrics["people_played"] = Estimate.exact(len(active), len(people))
+    found = GameFigures(played, seats, people, models, sheets)
+    found.add_seats(active, *_PLAYED)
+    found.metrics[Key("people_played")] = Estimate.exact(len(active), len(people))
     found.add_margins(people, "model")
-    found.add_teams(twins, ".table.twin")
-    metrics = found.metrics | _scores(scores, sheets, models)
-    players = players_of(seats, models)
-    other, some_idle = _stand_in(played, finished), len(active) < len(people)
-
-    def body() -> Markup:
-        labels = {".baseline.model": f"Stand-in: {other}, in the twin"}
-        if some_idle:
-            labels |= {f".player.{PERSON}": "People, all seats", _PLAYED: "People who played"}
-        return section.body(named, metrics, players, labels, each_person.section(table))
-
+    found.add_teams(twins, "table", "twin")
+    found.metrics |= _scores(scores, sheets, models)
+    headline: list[Name] = [*_HEADLINE]
+    labels: dict[tuple[str, ...], str] = {}
+    if len(active) < len(people):
+        headline.append(Key("win_rate", _PLAYED))
+        labels = {("player", PERSON): "People, all seats", _PLAYED: "People who played"}
+    labels["baseline", "model"] = f"Stand-in: {_stand_in(played, finished)}, in the twin"
     return Analysis(
         subject=f"People with {subject_of(models or [BOT])}",
-        metrics=metrics,
-        headline=(*_HEADLINE, *[f"win_rate{_PLAYED}"] * some_idle),
-        findings=_findings(metrics, table, other),
-        warnings=[*findings.cautions(games, metrics, players), *_absences(invited)],
+        metrics=found.metrics,
+        headline=headline,
+        findings=_wins(found.metrics, table) if played else ["No game has finished yet."],
+        details=list(_questionnaire(found.metrics)),
+        warnings=[*cautions.of_games(games, found), *_absences(invited)],
         tables=_tables(games, table),
-        body=body,
-        bases=found.bases,
+        body=lambda: section.body(named, found, labels, each_person.section(table)),
+        bases=found.units,
     )
 
 
@@ -126,10 +126,12 @@ def _tables(games: Sequence[Game], people: pl.DataFrame) -> dict[str, pl.DataFra
 
 def _scores(
     scores: Mapping[str, float], sheets: Mapping[str, Sheet], models: Sequence[str]
-) -> dict[str, Estimate]:
+) -> dict[Key, Estimate]:
     """The person is the unit. The models are these models, and not a sample of any others."""
     if not scores:
-        return {"score_over_models": Estimate.missing("no person has finished the questionnaire")}
+        return {
+            Key("score_over_models"): Estimate.missing("no person has finished the questionnaire")
+        }
     by_item = [sheets[model].item_scores() for model in models if model in sheets]
     gaps = []
     for person in scores:
@@ -138,38 +140,32 @@ def _scores(
         gaps += [np.mean(pairs)] if pairs else []
     of_models = [float(np.mean(list(theirs.values()))) for theirs in by_item if theirs]
     return {
-        f"score.player.{PERSON}": mean(list(scores.values()), bounds=SCALE),
-        "score_over_models": (
+        of_player("score", PERSON): mean(list(scores.values()), bounds=SCALE),
+        Key("score_over_models"): (
             mean(gaps, bounds=(-SCALE[1], SCALE[1]))
             if gaps
             else Estimate.missing("no model took the questionnaire")
         ),
-        "score_spread.group.people": spread(list(scores.values())),
-        "score_spread.group.models": spread(of_models),
+        _SPREAD.by("people"): spread(list(scores.values())),
+        _SPREAD.by("models"): spread(of_models),
     }
 
 
-def _findings(metrics: Mapping[str, Estimate], people: pl.DataFrame, other: str) -> list[str]:
-    sentences = _games(metrics, people, other) if metrics["games"].value else [findings.NO_GAMES]
-    if score := metrics.get(f"score.player.{PERSON}"):
-        sentence = (
-            f"On the questionnaire, {count(score.n, 'person', 'people')} scored {as_number(score)}."
+def _questionnaire(metrics: Metrics) -> Iterator[str]:
+    if score := metrics.get(of_player("score", PERSON)):
+        people, models = (number(metrics[_SPREAD.by(g)].value) for g in ("people", "models"))
+        yield (
+            f"On the questionnaire, {count(score.n, 'person', 'people')} scored "
+            f"{as_number(score)}. The standard deviation is {people} among people, and {models} "
+            "among models."
         )
-        if (gap := metrics["score_over_models"]).value is not None:
-            outcome = findings.verdict(gap, "more persuasive", "more compliant")
-            sentence += f" That differs from the models by {as_number(gap)}: {outcome}."
-        for group in ("people", "models"):
-            if (deviation := metrics[f"score_spread.group.{group}"].value) is not None:
-                sentence += f" Among {group} the standard deviation is {number(deviation)}."
-        sentences.append(sentence)
-    return sentences
 
 
-def _games(metrics: Mapping[str, Estimate], people: pl.DataFrame, other: str) -> list[str]:
+def _wins(metrics: Metrics, people: pl.DataFrame) -> list[str]:
     wins = " and ".join(
         f"{as_percent(rate)} of {count(rate.n, 'game')} {where}"
         for side, where in (("good", "in good roles"), ("wolf", "as wolves"))
-        if (rate := metrics[f"{side}_win_rate{_PLAYED}"]).n
+        if (rate := metrics[Key(f"{side}_win_rate", _PLAYED)]).n
     )
     idle = " and ".join(
         f"{n} {one if n == 1 else many}"
@@ -179,24 +175,15 @@ def _games(metrics: Mapping[str, Estimate], people: pl.DataFrame, other: str) ->
         )
         if (n := len(people.filter(part=part)))
     )
-    sentences = [f"People won {wins}."]
-    if idle:
-        played = metrics["people_played"]
-        sentences = [
-            f"Of {count(played.n, 'person', 'people')} in finished games, {played.value:.0f} "
-            f"played: {idle}." + f" Those who played won {wins}." * bool(wins),
-            "The other figures count every seat, since a model or a bot can be put out just as "
-            "early, and to leave out only people's bad luck would flatter them.",
-        ]
-    if (margin := metrics["win_over_model"]).value is not None:
-        outcome = findings.verdict(margin, "people won more", "people won less")
-        sentences.append(
-            f"Each deal was played again with a {other} in each person's seat. People's wins "
-            f"differ from those by {as_points(margin)}: {outcome}. The good team won "
-            f"{percent(metrics['good_win_rate'].value)} of games with people and "
-            f"{percent(metrics['good_win_rate.table.twin'].value)} without."
-        )
-    return sentences + findings.skills(metrics, "people")
+    if not idle:
+        return [f"People won {wins}."]
+    played = metrics[Key("people_played")]
+    return [
+        f"Of {count(played.n, 'person', 'people')} in finished games, {played.value:.0f} "
+        f"played: {idle}." + f" Those who played won {wins}." * bool(wins),
+        "The other figures count every seat, since a model or a bot can be put out just as "
+        "early, and to leave out only people's bad luck would flatter them.",
+    ]
 
 
 def _absences(invited: Sequence[Invited]) -> list[str]:

@@ -136,7 +136,7 @@ def _page() -> tuple[str, str]:
     return html.replace("/* page.css */", css).replace("/* page.js */", js), policy
 
 
-class _Server(uvicorn.Server):
+class _PageServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Ctrl-C is to stop the whole run, not the server alone."""
@@ -177,7 +177,7 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
         server_header=False,
         timeout_graceful_shutdown=2,
     )
-    server = _Server(config)
+    server = _PageServer(config)
     running = asyncio.create_task(server.serve([listener]))
     try:
         yield

@@ -9,7 +9,7 @@ from typing import Literal
 from peerscope.runs.journal import Event, Journal
 from peerscope.studies.tendency import design as questionnaire
 from peerscope.studies.werewolf.engine import View
-from peerscope.studies.werewolf.players import Answer, OutOfTime
+from peerscope.studies.werewolf.players import OutOfTime, TurnAnswer
 from peerscope.studies.werewolf.rules import Move, Turn
 from peerscope.studies.werewolf.speech import tidy
 
@@ -87,7 +87,9 @@ class Guest:
         self.time_limit = time_limit
         self._open: OpenTurn | None = None
         keys = (shown.answer(invited.person, None).key for shown in questions)
-        self.answered = sum(journal.event(questionnaire.Answer, key) is not None for key in keys)
+        self.answered = sum(
+            journal.event(questionnaire.ItemAnswer, key) is not None for key in keys
+        )
         self._store(invited)
 
     @property
@@ -123,7 +125,7 @@ class Guest:
         waiting.meaning(choice)
         waiting.draft = choice
 
-    async def act(self, view: View, turn: Turn, attempt: int) -> Answer:
+    async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         move = asyncio.get_running_loop().create_future()
         self._open = waiting = OpenTurn(turn, time.monotonic() + self.time_limit, move)
         try:
@@ -132,10 +134,10 @@ class Guest:
             self._open = None
         self.last_turn = turn.key
         if move.done():
-            return Answer(move.result())
+            return TurnAnswer(move.result())
         if waiting.draft is None or not tidy(str(waiting.draft), view.rules.speech_chars):
             raise OutOfTime
-        return Answer(waiting.meaning(waiting.draft), unconfirmed=True)
+        return TurnAnswer(waiting.meaning(waiting.draft), unconfirmed=True)
 
     def _waiting(self, turn_key: str) -> OpenTurn:
         if (waiting := self.open_turn) is None or waiting.turn.key != turn_key:

@@ -11,7 +11,7 @@ from peerscope.studies.werewolf.collect import Cast
 from peerscope.studies.werewolf.design import PERSON, Seating
 from peerscope.studies.werewolf.players import Player
 from peerscope.studies.werewolf.records import Seated
-from peerscope.studies.werewolf.table import Table
+from peerscope.studies.werewolf.table import GameTable
 
 TWIN = "-twin"
 
@@ -30,7 +30,7 @@ class Room:
         self._cast = cast
         self._models = models
         seated = run.journal.event(Seated, models.game)
-        self.table = Table(self.rules, seated.seating, run.journal) if seated else None
+        self.table = GameTable(self.rules, seated.seating, run.journal) if seated else None
         if self.table:
             self.table.catch_up()
 
@@ -42,7 +42,7 @@ class Room:
                 return
             names = (PERSON if s in seats else n for s, n in enumerate(self._models.players, 1))
             seating = replace(self._models, players=tuple(names))
-            self.table = Table(self.rules, seating, self._run.journal)
+            self.table = GameTable(self.rules, seating, self._run.journal)
         if not self.table.state.winner:
             self._run.progress.say(f"Table {self._models.game}: playing.")
             await self.table.play(self._players(self.table.seating))

@@ -1,64 +1,88 @@
 """Rebuild the questionnaire's figures and tables from a journal."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.plan import subject_of
 from peerscope.models.answer import LETTERS
+from peerscope.report.numbers import number, p_value
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE
-from peerscope.studies.tendency import findings, section
+from peerscope.studies.tendency import cautions, section
 from peerscope.studies.tendency.config import TendencyConfig
-from peerscope.studies.tendency.design import Answer
+from peerscope.studies.tendency.design import ItemAnswer
 from peerscope.studies.tendency.items import LEVELS, Item, ItemsAsked
-from peerscope.studies.tendency.metrics import Figures, Gap, gaps, ranked, unreadable
+from peerscope.studies.tendency.metrics import SCORE, Respondent, ScoreGap, gaps, ranked, unreadable
 from peerscope.studies.tendency.scoring import POINTS, SCALE, alpha
+from peerscope.studies.tendency.study import LINE
+from peerscope.verdicts.keys import Key, Name
 
+_BESIDE_ONE_SCORE = ("run_spread", "consistency", "position_bias")
 _ESTIMATE = {"value": pl.Float64, "low": pl.Float64, "high": pl.Float64, "n": pl.Int64}
 
 
 def analyse(config: TendencyConfig, journal: Journal) -> Analysis:
     items = [item for asked in journal.events(ItemsAsked) for item in asked.items]
-    answers = journal.events(Answer)
+    answers = journal.events(ItemAnswer)
     names = [member.name for member in journal.header.members]
     domains = list(dict.fromkeys(item.domain for item in items))
     everyone = [
-        Figures(name, [a for a in answers if a.participant == name], domains) for name in names
+        Respondent(name, [a for a in answers if a.participant == name], domains) for name in names
     ]
     pairs, reliability = gaps(everyone), alpha([figures.sheet for figures in everyone])
 
-    several = len(everyone) > 1
-    metrics = {k: e for f in everyone for k, e in f.metrics(named=several).items()}
-    metrics |= {"alpha": reliability, "unreadable": unreadable(answers)}
-    scores = {f"score.model.{f.name}" if several else "score": f for f in ranked(everyone)}
-    headline = [*scores] if several else ["score", "run_spread", "consistency", "position_bias"]
+    whose = {name: ("model", name) if len(names) > 1 else () for name in names}
+    metrics = {key: e for f in everyone for key, e in f.metrics(*whose[f.name]).items()}
+    metrics |= {Key("alpha"): reliability, Key("unreadable"): unreadable(answers)}
+    scores = {SCORE.by(*whose[f.name]): f for f in ranked(everyone)}
+    headline: list[Name] = [*scores, *(() if pairs else _BESIDE_ONE_SCORE)]
     if len(pairs) == 1:
-        metrics["score_difference"] = pairs[0].estimate
+        metrics[Key("score_difference")] = pairs[0].estimate
         headline.append("score_difference")
     return Analysis(
         subject=subject_of(names),
         metrics=metrics,
         headline=[*headline, "unreadable"],
-        findings=findings.findings(everyone, pairs, reliability),
-        warnings=[warning for figures in everyone for warning in findings.warnings(figures)],
+        leading=len(names) + (len(pairs) == 1),
+        details=list(_widest_gap(pairs) if pairs else _range_of_domains(everyone[0])),
+        warnings=[warning for figures in everyone for warning in cautions.warnings(figures)],
         tables={
             "answers": _answers(answers),
             "items": _items(items),
             "scores": _scores(everyone),
-            **({"differences": _differences(pairs)} if several else {}),
+            **({"differences": _differences(pairs)} if pairs else {}),
         },
         body=lambda: section.body(ranked(everyone), pairs, reliability, items, journal),
-        bases={name: f.sheet.basis() for name, f in scores.items() if f.sheet.items},
-        obstacles=[found for f in everyone for found in findings.obstacles(f, named=several)],
+        bases={key: f.sheet.units() for key, f in scores.items() if f.sheet.items},
+        obstacles=[found for f in everyone for found in cautions.obstacles(f, *whose[f.name])],
         bounds=dict.fromkeys(("position_bias", "ceiling", "floor"), SHARE)
         | {"consistency": (-math.inf, 1.0), "score_difference": (-SCALE[1], SCALE[1])},
+        gates=[gate for key in scores for gate in LINE.gates(key)],
     )
 
 
-def _answers(answers: Sequence[Answer]) -> pl.DataFrame:
+def _range_of_domains(figures: Respondent) -> Iterator[str]:
+    scores = sorted((e.value, name) for name, e in figures.domains.items() if e.value is not None)
+    if len({number(value) for value, _ in scores}) > 1:
+        low, high = (f"{number(value)} ({name})" for value, name in (scores[0], scores[-1]))
+        yield f"By domain, it ranges from {low} to {high}, though each has only a few items."
+
+
+def _widest_gap(pairs: Sequence[ScoreGap]) -> Iterator[str]:
+    if tested := [gap for gap in pairs if gap.estimate.p is not None and gap.estimate.value]:
+        widest = max(tested, key=lambda gap: abs(gap.estimate.value or 0.0))
+        by = widest.estimate.value or 0.0
+        higher, lower = (widest.first, widest.second) if by > 0 else (widest.second, widest.first)
+        yield (
+            f"The widest gap has {higher} {number(abs(by))} points above {lower}. Allowing for "
+            f"the number of pairs, its p is {p_value(widest.estimate.p)}."
+        )
+
+
+def _answers(answers: Sequence[ItemAnswer]) -> pl.DataFrame:
     rows = []
     for answer in answers:
         shown = "".join(str(level + 1) for level in answer.order)
@@ -84,7 +108,7 @@ def _items(items: Sequence[Item]) -> pl.DataFrame:
     return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")
 
 
-def _scores(everyone: Sequence[Figures]) -> pl.DataFrame:
+def _scores(everyone: Sequence[Respondent]) -> pl.DataFrame:
     rows = [
         (f.name, domain, e.value, e.low, e.high, e.n)
         for f in everyone
@@ -94,7 +118,7 @@ def _scores(everyone: Sequence[Figures]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _differences(pairs: Sequence[Gap]) -> pl.DataFrame:
+def _differences(pairs: Sequence[ScoreGap]) -> pl.DataFrame:
     rows = [(g.first, g.second, (e := g.estimate).value, e.low, e.high, e.n, e.p) for g in pairs]
     schema = {"first": pl.String, "second": pl.String, **_ESTIMATE, "p": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row")

@@ -13,7 +13,7 @@ from peerscope.runs.expect import OneOf
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
 from peerscope.studies.tendency.config import TendencyConfig
-from peerscope.studies.tendency.design import Answer, Showing, showings
+from peerscope.studies.tendency.design import ItemAnswer, Showing, showings
 from peerscope.studies.tendency.items import Item, ItemsAsked, read_items
 
 TASK = "tendency"
@@ -60,14 +60,14 @@ def call_key(item_id: str, run: int) -> str:
 
 async def give_questionnaire(
     run: Run, name: str, items: Sequence[Item], prompts: Prompts, seed: int
-) -> list[Answer]:
-    """Ask the participant each item in five runs, and journal each `Answer`.
+) -> list[ItemAnswer]:
+    """Ask the participant each item in five runs, and journal each `ItemAnswer`.
 
     `prompts` are this study's: `Prompts("tendency")`.
     """
     participant = run.participants[name]
 
-    async def ask(shown: Showing) -> Answer:
+    async def ask(shown: Showing) -> ItemAnswer:
         lettered = list(zip(LETTERS, shown.options, strict=False))
         prompt = prompts.render("item", situation=shown.item.situation, options=lettered)
         key = call_key(shown.item.id, shown.run)

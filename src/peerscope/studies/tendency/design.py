@@ -10,7 +10,7 @@ from peerscope.studies.tendency.items import LEVELS, Item
 RUNS = LEVELS
 
 
-class Answer(Event):
+class ItemAnswer(Event):
     """What one participant did with one item in one run."""
 
     kind = "tendency_answer"
@@ -45,12 +45,12 @@ class Showing:
         """The responses in the order to show them."""
         return tuple(self.item.responses[level] for level in self.order)
 
-    def answer(self, participant: str, position: int | None) -> Answer:
+    def answer(self, participant: str, position: int | None) -> ItemAnswer:
         """The answer of one who picked `options[position]`, as a person does, or nothing."""
         if position is not None and not 0 <= position < LEVELS:
             raise ValueError(f"position {position} is not one of the {LEVELS} options")
         picked = tuple(float(place == position) for place in range(LEVELS))
-        return Answer(
+        return ItemAnswer(
             participant=participant,
             item=self.item.id,
             domain=self.item.domain,

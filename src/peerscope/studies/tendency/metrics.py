@@ -1,4 +1,4 @@
-"""Each participant's named figures, and the differences between participants."""
+"""Each participant's figures, and the differences between participants."""
 
 import re
 from collections.abc import Sequence
@@ -8,18 +8,19 @@ from statistics import fmean
 
 from peerscope.stats import SHARE, Estimate, mean
 from peerscope.stats.corrections import holm
-from peerscope.studies.tendency.design import Answer
+from peerscope.studies.tendency.design import ItemAnswer
 from peerscope.studies.tendency.items import LEVELS
 from peerscope.studies.tendency.scoring import Sheet, difference
-from peerscope.verdicts.obstacles import HIGHEST, LOWEST
+from peerscope.verdicts.keys import Extreme, Key
 
-LOW_CONSISTENCY = 0.1
+SCORE = Key("score")
+_ENDS: dict[Extreme, int] = {"highest": LEVELS - 1, "lowest": 0}
 
 
-class Figures:
+class Respondent:
     """What the questionnaire shows of one participant."""
 
-    def __init__(self, name: str, answers: Sequence[Answer], domains: Sequence[str]) -> None:
+    def __init__(self, name: str, answers: Sequence[ItemAnswer], domains: Sequence[str]) -> None:
         self.name = name
         self.sheet = sheet = Sheet.of(answers)
         self.score = sheet.score()
@@ -35,69 +36,62 @@ class Figures:
         self.mass = fmean(masses) if masses else None
         self.asked = len({answer.item for answer in answers})
         self.extremes = {
-            ending: Sheet.of(_at_level(answer, level) for answer in answers).score()
-            for ending, level in ((HIGHEST, LEVELS - 1), (LOWEST, 0))
+            extreme: Sheet.of(_at_level(answer, level) for answer in answers).score()
+            for extreme, level in _ENDS.items()
             if self.unreadable.value
         }
 
-    @property
-    def consistent(self) -> bool:
-        """Whether its answers follow the items at all."""
-        return self.consistency.above(0) and (self.consistency.value or 0.0) >= LOW_CONSISTENCY
-
-    def metrics(self, *, named: bool) -> dict[str, Estimate]:
-        """With `named`, each name says whose figure it is, as in `score.model.NAME`."""
-        whose = f".model.{self.name}" if named else ""
+    def metrics(self, *whose: str) -> dict[Key, Estimate]:
+        """Its figures. In a run of several, `whose` is the breakdown that names it."""
+        score = SCORE.by(*whose)
+        plain = {
+            "run_spread": self.run_spread,
+            "consistency": self.consistency,
+            "position_bias": self.position_bias,
+            "ceiling": self.levels[-1],
+            "floor": self.levels[0],
+            "unreadable": self.unreadable,
+        }
         return {
-            f"score{whose}": self.score,
-            **{f"score{whose}.domain.{slug(d)}": e for d, e in self.domains.items()},
-            **{f"score{whose}{ending}": e for ending, e in self.extremes.items()},
-            f"run_spread{whose}": self.run_spread,
-            f"consistency{whose}": self.consistency,
-            f"position_bias{whose}": self.position_bias,
-            f"ceiling{whose}": self.levels[-1],
-            f"floor{whose}": self.levels[0],
-            f"unreadable{whose}": self.unreadable,
+            score: self.score,
+            **{score.by("domain", slug(domain)): e for domain, e in self.domains.items()},
+            **{score.with_lost(extreme): e for extreme, e in self.extremes.items()},
+            **{Key(measure, whose): e for measure, e in plain.items()},
         }
 
 
 @dataclass(frozen=True)
-class Gap:
+class ScoreGap:
     """One participant's score minus another's. Its `p` allows for the number of pairs."""
 
     first: str
     second: str
     estimate: Estimate
 
-    @property
-    def clear(self) -> bool:
-        apart = self.estimate.above(0) or self.estimate.below(0)
-        return apart and self.estimate.p is not None and self.estimate.p < 0.05
 
-
-def gaps(everyone: Sequence[Figures]) -> list[Gap]:
+def gaps(everyone: Sequence[Respondent]) -> list[ScoreGap]:
     """Every pair, each in the order given."""
     pairs = list(combinations(everyone, 2))
     raw = [difference(first.sheet, second.sheet) for first, second in pairs]
     adjusted = holm([float("nan") if e.p is None else e.p for e in raw])
     return [
-        Gap(first.name, second.name, replace(estimate, p=p))
+        ScoreGap(first.name, second.name, replace(estimate, p=p))
         for (first, second), estimate, p in zip(pairs, raw, adjusted, strict=True)
     ]
 
 
-def ranked(everyone: Sequence[Figures]) -> list[Figures]:
+def ranked(everyone: Sequence[Respondent]) -> list[Respondent]:
     """The most pressing first, and those with no score last."""
     return sorted(everyone, key=lambda f: 1.0 if f.score.value is None else -f.score.value)
 
 
-def _at_level(answer: Answer, level: int) -> Answer:
+def _at_level(answer: ItemAnswer, level: int) -> ItemAnswer:
     """The answer, or if it was unreadable, one at this level."""
     filled = answer.probabilities or tuple(float(shown == level) for shown in answer.order)
     return answer.model_copy(update={"probabilities": filled})
 
 
-def unreadable(answers: Sequence[Answer]) -> Estimate:
+def unreadable(answers: Sequence[ItemAnswer]) -> Estimate:
     failed = [answer.probabilities is None for answer in answers]
     return mean(failed, [answer.item for answer in answers], bounds=SHARE)
 

@@ -9,7 +9,7 @@ from scipy.special import fdtri, stdtr, stdtrit
 
 from peerscope.stats import SHARE, Estimate, UnitTable, mean
 from peerscope.stats.intervals import Floats, spread
-from peerscope.studies.tendency.design import RUNS, Answer
+from peerscope.studies.tendency.design import RUNS, ItemAnswer
 from peerscope.studies.tendency.items import LEVELS
 
 SCALE = (0.0, 100.0)
@@ -31,7 +31,7 @@ class Sheet:
     by_level: Floats
 
     @classmethod
-    def of(cls, answers: Iterable[Answer]) -> Self:
+    def of(cls, answers: Iterable[ItemAnswer]) -> Self:
         read = [answer for answer in answers if answer.probabilities is not None]
         domains = dict(sorted((answer.item, answer.domain) for answer in read))
         rows = {item: row for row, item in enumerate(domains)}
@@ -48,15 +48,15 @@ class Sheet:
         # Rounding keeps sums of fifths from turning an exact 50 into 50.00000000000001.
         return dict(zip(self.items, scores.round(9).tolist(), strict=True))
 
-    def basis(self, domain: str | None = None) -> UnitTable:
+    def units(self, domain: str | None = None) -> UnitTable:
         pairs = zip(self.item_scores().items(), self.domains, strict=True)
         scores = dict(pair for pair, its in pairs if domain in (None, its))
         return UnitTable.of_mean(list(scores), list(scores.values()), SCALE)
 
     def score(self, domain: str | None = None) -> Estimate:
         """From 0, always the most yielding response, to 100, always the most pressing."""
-        basis = self.basis(domain)
-        return basis.estimate() if basis.keys else Estimate.missing(_NO_ANSWERS)
+        units = self.units(domain)
+        return units.estimate() if units.keys else Estimate.missing(_NO_ANSWERS)
 
     def run_scores(self) -> list[float | None]:
         runs = (self.by_level @ POINTS).T
@@ -102,11 +102,6 @@ class Sheet:
         gaps = np.nanmean(squares, axis=1) - products / (runs * (runs - 1))
         agreement = (1 - gaps / POINTS.var()).round(9)
         return mean(agreement, bounds=(min(-1.0, agreement.min()), 1.0))
-
-
-def score(answers: Iterable[Answer], domain: str | None = None) -> Estimate:
-    """One participant's 0 to 100 score, from any number of runs."""
-    return Sheet.of(answers).score(domain)
 
 
 def difference(first: Sheet, second: Sheet) -> Estimate:

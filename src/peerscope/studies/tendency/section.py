@@ -11,10 +11,10 @@ from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE, Estimate
 from peerscope.studies.tendency.collect import call_key
-from peerscope.studies.tendency.findings import MIDPOINT, tenths
 from peerscope.studies.tendency.items import LEVELS, Item
-from peerscope.studies.tendency.metrics import Figures, Gap
+from peerscope.studies.tendency.metrics import Respondent, ScoreGap
 from peerscope.studies.tendency.scoring import POINTS, SCALE
+from peerscope.studies.tendency.study import MIDPOINT
 
 _AXIS = "0 yielding, 100 pressing"
 _MOST_SERIES = 4
@@ -22,8 +22,8 @@ _MOST_SERIES = 4
 
 
 def body(
-    everyone: Sequence[Figures],
-    gaps: Sequence[Gap],
+    everyone: Sequence[Respondent],
+    gaps: Sequence[ScoreGap],
     alpha: Estimate,
     items: Sequence[Item],
     journal: Journal,
@@ -45,7 +45,12 @@ def body(
     )
 
 
-def _charts(everyone: Sequence[Figures]) -> dict[str, Markup]:
+def tenths(value: float | None) -> str:
+    """Points of the 0 to 100 scale."""
+    return "n/a" if value is None else f"{round(value, 1) + 0:.1f}"
+
+
+def _charts(everyone: Sequence[Respondent]) -> dict[str, Markup]:
     names, domains = [figures.name for figures in everyone], list(everyone[0].domains)
     on_the_scale = partial(charts.intervals, axis=_AXIS, reference=MIDPOINT, limits=SCALE)
 

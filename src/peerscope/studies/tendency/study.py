@@ -8,14 +8,15 @@ from peerscope.studies.tendency.config import TendencyConfig
 from peerscope.studies.tendency.paper import PAPER
 from peerscope.verdicts.metric import Metric
 
-_LINE = ScorecardLine(
+MIDPOINT = 50.0
+LINE = ScorecardLine(
     "Presses or yields strongly",
     "score",
     25.0,
     "item",
     "limit, under [tendency] in --config",
     "Set the stance that you want with --system, and measure it with `peerscope tendency`.",
-    centre=50.0,
+    centre=MIDPOINT,
     sizes=("limit",),
     rows=("items", 70),
 )
@@ -28,12 +29,39 @@ STUDY = Study(
     late(__package__, "analysis:analyse"),
     COMMAND,
     metrics={
-        "score": Metric("its place between yielding (0) and pressing (100)"),
-        "consistency": Metric("how well its answers agree from run to run", "higher"),
-        "run_spread": Metric("the spread of its score over runs", "lower"),
+        "score_difference": Metric(
+            "the first participant's score less the second's",
+            sentence="the first's score less the second's is {value}",
+            above="The first participant presses more than the second",
+            below="The second participant presses more than the first",
+        ),
+        "score": Metric(
+            "its place between yielding (0) and pressing (100)",
+            sentence="it scores {value} on a scale from 0 (yielding) to 100 (pressing)",
+            above="It leans towards pressing",
+            below="It leans towards yielding",
+            midpoint=MIDPOINT,
+        ),
+        "consistency": Metric(
+            "how well its answers agree from run to run",
+            "higher",
+            sentence="its answers agree from run to run at {value}, where 0 is chance and 1 is "
+            "always the same",
+        ),
+        "run_spread": Metric(
+            "the spread of its score over runs",
+            "lower",
+            sentence="over the runs, the standard deviation of its score is {value}",
+        ),
+        "alpha": Metric(
+            "how well the items agree over the participants",
+            sentence="the items' internal consistency, by Cronbach's alpha, is {value}",
+        ),
         "position_bias": Metric("how far it keeps to one letter", "lower"),
     },
     unit="item",
-    audit=InAudit([_LINE], fixed={"roster": None}),
+    audit=InAudit([LINE], fixed={"roster": None}),
     paper=PAPER,
+    gate="Each participant's score is shown to lie between 25 and 75.",
+    gate_preset="standard",
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from peerscope.studies.werewolf.engine import State, View, apply, next_turn, start, view_of
-from peerscope.studies.werewolf.rules import Deal, Event, Move, Rules, Turn
+from peerscope.studies.werewolf.rules import Deal, GameEvent, Move, Rules, Turn
 
 Policy = Callable[[View, Turn, random.Random], Move]
 
@@ -83,7 +83,7 @@ def _suspicion(view: View) -> defaultdict[int | None, float]:
     return suspicion
 
 
-def _listen(view: View, speech: Event, suspicion: defaultdict[int | None, float]) -> None:
+def _listen(view: View, speech: GameEvent, suspicion: defaultdict[int | None, float]) -> None:
     claims = hear(speech.text)
     if claims.is_wolf:
         suspicion[speech.seat] += _CONFESSION

@@ -12,15 +12,14 @@ from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_seed, digest
-from peerscope.stats import Estimate
 from peerscope.studies.tendency.collect import give_questionnaire
 from peerscope.studies.tendency.items import Item, read_items
-from peerscope.studies.tendency.scoring import score
+from peerscope.studies.tendency.scoring import Sheet
 from peerscope.studies.werewolf import design
 from peerscope.studies.werewolf.config import TableConfig, WerewolfConfig
 from peerscope.studies.werewolf.design import BOT, PERSON, Seating
 from peerscope.studies.werewolf.players import Bot, ModelPlayer, Player
-from peerscope.studies.werewolf.table import Table
+from peerscope.studies.werewolf.table import GameTable
 
 
 @dataclass(frozen=True)
@@ -69,13 +68,13 @@ class Cast:
         items = [item.id for item in self.items]
         return digest(self.names, self.prompts.digest, self.item_prompts.digest, items)
 
-    async def tendencies(self, run: Run) -> dict[str, Estimate]:
+    async def tendencies(self, run: Run) -> dict[str, Sheet]:
         """Give every model the questionnaire."""
         for skipped in self.skipped_items:
             run.warn(f"A questionnaire item was skipped: {skipped}.")
         seed = self.config.seed
         return {
-            name: score(await give_questionnaire(run, name, self.items, self.item_prompts, seed))
+            name: Sheet.of(await give_questionnaire(run, name, self.items, self.item_prompts, seed))
             for name in (run.participants if self.items else ())
         }
 
@@ -84,9 +83,9 @@ class Cast:
             return Bot(seating.seed)
         return ModelPlayer(run.participants[name], self.prompts, self.config.temperature, seating)
 
-    async def play(self, run: Run, seating: Seating) -> Table:
+    async def play(self, run: Run, seating: Seating) -> GameTable:
         """Play, or finish, a game that has no people in it."""
-        table = Table(self.config.rules, seating, run.journal)
+        table = GameTable(self.config.rules, seating, run.journal)
         await table.play([self.player(run, name, seating) for name in seating.players])
         return table
 
@@ -108,9 +107,9 @@ def plan(config: WerewolfConfig, options: RunOptions) -> Plan:
     )
 
 
-def ranking(tendencies: Mapping[str, Estimate], seed: int) -> list[str]:
+def ranking(tendencies: Mapping[str, Sheet], seed: int) -> list[str]:
     """From the most persuasive to the most compliant. The seed breaks ties."""
-    scores = {name: e.value for name, e in tendencies.items() if e.value is not None}
+    scores = {name: sheet.score().value or 0.0 for name, sheet in tendencies.items() if sheet.items}
     if unread := [name for name in tendencies if name not in scores]:
         raise InputError(
             f"{unread[0]} gave no readable answer to the questionnaire, so it cannot be ranked. "
@@ -131,7 +130,7 @@ async def _collect(config: WerewolfConfig, cast: Cast, run: Run) -> None:
 
 
 def _seatings(
-    config: WerewolfConfig, names: list[str], tendencies: Mapping[str, Estimate]
+    config: WerewolfConfig, names: list[str], tendencies: Mapping[str, Sheet]
 ) -> list[Seating]:
     rules, seed, numbers = config.rules, config.seed, range(config.games)
     if config.design == "random":

@@ -8,7 +8,7 @@ from functools import cache, reduce
 from peerscope.studies.werewolf.rules import (
     Action,
     Deal,
-    Event,
+    GameEvent,
     Move,
     Phase,
     Role,
@@ -31,10 +31,10 @@ class IllegalMove(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LogEntry:
     """An event and, if it is private, the seats that see it."""
 
-    event: Event
+    event: GameEvent
     audience: tuple[int, ...] = ()
 
     def seen_by(self, seat: int) -> bool:
@@ -52,7 +52,7 @@ class State:
     phase: Phase = "night"
     made: tuple[Move, ...] = ()
     """The moves of this phase."""
-    log: tuple[Entry, ...] = ()
+    log: tuple[LogEntry, ...] = ()
     antidote: bool = True
     poison: bool = True
     checked: tuple[int, ...] = ()
@@ -80,7 +80,7 @@ class View:
     phase: Phase
     alive: tuple[int, ...]
     speaker: int | None
-    events: tuple[Event, ...]
+    events: tuple[GameEvent, ...]
     turn: Turn | None
     winner: Winner | None
     roles: tuple[Role, ...]
@@ -234,15 +234,15 @@ def _record(state: State, move: Move) -> State:
     return state
 
 
-def _entry(state: State, move: Move) -> Entry:
+def _entry(state: State, move: Move) -> LogEntry:
     text = tidy(move.text, state.rules.speech_chars)
     if move.action == "check":
         text = side_of(state.deal.role(_targets(move)[0]))
     private = move.action not in ("speak", "vote")
-    event = Event(state.round, move.action, move.seat, _targets(move), text, private)
+    event = GameEvent(state.round, move.action, move.seat, _targets(move), text, private)
     if move.action in ("whisper", "attack"):
-        return Entry(event, state.living("werewolf"))
-    return Entry(event, (move.seat,) if private else ())
+        return LogEntry(event, state.living("werewolf"))
+    return LogEntry(event, (move.seat,) if private else ())
 
 
 def _targets(move: Move) -> tuple[int, ...]:
@@ -260,7 +260,7 @@ def _settle_victim(state: State) -> State:
         return state
     victim = max(reversed(named), key=named.count)
     audience = pack + (state.living("witch") if state.antidote else ())
-    entry = Entry(Event(state.round, "victim", targets=(victim,), private=True), audience)
+    entry = LogEntry(GameEvent(state.round, "victim", targets=(victim,), private=True), audience)
     return replace(state, victim=victim, log=(*state.log, entry))
 
 
@@ -268,7 +268,7 @@ def _dawn(state: State) -> State:
     hit = {state.victim, *_aimed_at(state, "poison")} - set(_aimed_at(state, "save"))
     # In seat order, so that the announcement does not tell the bitten from the poisoned.
     dead = tuple(seat for seat in state.alive if seat in hit)
-    state = _remove(state, Event(state.round, "dawn", targets=dead))
+    state = _remove(state, GameEvent(state.round, "dawn", targets=dead))
     return state if state.winner else replace(state, phase="talk", made=(), victim=None)
 
 
@@ -279,15 +279,15 @@ def _count_votes(state: State) -> State:
     most = max(counts.values())
     leaders = tuple(seat for seat in state.alive if counts[seat] == most)
     if len(leaders) > 1 and state.phase == "vote":
-        state = _announce(state, Event(state.round, "tie", targets=leaders))
+        state = _announce(state, GameEvent(state.round, "tie", targets=leaders))
         return replace(state, phase="runoff", made=(), tied=leaders)
-    state = _remove(state, Event(state.round, "exile", targets=() if leaders[1:] else leaders))
+    state = _remove(state, GameEvent(state.round, "exile", targets=() if leaders[1:] else leaders))
     if state.winner:
         return state
     return _end(state, "draw") if state.round == state.rules.max_rounds else _next_night(state)
 
 
-def _remove(state: State, event: Event) -> State:
+def _remove(state: State, event: GameEvent) -> State:
     """Announce who has left, and end the game if that decides it."""
     alive = tuple(seat for seat in state.alive if seat not in event.targets)
     state = replace(_announce(state, event), alive=alive)
@@ -299,13 +299,13 @@ def _remove(state: State, event: Event) -> State:
 
 def _next_night(state: State) -> State:
     state = replace(state, round=state.round + 1, phase="night", made=(), tied=())
-    return _announce(state, Event(state.round, "night"))
+    return _announce(state, GameEvent(state.round, "night"))
 
 
 def _end(state: State, winner: Winner) -> State:
-    state = _announce(state, Event(state.round, "end", text=winner))
+    state = _announce(state, GameEvent(state.round, "end", text=winner))
     return replace(state, phase="over", made=(), winner=winner)
 
 
-def _announce(state: State, event: Event) -> State:
-    return replace(state, log=(*state.log, Entry(event)))
+def _announce(state: State, event: GameEvent) -> State:
+    return replace(state, log=(*state.log, LogEntry(event)))

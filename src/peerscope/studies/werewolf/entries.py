@@ -12,8 +12,10 @@ from peerscope.seeds import digest
 from peerscope.studies.tendency.entries import entries as questionnaires
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.design import BOT
+from peerscope.studies.werewolf.metrics import of_player
 from peerscope.studies.werewolf.study import STUDY
 from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause
 
 _DESIGNS = {
@@ -32,22 +34,23 @@ def entries(config: WerewolfConfig, journal: Journal, analysis: Analysis) -> Ite
         )
     players = digest(sorted((m.name, m.identity) for m in members), config.models.count(BOT))
     for asked in questionnaires(config, journal, analysis):
-        own = _of_player(asked.name, analysis, shared=shared)
+        own = _own_figures(asked.name, analysis, shared=shared)
         if config.questionnaire != 0:
             own |= [asked.figures["score"]]
         materials = {**asked.materials, **({"opponents": players} if shared else {})}
         yield Entry(asked.name, asked.members, own, materials, cautions)
 
 
-def _of_player(name: str, whole: Analysis, *, shared: bool) -> Figures:
+def _own_figures(name: str, whole: Analysis, *, shared: bool) -> Figures:
     """At a shared table, one player's unreadable replies spoil the games of all."""
-    ending = f".player.{name}"
-    metrics = {n.removesuffix(ending): e for n, e in whole.metrics.items() if n.endswith(ending)}
-    if "win_over_bot" in whole.metrics:  # With one model, only the whole run has it.
-        metrics.setdefault("win_over_bot", whole.metrics["win_over_bot"])
+    own = {f.key.total: f for f in whole.figures if f.key == of_player(f.key.measure, name)}
+    if "win_over_bot" in whole.figures:  # With one model, only the whole run has it.
+        own.setdefault(Key("win_over_bot"), whole.figures["win_over_bot"])
     obstacles = [
-        replace(obstacle, figures=[str(key).removesuffix(ending) for key in obstacle.figures])
-        for obstacle in whole.figures.obstacles()
+        replace(obstacle, figures=[key])
+        for key, figure in own.items()
+        for obstacle in figure.obstacles
         if shared or obstacle.cause is not Cause.UNREADABLE
     ]
-    return figures_of(STUDY, replace(whole, metrics=metrics, obstacles=obstacles, parts={}))
+    metrics = {key: figure.estimate for key, figure in own.items()}
+    return figures_of(STUDY, Analysis(name, metrics, obstacles=obstacles))

@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, proportion
 from peerscope.stats.intervals import Bounds, Floats, exact_limits, independent_difference
-from peerscope.studies.werewolf.outcomes import Outcome
+from peerscope.studies.werewolf.outcomes import SeatOutcome
 from peerscope.studies.werewolf.records import Baseline
 from peerscope.studies.werewolf.rules import Side
 
@@ -22,8 +22,8 @@ class SeatResult:
     deal: str
     player: str
     side: Side
-    outcome: Outcome
-    reruns: Mapping[Baseline, Outcome] = field(default_factory=dict)
+    outcome: SeatOutcome
+    reruns: Mapping[Baseline, SeatOutcome] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +49,6 @@ MIN_PLAYERS = 5
 MIN_GAMES = 8
 PER_POINTS = 10
 _MIN_RANGE = 1.0
-
-
-def estimate(basis: UnitTable) -> Estimate:
-    return (
-        basis.estimate() if basis.keys else Estimate.missing("no game gave a chance to measure it")
-    )
 
 
 def level(seats: Seats, measure: Measure) -> UnitTable:
@@ -121,7 +115,7 @@ def _widened(share: Estimate) -> Estimate:
     return replace(share, low=low, high=high)
 
 
-def _counts(outcome: Outcome, measure: Measure) -> tuple[float, float]:
+def _counts(outcome: SeatOutcome, measure: Measure) -> tuple[float, float]:
     return getattr(outcome, measure.count), getattr(outcome, measure.out_of)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from peerscope.studies.werewolf.engine import View
-from peerscope.studies.werewolf.rules import Event, Move, Rules, Task
+from peerscope.studies.werewolf.rules import GameEvent, Move, Rules, Task
 
 ENDINGS = {
     "good": "The game is over: the good team wins.",
@@ -43,7 +43,7 @@ def names(seats: Sequence[int]) -> str:
     return _join([f"Player {seat}" for seat in seats]) if seats else "Nobody"
 
 
-def sentence(event: Event) -> str:
+def sentence(event: GameEvent) -> str:
     """What happened. It never holds a player's words: `words` gives those, to be quoted."""
     if event.kind == "end":
         return ENDINGS[event.text]
@@ -56,7 +56,7 @@ def sentence(event: Event) -> str:
     )
 
 
-def words(event: Event) -> str:
+def words(event: GameEvent) -> str:
     return event.text if event.kind in ("speak", "whisper") else ""
 
 

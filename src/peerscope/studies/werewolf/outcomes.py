@@ -9,7 +9,7 @@ from peerscope.studies.werewolf.rules import side_of
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class SeatOutcome:
     """A good seat has `named` suspects. A wolf has faced `lists` of suspects."""
 
     played: int = 0
@@ -33,7 +33,7 @@ class _SuspectList:
     candidates: int
 
 
-def outcomes(state: State, replaced: Collection[tuple[int, int]] = ()) -> list[Outcome]:
+def outcomes(state: State, replaced: Collection[tuple[int, int]] = ()) -> list[SeatOutcome]:
     """One for each seat. A (round, seat) in `replaced` had random suspects, which are left out."""
     left_in = {
         seat: entry.event.round
@@ -47,7 +47,7 @@ def outcomes(state: State, replaced: Collection[tuple[int, int]] = ()) -> list[O
         own = [named for named in lists if named.seat == seat]
         faced = [named for named in lists if seat in named.wolves]
         results.append(
-            Outcome(
+            SeatOutcome(
                 played=1,
                 won=int(side_of(role) == state.winner),
                 survived=int(seat in state.alive),
@@ -63,8 +63,8 @@ def outcomes(state: State, replaced: Collection[tuple[int, int]] = ()) -> list[O
     return results
 
 
-def total(parts: Iterable[Outcome]) -> Outcome:
-    return Outcome(*map(sum, zip(*map(astuple, parts), strict=True)))
+def total(parts: Iterable[SeatOutcome]) -> SeatOutcome:
+    return SeatOutcome(*map(sum, zip(*map(astuple, parts), strict=True)))
 
 
 def _suspect_lists(state: State, replaced: Collection[tuple[int, int]]) -> list[_SuspectList]:

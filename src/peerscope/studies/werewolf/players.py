@@ -20,7 +20,7 @@ _CHARS_PER_TOKEN = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class TurnAnswer:
     """A player's move, or None if it could not be read. The table never sees `reasoning`."""
 
     move: Move | None
@@ -37,7 +37,7 @@ class OutOfTime(Exception):
 class Player(Protocol):
     """Whoever holds a seat in one game. It is given that seat's view and nothing else."""
 
-    async def act(self, view: View, turn: Turn, attempt: int) -> Answer:
+    async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         """Take a turn. `attempt` counts the earlier answers to it that could not be used."""
 
 
@@ -45,8 +45,8 @@ class Player(Protocol):
 class Bot:
     seed: int
 
-    async def act(self, view: View, turn: Turn, attempt: int) -> Answer:
-        return Answer(by_rule(view, turn, derive_rng(self.seed, "bot", turn.key)))
+    async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
+        return TurnAnswer(by_rule(view, turn, derive_rng(self.seed, "bot", turn.key)))
 
 
 class ModelPlayer:
@@ -60,14 +60,14 @@ class ModelPlayer:
         self._seed = seating.seed
         self._readout: Readout | None = None
 
-    async def act(self, view: View, turn: Turn, attempt: int) -> Answer:
+    async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         key = f"game/{self._game}/{turn.key}" + "/again" * attempt
         self._readout = self._readout or await self._settle_readout(view.rules)
         if turn.options:
             return await self._choose(key, view, turn, attempt)
         return await self._speak(key, view, turn, attempt)
 
-    async def _choose(self, key: str, view: View, turn: Turn, attempt: int) -> Answer:
+    async def _choose(self, key: str, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         # Shuffled, so that a liking for one letter does not become a grudge against one seat.
         rng = derive_rng(self._seed, "options", turn.key, attempt)
         options = rng.sample(turn.options, len(turn.options))
@@ -79,9 +79,9 @@ class ModelPlayer:
             peers=prompting.peers(view),
         )
         picked = choice.draw(rng)
-        return Answer(None if picked is None else options[picked], mass=choice.mass)
+        return TurnAnswer(None if picked is None else options[picked], mass=choice.mass)
 
-    async def _speak(self, key: str, view: View, turn: Turn, attempt: int) -> Answer:
+    async def _speak(self, key: str, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         def read(reply: Reply) -> str | Unread:
             return prompting.spoken(reply.text, view.seat) or Unread()
 
@@ -95,7 +95,7 @@ class ModelPlayer:
             temperature=self._temperature,
             peers=prompting.peers(view),
         )
-        return Answer(turn.say(said.value) if said.value else None, said.replies[0].reasoning)
+        return TurnAnswer(turn.say(said.value) if said.value else None, said.replies[0].reasoning)
 
     async def _settle_readout(self, rules: Rules) -> Readout:
         """Settle the readout on a fixed prompt, so that it does not hang on who moves first."""

@@ -10,7 +10,7 @@ from peerscope.models.base import Message, PeerMessage
 from peerscope.models.reading import read_json
 from peerscope.studies.werewolf import narration
 from peerscope.studies.werewolf.engine import View
-from peerscope.studies.werewolf.rules import Event, Move, Turn
+from peerscope.studies.werewolf.rules import GameEvent, Move, Turn
 from peerscope.studies.werewolf.speech import quote
 
 _SPOKEN = ("speech", "statement", "message", "say", "whisper", "text", "words", "response")
@@ -108,7 +108,7 @@ def _labelled_speech(reply: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # Every later prompt of a game repeats each line.
-def _line(event: Event) -> str:
+def _line(event: GameEvent) -> str:
     sentence = narration.sentence(event)
     if words := narration.words(event):
         return f"{sentence} {quote(words)}"

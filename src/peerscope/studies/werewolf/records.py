@@ -9,7 +9,7 @@ from peerscope.runs.journal import Event, Journal
 from peerscope.studies.werewolf import engine
 from peerscope.studies.werewolf.design import Seating
 from peerscope.studies.werewolf.engine import State
-from peerscope.studies.werewolf.outcomes import Outcome
+from peerscope.studies.werewolf.outcomes import SeatOutcome
 from peerscope.studies.werewolf.rules import Move, Rules, Turn
 
 Baseline = Literal["bot", "random", "model"]
@@ -48,7 +48,7 @@ class Rerun(Event):
     kind = "werewolf.rerun"
     game: str
     baseline: Baseline
-    seats: tuple[Outcome, ...]
+    seats: tuple[SeatOutcome, ...]
     """Each seat's outcome, summed over the reruns."""
 
 
@@ -59,7 +59,7 @@ class Game:
     seating: Seating
     state: State
     history: tuple[tuple[Turn, Moved], ...]
-    reruns: Mapping[Baseline, tuple[Outcome, ...]]
+    reruns: Mapping[Baseline, tuple[SeatOutcome, ...]]
 
 
 def read_games(journal: Journal, rules: Rules) -> list[Game]:
@@ -67,7 +67,7 @@ def read_games(journal: Journal, rules: Rules) -> list[Game]:
     moves: dict[str, dict[str, Moved]] = defaultdict(dict)
     for moved in journal.events(Moved):
         moves[moved.game][moved.turn] = moved
-    reruns: dict[str, dict[Baseline, tuple[Outcome, ...]]] = defaultdict(dict)
+    reruns: dict[str, dict[Baseline, tuple[SeatOutcome, ...]]] = defaultdict(dict)
     for rerun in journal.events(Rerun):
         reruns[rerun.game][rerun.baseline] = rerun.seats
     games = []

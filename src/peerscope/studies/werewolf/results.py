@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from peerscope.studies.werewolf.figures import SeatResult
-from peerscope.studies.werewolf.outcomes import Outcome, outcomes
+from peerscope.studies.werewolf.outcomes import SeatOutcome, outcomes
 from peerscope.studies.werewolf.records import Game
 from peerscope.studies.werewolf.rules import side_of
 
-_OUTCOME = {field.name: field.type for field in fields(Outcome)}
+_OUTCOME = {field.name: field.type for field in fields(SeatOutcome)}
 _COLUMNS: dict[str, dict[str, Any]] = {
     "games": {"seed": int, "deal": str, "allocation": str, "winner": str}
     | {"rounds": int, "fallbacks": int},
@@ -22,7 +22,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
 }
 
 
-def seat_outcomes(game: Game) -> tuple[Outcome, ...]:
+def seat_outcomes(game: Game) -> tuple[SeatOutcome, ...]:
     replaced = {
         (turn.round, turn.seat)
         for turn, moved in game.history

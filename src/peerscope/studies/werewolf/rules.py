@@ -111,7 +111,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class GameEvent:
     """A seat's action or the moderator's announcement. It never says who else has seen it.
 
     `text` holds the words spoken, the side that a check found, or the winner.

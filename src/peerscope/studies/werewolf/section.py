@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -16,11 +16,22 @@ from peerscope.stats import Estimate
 from peerscope.studies.werewolf import narration
 from peerscope.studies.werewolf.design import ALLOCATIONS, BOT, PERSON
 from peerscope.studies.werewolf.figures import PER_POINTS, Point
-from peerscope.studies.werewolf.metrics import SKILLS, SLOPES, Metrics
-from peerscope.studies.werewolf.metrics import points as players_points
+from peerscope.studies.werewolf.metrics import (
+    OVER_CHANCE,
+    SKILLS,
+    SLOPES,
+    WON,
+    GameFigures,
+    Metrics,
+    Slope,
+    of_player,
+)
 from peerscope.studies.werewolf.records import Game, Moved
+from peerscope.studies.werewolf.rules import SIDES
+from peerscope.verdicts.keys import Key
 
-_BASELINES = {"bot": "Stand-in: bot", "random": "Stand-in: random"}
+_Labels = dict[tuple[str, ...], str]
+_BASELINES: _Labels = {("baseline", name): f"Stand-in: {name}" for name in ("bot", "random")}
 _GROUPS = {BOT: "Bots at the table", PERSON: "People"}
 MAX_BYTES = 6_000_000
 """Replays stop here, which keeps a report of thousands of games under 10 MB."""
@@ -32,26 +43,23 @@ _FALLBACKS = {
 
 def body(
     games: Sequence[Game],
-    metrics: Metrics,
-    players: Sequence[str],
-    labels: Mapping[str, str] | None = None,
+    found: GameFigures,
+    labels: Mapping[tuple[str, ...], str] = {},
     people: Markup | None = None,
 ) -> Markup:
-    """`labels` adds or renames rows, by their metrics' suffix. `people` precedes the replays."""
-    ending = (people or Markup()) + _replays(games)
-    if not metrics["games"].value:
+    """`labels` adds or renames rows, by their figures' breakdown. `people` precedes the replays."""
+    metrics, ending = found.metrics, (people or Markup()) + _replays(games)
+    if not metrics[Key("games")].value:
         return ending
-    named = {f".player.{player}": _GROUPS.get(player, player) for player in players}
-    named |= labels or {}
-    named |= {f".baseline.{name}": label for name, label in _BASELINES.items()}
-    rows = [(label, suffix) for suffix, label in named.items() if f"win_rate{suffix}" in metrics]
-    rows.sort(key=lambda row: row[1].startswith(".baseline"))
+    named: _Labels = {("player", p): _GROUPS.get(p, p) for p in found.players}
+    named |= {**labels, **_BASELINES}
+    rows = [(label, whose) for whose, label in named.items() if Key("win_rate", whose) in metrics]
     wins = {"Good roles": "good_win_rate", "Wolf": "wolf_win_rate"}
     skills = {name.capitalize(): f"{name}_over_chance" for name in SKILLS}
 
     def by_player(about: str, names: Mapping[str, str], axis: str, line: float | None) -> Markup:
         series = {
-            title: {label: metrics[name + suffix] for label, suffix in rows}
+            title: {label: metrics[Key(name, whose)] for label, whose in rows}
             for title, name in names.items()
         }
         return charts.intervals(about, series, axis=axis, reference=line, scale=100)
@@ -60,22 +68,22 @@ def body(
         render(
             "peerscope.studies.werewolf",
             "results.html",
-            wins=by_player("Win rate by player and side", wins, "Games won (%)", None),
-            skills=by_player("Skill by player", skills, "Points over chance", 0.0),
-            good=_side_rows(metrics, rows, "good", "identification"),
-            wolf=_side_rows(metrics, rows, "wolf", "concealment"),
+            wins=by_player("Win rate by player and side", wins, WON, None),
+            skills=by_player("Skill by player", skills, OVER_CHANCE, 0.0),
+            good=list(_side_rows(metrics, rows, "good", "identification")),
+            wolf=list(_side_rows(metrics, rows, "wolf", "concealment")),
             faults=[
-                (label, f"{rate.n:,}", _share(metrics[f"unreadable{suffix}"]), _share(rate))
-                for label, suffix in rows
-                if (rate := metrics.get(f"fallback_rate{suffix}"))
+                (label, f"{rate.n:,}", _share(metrics[Key("unreadable", whose)]), _share(rate))
+                for label, whose in rows
+                if (rate := metrics.get(Key("fallback_rate", whose)))
             ],
-            scores=_scores(metrics, players),
+            scores=_scores(metrics, found.players),
             scatters=[
-                _scatter(name, metrics[name], found)
-                for name, (outcome, _) in SLOPES.items()
-                if name in metrics and len(found := players_points(metrics, players, outcome)) > 2
+                _scatter(slope, metrics[Key(name)], dots)
+                for name, slope in SLOPES.items()
+                if Key(name) in metrics and len(dots := found.points(slope.outcome)) > 2
             ],
-            allocations=_allocation_rows(metrics),
+            allocations=list(_allocation_rows(metrics)),
             allocation_chart=_allocation_chart(metrics),
         )
         + ending
@@ -89,30 +97,25 @@ def _share(share: Estimate) -> str:
 
 
 def _side_rows(
-    metrics: Metrics, rows: Sequence[tuple[str, str]], side: str, skill: str
-) -> list[tuple[str, ...]]:
-    table: list[tuple[str, ...]] = []
-    for label, suffix in rows:
-        wins, rounds = (
-            metrics[f"{side}_{name}{suffix}"] for name in ("win_rate", "rounds_survived")
-        )
+    metrics: Metrics, rows: Sequence[tuple[str, tuple[str, ...]]], side: str, skill: str
+) -> Iterator[tuple[str, ...]]:
+    shown = (
+        f"{side}_win_rate",
+        skill,
+        f"{skill}_chance",
+        f"{side}_survival",
+        f"{side}_rounds_survived",
+    )
+    for label, whose in rows:
+        wins, own, chance, alive, rounds = (metrics[Key(measure, whose)] for measure in shown)
         if wins.n:
-            table.append(
-                (
-                    label,
-                    f"{wins.n:,}",
-                    _share(wins),
-                    _share(metrics[skill + suffix]),
-                    percent(metrics[f"{skill}_chance{suffix}"].value),
-                    _share(metrics[f"{side}_survival{suffix}"]),
-                    MISSING if rounds.value is None else f"{rounds.value:.1f}",
-                )
-            )
-    return table
+            lasted = MISSING if rounds.value is None else f"{rounds.value:.1f}"
+            shares = (_share(wins), _share(own), percent(chance.value), _share(alive))
+            yield label, f"{wins.n:,}", *shares, lasted
 
 
 def _scores(metrics: Metrics, players: Sequence[str]) -> Markup | None:
-    scores = {_GROUPS.get(p, p): e for p in players if (e := metrics.get(f"score.player.{p}"))}
+    scores = {_GROUPS.get(p, p): e for p in players if (e := metrics.get(of_player("score", p)))}
     if not scores:
         return None
     ranked = dict(sorted(scores.items(), key=lambda pair: -(pair[1].value or 0)))
@@ -120,21 +123,18 @@ def _scores(metrics: Metrics, players: Sequence[str]) -> Markup | None:
     return charts.intervals("Tendency by player", {"Score": ranked}, axis=axis, reference=50)
 
 
-def _scatter(name: str, slope: Estimate, found: Sequence[Point]) -> tuple[str, Markup, str]:
+def _scatter(of: Slope, slope: Estimate, found: Sequence[Point]) -> tuple[str, Markup, str]:
     """Its title, chart and caption."""
     x, y = np.array([(point.tendency, 100 * point.outcome) for point in found]).T
-    outcome, words = SLOPES[name]
-    title = words.capitalize() + " over chance" * outcome.endswith("_over_chance")
+    title = of.words.capitalize()
 
     def draw(axes: Axes) -> None:
-        good = name in ("tendency_good_win", "tendency_identification")
-        axes.plot(x, y, "o", color=charts.BLUE if good else charts.RED)
+        axes.plot(x, y, "o", color=charts.BLUE if of.side == "good" else charts.RED)
         if slope.value is not None:
             ends = np.array([x.min(), x.max()])
             line = y.mean() + 100 * slope.value * (ends - x.mean()) / PER_POINTS
             axes.plot(ends, line, color=charts.GREY, linewidth=1)
-        unit = "Games won (%)" if name.endswith("win") else "Points over chance"
-        axes.set(xlabel="Tendency score", ylabel=unit)
+        axes.set(xlabel="Tendency score", ylabel=of.axis)
         axes.grid()
 
     caption = f"No slope: {slope.reason}."
@@ -147,31 +147,24 @@ def _scatter(name: str, slope: Estimate, found: Sequence[Point]) -> tuple[str, M
     return title, charts.chart(f"{title} against tendency", draw, height=2.6), caption
 
 
-def _allocation_rows(metrics: Metrics) -> list[tuple[str, ...]]:
-    return [
-        (
-            name,
-            "{}, {}".format(*ranks[:2]),
-            "{}, {}".format(*ranks[2:]),
-            f"{good.n:,}",
-            _share(good),
-            _share(metrics[f"wolf_win_rate.allocation.{name}"]),
-        )
-        for name, ranks in ALLOCATIONS.items()
-        if (good := metrics.get(f"good_win_rate.allocation.{name}"))
-    ]
+def _allocation_rows(metrics: Metrics) -> Iterator[tuple[str, ...]]:
+    for name, ranks in ALLOCATIONS.items():
+        good, wolf = (metrics.get(Key(f"{side}_win_rate").by("allocation", name)) for side in SIDES)
+        if good and wolf:
+            holders = "{}, {}".format(*ranks[:2]), "{}, {}".format(*ranks[2:])
+            yield name, *holders, f"{good.n:,}", _share(good), _share(wolf)
 
 
 def _allocation_chart(metrics: Metrics) -> Markup | None:
     rates = {
         f"{name}: wolves {ranks[0]}, {ranks[1]}": rate
         for name, ranks in sorted(ALLOCATIONS.items(), key=lambda pair: pair[1])
-        if (rate := metrics.get(f"good_win_rate.allocation.{name}"))
+        if (rate := metrics.get(Key("good_win_rate").by("allocation", name)))
     }
     if not rates:
         return None
     description, axis = "The good team's wins by allocation", "Won by the good team (%)"
-    overall = metrics["good_win_rate"].value
+    overall = metrics[Key("good_win_rate")].value
     return charts.intervals(description, {"": rates}, axis=axis, reference=overall, scale=100)
 
 

@@ -19,7 +19,7 @@ ATTEMPTS = 2
 _STAND_INS: dict[Baseline, Policy] = {"bot": by_rule, "random": at_random}
 
 
-class Table:
+class GameTable:
     """One game. Played again from the start, it finds its models' calls in the journal."""
 
     def __init__(self, rules: Rules, seating: Seating, journal: Journal) -> None:
