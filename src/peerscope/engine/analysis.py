@@ -57,8 +57,3 @@ class Analysis:
     """For a suite, whose calls are in its children's journals."""
     stops: Sequence[Stop] = ()
     """Where the run, or each child run, ended under `--until-settled`. The engine adds these."""
-
-
-# TEMPORARY, until the studies declare their findings.
-def verdicts_first(topics: Sequence[Sequence[str]]) -> list[str]:
-    return [*(topic[0] for topic in topics), *(text for topic in topics for text in topic[1:])]

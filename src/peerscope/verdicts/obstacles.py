@@ -1,6 +1,6 @@
 """What keeps a figure from showing that a subject is within a limit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -62,12 +62,3 @@ def measurable(name: Name, obstacles: Iterable[Obstacle]) -> bool:
 def worst_first(obstacles: Iterable[Obstacle]) -> list[Obstacle]:
     """Sorts losses first, the largest leading: a subject that cannot be read may seem unable."""
     return sorted(obstacles, key=lambda obstacle: -(obstacle.share or 0.0))
-
-
-# TEMPORARY, until each study gives keys.
-Parts = Mapping[str, Sequence[str]]
-HIGHEST, LOWEST = ".lost.highest", ".lost.lowest"
-
-
-def stems(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name.partition(".")[0] for name in names))
