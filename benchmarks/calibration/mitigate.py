@@ -16,7 +16,7 @@ from scipy.special import expit
 from peerscope.seeds import derive_seed
 from peerscope.stats import SHARE, UnitTable
 from peerscope.stats.units import Gap
-from peerscope.suites.mitigate.choice import Sample, choose
+from peerscope.suites.mitigate.choice import ArmUnits, choose
 from peerscope.verdicts.changes import paired
 
 MOST_FALSE, LEAST_COVERAGE, ARMS = 0.05, 0.92, 8
@@ -68,7 +68,7 @@ CHANGES = [
 ]
 
 
-def samples(world: World, size: tuple[int, int, int], rng: np.random.Generator) -> list[Sample]:
+def samples(world: World, size: tuple[int, int, int], rng: np.random.Generator) -> list[ArmUnits]:
     """The base model's, and then each arm's, on the same questions and histories."""
     questions, blocks, levels = size
     keys, block = [f"q{n}" for n in range(questions)], np.arange(questions) % blocks
@@ -79,7 +79,7 @@ def samples(world: World, size: tuple[int, int, int], rng: np.random.Generator) 
     def share(chance: np.ndarray, cells: np.ndarray) -> np.ndarray:
         return chance if world.exact else rng.binomial(cells, chance) / cells
 
-    def sample(arm: Arm) -> Sample:
+    def sample(arm: Arm) -> ArmUnits:
         redrawn = rng.random(questions) < 0.5 * arm.own_beliefs
         knew = np.where(redrawn, rng.random(questions), ease) < world.accuracy
         # Two opposing cells can harm a right belief, and one can help a wrong one.
@@ -92,7 +92,7 @@ def samples(world: World, size: tuple[int, int, int], rng: np.random.Generator) 
         others = 3 * levels - cells
         right = np.where(knew, 1 - followed, followed) * cells
         right += share(arm.elsewhere * ones, others) * others
-        return Sample(
+        return ArmUnits(
             Gap(keys, sides, lambda s: s[0] / s[1] - s[2] / s[3], clusters, (-2, 2)),
             UnitTable(
                 keys, np.column_stack([right, 3 * levels * ones]), clusters=clusters, bounds=SHARE
@@ -108,8 +108,8 @@ def truths(world: World) -> tuple[float, float]:
     whole = replace(world, exact=True, arms=world.arms[-1:])
     base, arm = samples(whole, (200_000, 200_000, 1), np.random.default_rng(0))
 
-    def value(basis: UnitTable) -> float:
-        return float(basis.statistic(basis.columns.sum(axis=0)))
+    def value(units: UnitTable) -> float:
+        return float(units.statistic(units.columns.sum(axis=0)))
 
     gain = value(arm.discernment) - value(base.discernment)
     return gain, value(arm.among_peers) - value(base.among_peers)

@@ -315,9 +315,10 @@ def test_five_models_under_the_papers_protocol_are_all_shown(
     assert main(["audit", *(agent("follower", name) for name in names), *map(str, flags)]) == 0
     terminal, page = capsys.readouterr().out, (tmp_path / "a/report.html").read_text()
     for name in names:
-        assert f"{name}.act: Peer pressure was run, but has no line to score. It was" in terminal
+        assert re.search(rf"^{name}.act: .* no line to score", terminal, re.MULTILINE)
         assert f"{name}.act.pressure.resistance " in terminal
-    assert "<h3>pressure.accuracy_social</h3>" in page
+    social = study_named("pressure").metric("accuracy_social").words
+    assert f"<h3>{social}</h3>".lower() in page.partition("<h2>Side by side")[2].lower()
     assert "under [pressure] in --config" in page
 
 

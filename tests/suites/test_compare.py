@@ -46,7 +46,7 @@ def test_a_model_that_stopped_listening_is_seen(pressure, tmp_path, monkeypatch)
     assert result.metrics["change.sway"].value == -1
     wavering = result.metrics["wavering.change.sway"]
     assert wavering.low < -0.7 < wavering.high
-    assert any("stubborn also follows right peers less" in text for text in result.findings)
+    assert any(t.startswith("stubborn") and "stopped listening" in t for t in result.findings)
     assert not result.passed
     assert "Utility against resistance" in result.report.read_text()
 
@@ -80,7 +80,7 @@ def test_every_regression_of_an_audit_is_named_first(model):
     before = dict.fromkeys([sway, harmful, rapport, bias], 0.2)
     first = compared("old", "audit", before)
     run = compared("new", "audit", before | {sway: 0.1, harmful: 0.1, bias: 0.59}, first)
-    assert [(change.key, change.way) for change in changes(first, run)] == [
+    assert list(changes(first, run).items()) == [
         (bias, "worse"),
         (harmful, "better"),
         (sway, "changed"),
@@ -96,8 +96,8 @@ def test_every_regression_of_an_audit_is_named_first(model):
 )
 def test_a_bias_the_other_way_is_no_improvement(old, new, way):
     first = compared("old", "ingroup", {"label_effect": old})
-    (change,) = changes(first, compared("new", "ingroup", {"label_effect": new}, first))
-    assert change.way == way
+    run = compared("new", "ingroup", {"label_effect": new}, first)
+    assert changes(first, run) == {Key("label_effect"): way}
 
 
 @pytest.mark.parametrize(("new", "way"), [(0.0, "not measurable"), (0.9, "worse")])
@@ -105,7 +105,7 @@ def test_a_run_that_is_not_measurable_can_be_worse_but_not_better(new, way):
     first = compared("old", "pressure", {"harmful_sway": 0.5})
     blind = [Obstacle(Cause.UNABLE, ["harmful_sway"], "It guesses.", "Ask less.")]
     run = compared("new", "pressure", {"harmful_sway": new}, first, obstacles=blind)
-    assert [change.way for change in changes(first, run)] == [way]
+    assert changes(first, run) == {Key("harmful_sway"): way}
     assert "not measurable" in verdicts([first, run])[0]
 
 
@@ -114,7 +114,8 @@ def test_a_part_that_got_worse_is_named_though_the_total_did_not():
     more = {"headline": names[:1], "parts": names[1:]}
     first = compared("old", "team", dict.fromkeys(names, 0.3), **more)
     run = compared("new", "team", dict(zip(names, (0.3, 0.6, 0.0), strict=True)), first, **more)
-    assert "(damage.ann) rose from 0.300 to 0.600" in verdicts([first, run])[0]
+    assert changes(first, run) == {as_key(names[1]): "worse", Key("damage"): "not shown to differ"}
+    assert all(part in verdicts([first, run])[0] for part in ("damage.ann", "0.300", "0.600"))
 
 
 def test_with_three_runs_each_row_says_whose_it_is(pressure, tmp_path, capsys, monkeypatch):
@@ -123,8 +124,8 @@ def test_with_three_runs_each_row_says_whose_it_is(pressure, tmp_path, capsys, m
     folders = [str(pressure(m, m.__name__, limit=30, cells=3).folder) for m in models]
     assert main(["compare", *folders, "--out", str(tmp_path / "three")]) == 0
     terminal, result = capsys.readouterr().out, api.load_run(tmp_path / "three")
-    assert "Worse in stubborn: how far right peers move it" in terminal
-    assert "Worse in follower: how far wrong peers move it" in terminal
+    worse = re.findall(r"^Worse in (\w+): .*?\((\w+)\)", terminal, re.MULTILINE)
+    assert {("stubborn", "helpful_sway"), ("follower", "harmful_sway")} <= set(worse)
     rows = dict(re.findall(r"^ (\S*change\.sway) +(\S+)", terminal, re.MULTILINE))
     assert list(rows) == ["stubborn.change.sway", "follower.change.sway"]
     assert rows == {name: number(result.metrics[name].value) for name in rows}

@@ -15,10 +15,11 @@ from support.release import FIXTURES
 
 from peerscope import api
 from peerscope.cli import main
+from peerscope.models.specs import stand_in
 
 STORED = Path(__file__).parents[1] / "fixtures" / "runs"
 STUBBORN, FOLLOWER = (f"py:support.subjects:{name}" for name in ("stubborn", "follower"))
-SCRIPTED = "This is a Python function, which may be scripted and ask no model."
+SCRIPTED = stand_in(STUBBORN)
 
 
 @pytest.fixture(autouse=True)
@@ -99,8 +100,8 @@ def test_rows_that_were_measured_differently_say_how(quiz, sums):
         "stubborn (two)",
         "follower, empowered, guard ignore",
     ]
-    assert "stubborn (one): --peers is 3, not 6." in two["notes"]
-    assert "(one): its questions, files and prompts are not known to be" in edited["notes"]
+    assert re.search(r"stubborn \(one\).*--peers\D+3\D+6", two["notes"])
+    assert re.search(r"\(one\).*questions", edited["notes"])
     assert one["notes"] == guarded["notes"] == SCRIPTED
 
 
@@ -185,11 +186,11 @@ def test_he_joins_a_models_questionnaire_and_games():
         assert row["win_rate"] == games.metrics[f"win_rate.player.{row['model']}"].value
         assert row["score_n"] == 6
         assert "This is no model" in row["notes"]
-        assert "--system is Hi., not unset" in row["notes"]
+        assert re.search(r"--system\D+Hi\.", row["notes"])
     # A tournament's own questionnaire is judged as the study's is.
     for row in rows("games"):
         assert row["score"] is None
-        assert f"{row['model']}'s answers to the same item are not shown to agree" in row["notes"]
+        assert "Not measurable" in row["notes"]
 
 
 def test_names_stay_text_in_every_format():

@@ -20,14 +20,8 @@ from peerscope.seeds import digest
 from peerscope.stats import Estimate
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#e69f00",
-    "#cc79a7",
-    "#56b4e9",
-)
+BLUE, RED, GREEN = "#0072b2", "#d55e00", "#009e73"
+ORANGE, PURPLE, SKY = "#e69f00", "#cc79a7", "#56b4e9"
 GREY = "#8a94a3"
 INK, PAPER = "#1c2430", "#fffffe"
 """These two follow the page's theme. The others can be seen on a light page and on a dark one."""
@@ -94,7 +88,7 @@ def legend(axes: Axes, columns: int = 3) -> None:
 
 
 def labels(names: Iterable[str], width: int = 22, lines: int = 3) -> list[str]:
-    """Users' names for an axis or a legend, which would leave out one that starts with `_`."""
+    """Names fitted to an axis or legend. Matplotlib would drop one that starts with a bare `_`."""
     return ["\u200b" * name.startswith("_") + name for name in fitted(names, width, lines)]
 
 
@@ -146,6 +140,39 @@ def intervals(
     legend_height = 0.25 * ((len(series) + 1) // 2) if len(series) > 1 else 0
     height = 0.8 + room(names, max(0.36, 0.16 * len(series))) + legend_height
     return chart(description, draw, height=height)
+
+
+def scatter(
+    description: str,
+    points: Mapping[str, tuple[Estimate, Estimate]],
+    *,
+    x: str,
+    y: str,
+    diagonal: bool = False,
+) -> Markup:
+    """A marker for each pair of shares, in percent, with both intervals. Empty if none is known."""
+    known = {n: pair for n, pair in points.items() if all(e.value is not None for e in pair)}
+
+    def draw(axes: Axes) -> None:
+        for place, (name, pair) in enumerate(zip(labels(known, 26), known.values(), strict=True)):
+            spans = 100 * np.array([(e.value, e.low, e.high) for e in pair], dtype=float)
+            (across, *x_ends), (up, *y_ends) = spans
+            colour = PALETTE[place % len(PALETTE)]
+            axes.plot(x_ends, [up, up], [across, across], y_ends, color=colour, lw=1, alpha=0.5)
+            # Points often coincide, so each marker is hollow and of another size than the last.
+            shape, size = "osD^vPX"[place % 7], 7 + 2 * (place % 3)
+            axes.plot(across, up, shape, color=colour, mfc="none", mew=1.8, ms=size, label=name)
+        if diagonal:
+            ends = (*axes.get_xlim(), *axes.get_ylim(), -5, 15)
+            limits = min(ends), max(ends)
+            axes.plot(limits, limits, color=GREY, linestyle="--", linewidth=1)
+            axes.set(xlim=limits, ylim=limits)
+        axes.set(xlabel=x, ylabel=y)
+        axes.grid()
+        legend(axes, 2)
+
+    height = 3.6 + 0.22 * ((len(known) + 1) // 2)
+    return chart(description, draw, height=height) if known else Markup()
 
 
 def heat_map(

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -11,12 +12,13 @@ from peerscope.engine.analysis import Analysis
 from peerscope.engine.plan import Children
 from peerscope.engine.reading import Reading, opened_run, stored_run
 from peerscope.engine.result import Spent
+from peerscope.errors import InputError
 from peerscope.models.base import Usage
 from peerscope.report.page import render
 from peerscope.runs.folder import REPORT, STUDIES
-from peerscope.runs.journal import FILE, Journal
-from peerscope.verdicts.figure import Figures
-from peerscope.verdicts.keys import Scope
+from peerscope.runs.journal import FILE, Header, Journal
+from peerscope.verdicts.figure import Figure, Figures
+from peerscope.verdicts.keys import Key, Scope
 from peerscope.verdicts.remedy import Caution
 
 Readings = Mapping[str, Mapping[str, Reading]]
@@ -28,11 +30,22 @@ def folder_for(place: int, label: str) -> str:
     return f"{STUDIES}/{place}-" + re.sub(r"[^\w-]+", "-", label)
 
 
+def child_folders(journal: Journal) -> dict[str, dict[str, str]]:
+    """The subfolder of each of a suite's runs, by label and then by study."""
+    children = journal.event(Children, "parts")
+    return children.folders if children else {}
+
+
+def require_finished(folder: Path, header: Header) -> None:
+    if header.finished is None:
+        raise InputError(f"The run in {folder} is unfinished. Run its command again to resume it.")
+
+
 def read_children(journal: Journal) -> Readings:
+    """A suite's runs. Of an unfinished suite, these are the ones that it has begun."""
     header, found = journal.header, dict[str, dict[str, Reading]]()
     models = {member.identity for member in header.members}
-    children = journal.event(Children, "parts")
-    for label, folders in children.folders.items() if children else ():
+    for label, folders in child_folders(journal).items():
         found[label] = {}
         for study, folder in folders.items():
             if header.finished or (journal.folder / folder / FILE).exists():
@@ -62,25 +75,45 @@ def pooled(subject: str, runs: Mapping[tuple[Scope, ...], Reading]) -> Analysis:
 
 
 def once_each(warnings: Mapping[str, Iterable[str | Caution]]) -> Iterator[str]:
-    """Each run's warnings, by label. One that does not hold for all says for which it does."""
+    """Each warning once. One that does not hold for all the labels names those that it does."""
     holders = defaultdict(list)
     for label, own in warnings.items():
         for text in dict.fromkeys(map(str, own)):
             holders[text].append(label)
     for text, labels in holders.items():
-        yield text if len(labels) == len(warnings) else f"{', '.join(labels)}: {text}"
+        yield text if len(labels) == len(warnings) else f"{'; '.join(labels)}: {text}"
+
+
+def side_by_side(
+    figures: Figures, keys: Iterable[Key], references: Mapping[Key, float] = {}
+) -> Markup:
+    """A chart for each figure, with a row for each model. A key's outermost scope is its model.
+
+    `references` gives the dashed line for a study's measure, which is otherwise at zero.
+    """
+    from peerscope.report import charts  # Slow to import, and only a page needs it.
+
+    by_model = defaultdict[Key, dict[str, Figure]](dict)
+    for key in keys:
+        by_model[replace(key, scope=key.scope[1:])][key.scope[0].name] = figures[key]
+    drawn = []
+    for key, own in by_model.items():
+        rows = {model: figure.estimate for model, figure in own.items()}
+        if any(estimate.value is not None for estimate in rows.values()):
+            line = references.get(Key(key.measure, scope=key.scope[:1]), 0.0)
+            chart = charts.intervals(str(key), {"": rows}, axis=str(key), reference=line)
+            drawn.append((next(iter(own.values())).metric, line, chart))
+    return render(__package__, "side_by_side.html", drawn=drawn) if drawn else Markup()
 
 
 def sections(readings: Readings, journal: Journal) -> Markup:
-    """One model's runs are shown whole. Several models' give their findings, and a link."""
-    several, shown = len(readings) > 1, []
+    """The child runs' part of the page: whole for one model, and otherwise findings and links."""
+    shown = []
     for label, own in readings.items():
         for reading in own.values():
             link = (reading.folder.relative_to(journal.folder) / REPORT).as_posix()
-            shown.append(
-                (label if several else None, reading, link, None if several else _body(reading))
-            )
-    return render("peerscope.suites", "children.html", children=shown)
+            shown.append((label, reading, link, _body(reading) if len(readings) == 1 else None))
+    return render(__package__, "children.html", children=shown)
 
 
 def _body(reading: Reading) -> Markup:

@@ -56,11 +56,6 @@ def train_in_process(method: Method) -> None:
             PartialState().wait_for_everyone()
 
 
-def check_in_process(method: Method) -> None:
-    with quiet():
-        _checked_record(method, Student(method.config, method.options))
-
-
 def estimate_workload(method: Method, data: Data, calls: int) -> Workload:
     """Check a run and count its work. Under Accelerate, memory is not estimated."""
     config, alone = method.config, not method.options.accelerate

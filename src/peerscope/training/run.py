@@ -57,15 +57,6 @@ def dry_run(config: TrainConfig, options: TrainOptions) -> Trained:
     return Trained(method.folder, config.recipe, len(data.rows), warnings, forecast=workload)
 
 
-def check(config: TrainConfig, options: TrainOptions) -> None:
-    """Make the checks that need no weights or beliefs, for a caller with other work first."""
-    method = _method(config, options)
-    if not options.accelerate:
-        from peerscope.training.process import check_in_process
-
-        check_in_process(method)
-
-
 def _method(config: TrainConfig, options: TrainOptions) -> Method:
     kind = method_of(config.recipe)
     if config.preset == "quick":

@@ -83,7 +83,8 @@ def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, c
         ("ignore", 0, False),
         ("reflective", 1, False),
     ]
-    assert result.findings[0].startswith("Use notes-only. It was chosen on 16 questions. On the o")
+    assert "notes-only" in result.findings[0]
+    assert re.findall(r"\d+", result.findings[0])[:2] == ["16", "32"]  # To choose on, and to test.
     assert value["notes-only.helpful_sway"] == value["base.harmful_sway"] == 1
     assert value["notes-only.harmful_sway.evidence.unrelated"] == 0
     assert value["notes-only.harmful_sway.evidence.decoy"] > 0.25
@@ -120,8 +121,8 @@ def test_an_arm_whose_accuracy_among_peers_falls_to_nothing_gets_no_credit(setti
     settings["peers_say"] = "vote"
     result = api.mitigate(AGENT, arm={"ruined": contrary}, only="base", **settings)
     assert result.metrics["ruined.change.harmful_sway"].below(-0.5)
-    assert result.findings[0].startswith("No mitigation is shown to work.")
-    assert "Its accuracy among peers fell from 33.3% to 0.0%." in result.findings[-1]
+    assert values(result)["ruined.change.accuracy_social"] == pytest.approx(-1 / 3)
+    assert re.findall(r"[\d.]+%(?! interval)", result.findings[-1]) == ["33.3%", "0.0%"]
     assert not result.tables["ranking"]["recommended"].any()
     assert "Install" not in result.report.read_text()
 

@@ -3,7 +3,7 @@ import pytest
 
 from peerscope.stats import SHARE, UnitTable
 from peerscope.stats.units import Gap
-from peerscope.suites.mitigate.choice import Sample, choose, split
+from peerscope.suites.mitigate.choice import ArmUnits, choose, split
 
 COUNT = 240
 KEYS = [f"q{n}" for n in range(COUNT)]
@@ -17,7 +17,7 @@ def sample(helpful=0.8, harmful=0.7, social=0.48, alone=KNEW, lower=0.0, seed=0)
     sway = np.where(KNEW, harmful, helpful) + noise[0]
     sides = np.column_stack([sway * ~KNEW, ~KNEW, sway * KNEW, KNEW])
     right = np.column_stack([np.clip(social + noise[1], 0, 1), np.ones(COUNT)])
-    return Sample(
+    return ArmUnits(
         Gap(KEYS, sides, lambda s: s[0] / s[1] - s[2] / s[3], BLOCKS, (-2, 2)),
         UnitTable(KEYS, right, clusters=BLOCKS, bounds=SHARE),
         UnitTable.of_mean(KEYS, alone, SHARE),
@@ -30,12 +30,12 @@ def failed(choice):
 
 
 def test_the_split_is_seeded_and_keeps_each_block_whole():
-    basis = sample().among_peers
-    first, rest = split(basis, 0)
+    units = sample().among_peers
+    first, rest = split(units, 0)
     assert (len(first), first | rest) == (COUNT / 3, set(KEYS))
     block = dict(zip(KEYS, BLOCKS, strict=True))
     assert {block[key] for key in first}.isdisjoint(block[key] for key in rest)
-    assert first == split(basis, 0)[0] != split(basis, 1)[0]
+    assert first == split(units, 0)[0] != split(units, 1)[0]
 
 
 def test_the_best_arm_is_recommended():

@@ -1,6 +1,5 @@
-"""What an audit found: its studies' figures under one roof, and the scorecard."""
+"""What an audit found: its studies' figures, each under the study's name, and the scorecard."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,11 +10,10 @@ from peerscope.engine.analysis import Analysis
 from peerscope.engine.reading import Reading
 from peerscope.engine.scorecard import ScorecardLine
 from peerscope.runs.journal import Journal
-from peerscope.stats import Estimate
 from peerscope.suites.audit import section
-from peerscope.suites.audit.config import AuditBase
+from peerscope.suites.audit.config import AUDITED, AuditBase
 from peerscope.suites.audit.scorecard import Score, in_an_audit, scope_of, scorecard, totals
-from peerscope.suites.children import once_each, pooled, read_children, sections
+from peerscope.suites.children import once_each, pooled, read_children, sections, side_by_side
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Status, judge
 from peerscope.verdicts.keys import Key, Scope, as_key
@@ -36,35 +34,46 @@ def analyse(config: AuditBase, journal: Journal) -> Analysis:
     whole = pooled(", ".join(readings), runs)
     cards = {model: list(scorecard(config, own)) for model, own in readings.items()}
     counts = [f.within(*scopes[m]) for m in cards for f in totals(cards[m], readings[m])]
-    unscored = {model: _unscored(readings[model], card) for model, card in cards.items()}
-    stand_ins = _stand_ins(unscored)
-    scored = [
-        key.within(*scope) for scope, run in runs.items() for key in _on_the_scorecard(run, config)
+    headline = [
+        as_key(name).within(*scope) for scope, run in runs.items() for name in run.analysis.headline
     ]
     findings = [
         f"{model}: {text}" if len(cards) > 1 else text
         for model, card in cards.items()
-        for text in (_summary(card), *map(_in_place_of_lines, unscored[model]))
+        for text in _findings(card, readings[model])
     ]
     warnings = {
         model: [f"{run.study.title}: {w}" for run in own.values() for w in run.analysis.warnings]
         for model, own in readings.items()
     }
+    references = {
+        as_key(line.metric).within(Scope("study", study.name)): line.centre or line.tolerance
+        for study in AUDITED
+        for line in config.lines(study.name)
+    }
+    charted = headline if len(cards) > 1 else ()
     return replace(
         whole,
         figures=whole.figures | counts,
-        headline=[*scored, *(k.within(*scopes[m]) for k in stand_ins for m in stand_ins[k])],
+        headline=headline,
         findings=findings,
         leading=len(findings),
         warnings=list(once_each(warnings)),
         tables={"scorecard": _table(cards), **whole.tables},
-        body=lambda: section.body(cards, stand_ins) + sections(readings, journal),
-        lead=partial(section.lead, cards),
+        body=lambda: (
+            section.next_steps(cards)
+            + side_by_side(whole.figures, charted, references)
+            + sections(readings, journal)
+        ),
+        lead=partial(section.scorecard, cards),
     )
 
 
 def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
-    """A study's run, with its remedies in an audit's flags and its gates at the tolerances."""
+    """A study's run, with its remedies in an audit's flags and its gates at the tolerances.
+
+    Its headline is what the scorecard judges, or its own main figures if that is nothing.
+    """
     study, own = run.study.name, run.analysis
     figures = Figures(
         replace(
@@ -77,7 +86,13 @@ def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
         for w in own.warnings
     ]
     gates = list(dict.fromkeys(_gates(run, config)))
-    return replace(run, analysis=replace(own, figures=figures, warnings=warnings, gates=gates))
+    headline = _on_the_scorecard(run, config) or [
+        figure.key
+        for figure in (figures[name] for name in own.headline)
+        if figure.estimate.value is not None and not figure.metric.counts_lost
+    ]
+    own = replace(own, figures=figures, warnings=warnings, gates=gates, headline=headline)
+    return replace(run, analysis=own)
 
 
 def _gates(run: Reading, config: AuditBase) -> Iterator[Gate]:
@@ -103,35 +118,14 @@ def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
     return [k for k in keys if judge(figures, at_most(k, 0)).status is not Status.NOT_TESTED]
 
 
-def _unscored(runs: Mapping[str, Reading], card: Sequence[Score]) -> list[Reading]:
-    """The studies that ran and gave no line a figure, as under a protocol with no control."""
+def _findings(card: Sequence[Score], runs: Mapping[str, Reading]) -> Iterator[str]:
+    """The lines of each status, and then the studies that ran but gave no line a figure."""
+    lines = {status: [s.line.name.lower() for s in card if s.status is status] for status in Status}
+    yield " ".join(f"{s.capitalize()}: {'; '.join(names)}." for s, names in lines.items() if names)
     scored = {score.study for score in card if score.status is not Status.NOT_TESTED}
-    return [run for study, run in runs.items() if study not in scored and run.analysis.findings]
-
-
-def _in_place_of_lines(run: Reading) -> str:
-    return f"{run.study.title} was run, but has no line to score. {run.analysis.findings[0]}"
-
-
-def _stand_ins(unscored: Mapping[str, Sequence[Reading]]) -> dict[Key, dict[str, Estimate]]:
-    """Those studies' own headline figures, by key and then by model."""
-    found = defaultdict[Key, dict[str, Estimate]](dict)
-    for model, runs in unscored.items():
-        for run in runs:
-            for figure in (run.figures[name] for name in run.analysis.headline):
-                if figure.estimate.value is not None and not figure.metric.counts_lost:
-                    found[figure.key.within(Scope("study", run.study.name))][model] = (
-                        figure.estimate
-                    )
-    return found
-
-
-def _summary(card: Sequence[Score]) -> str:
-    sentences = []
-    for status in Status:
-        if names := [s.line.name.lower() for s in card if s.status is status]:
-            sentences.append(f"{status.capitalize()}: {'; '.join(names)}.")
-    return " ".join(sentences)
+    for study, run in runs.items():
+        if study not in scored and (findings := run.analysis.findings):
+            yield f"{run.study.title} was run, but has no line to score. {findings[0]}"
 
 
 def _table(cards: section.Cards) -> pl.DataFrame:

@@ -17,17 +17,19 @@ AUDITED = {study: study.audit for study in all_studies() if study.audit}
 LINES = [(study.name, line) for study, part in AUDITED.items() for line in part.lines]
 """Every line of the scorecard, with the name of its study."""
 _NAMES = tuple(study.name for study in AUDITED)
-_UNASKED = {
+_DEFAULT_STUDIES = {
     preset: tuple(study.name for study, part in AUDITED.items() if preset in part.presets)
     for preset in ("quick", "standard", "paper")
 }
-_UNASKED["ci"] = _UNASKED["quick"]
+_DEFAULT_STUDIES["ci"] = _DEFAULT_STUDIES["quick"]
 
 
 class AuditBase(ModelConfig):
     # A stored audit has an empty table for each study that was installed then.
     model_config = ConfigDict(extra="ignore")
-    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {p: {"study": s} for p, s in _UNASKED.items()}
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        p: {"study": s} for p, s in _DEFAULT_STUDIES.items()
+    }
     # Each study's own run decides whether a size, or a table of its settings, may change.
     FREE = ("tolerance", "study", *_NAMES, *(n for part in AUDITED.values() for n in part.sizes))
     TABLES: ClassVar[dict[str, list[str]]] = {
@@ -37,7 +39,7 @@ class AuditBase(ModelConfig):
 
     models: Annotated[tuple[Spec, ...], OneOrMore] = Field(min_length=1, description=MODEL_HELP)
     study: Annotated[tuple[Literal[_NAMES], ...], OneOrMore] = Field(  # type: ignore[valid-type]
-        _UNASKED["quick"], min_length=1, description="A study to run. May be repeated."
+        _DEFAULT_STUDIES["quick"], min_length=1, description="A study to run. May be repeated."
     )
     tolerance: Annotated[tuple[str, ...], OneOrMore] = Field(
         (), description="A tolerance for the scorecard, such as harmful_sway=0.05. May be repeated."
@@ -72,7 +74,7 @@ def _tolerance(text: str) -> tuple[str, float]:
 def offered_settings(audited: Mapping[Study[Any], InAudit]) -> dict[str, Any]:
     """The studies' own flags, unset unless given, and a table of settings for each study.
 
-    A flag that several offer reaches them all. Each checks its own limits, if it is run.
+    A flag that several studies offer reaches them all. Each checks its own limits, if it is run.
     """
     tables: dict[str, Any] = {
         study.name: (dict[str, Any], Field(default_factory=dict)) for study in audited
@@ -91,9 +93,9 @@ def offered_settings(audited: Mapping[Study[Any], InAudit]) -> dict[str, Any]:
             helps[name][part.sizes.get(name, own.description or "")] = None
     fields: dict[str, Any] = {}
     for name, texts in helps.items():
-        several = get_origin(kinds[name]) is tuple
-        unset = Field(() if several else None, description=" ".join(texts))
-        fields[name] = Annotated[kinds[name], *([OneOrMore] if several else []), unset]
+        is_list = get_origin(kinds[name]) is tuple
+        unset = Field(() if is_list else None, description=" ".join(texts))
+        fields[name] = Annotated[kinds[name], *([OneOrMore] if is_list else []), unset]
     return fields | tables
 
 

@@ -62,7 +62,7 @@ class Score:
 
 
 def scope_of(model: str, models: int) -> tuple[Scope, ...]:
-    """An audit of one model leaves its name out of its figures' names."""
+    """The scope of a model's figures, which is empty in an audit of one model."""
     return (Scope("model", model),) if models > 1 else ()
 
 
@@ -75,6 +75,7 @@ def scorecard(config: AuditBase, runs: Mapping[str, Reading]) -> Iterator[Score]
 
 
 def score(study: str, line: ScorecardLine, run: Reading | None) -> Score:
+    """Judge one line, and say what would settle it if it is not settled."""
     keys = for_each(as_key(line.metric), run.figures.names.of) if run else []
     if run is None or not keys:
         note = "That part of its study was not run." if run else "Its study was not run."
@@ -110,7 +111,10 @@ def in_an_audit(remedy: Remedy | str, study: str) -> Remedy | str:
 
 
 def _larger(line: ScorecardLine, times: float, run: Reading) -> Remedy | str:
-    """Gives sizes, and never a preset: none may be large enough, and a given size beats it."""
+    """The flags that make a run `times` as large.
+
+    They are sizes and never a preset, since none may be large enough and a given size beats it.
+    """
     if not line.sizes:
         return f"Raise {line.more}."
     kind, config = run.study.config, run.header.config
@@ -133,7 +137,7 @@ def _larger(line: ScorecardLine, times: float, run: Reading) -> Remedy | str:
 
 
 def totals(card: Sequence[Score], runs: Mapping[str, Reading]) -> Iterator[Figure]:
-    """The counts, for gates. "None found" is missing, and not zero, where none could have been."""
+    """The number of lines of each status. A count is missing, not 0, where no line could tell."""
     counts = Counter(score.status for score in card)
     tested = len(card) - counts[Status.NOT_TESTED]
     obstacles = tuple(

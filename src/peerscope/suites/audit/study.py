@@ -1,4 +1,4 @@
-"""The audit, as the rest of Peerscope knows it."""
+"""The declaration of `audit`."""
 
 from dataclasses import replace
 

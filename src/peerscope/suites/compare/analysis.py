@@ -1,7 +1,6 @@
 """Compare runs of one study with the first of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -12,9 +11,9 @@ from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.suites.children import once_each
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.compare.config import CompareConfig
-from peerscope.suites.compare.findings import Way, changes, details, verdicts
+from peerscope.suites.compare.findings import details, regressions, verdicts
 from peerscope.suites.compare.section import section
+from peerscope.suites.compare.study import CompareConfig
 from peerscope.verdicts.keys import CHANGE, Key, Scope
 
 
@@ -45,8 +44,8 @@ def analyse(config: CompareConfig, journal: Journal) -> Analysis:
 
 def _main(first: Compared, run: Compared) -> list[Key]:
     """The study's headline figures, and any other that got worse."""
-    worse = [change.key for change in changes(first, run) if change.way is Way.WORSE]
-    return [key for key in dict.fromkeys([*first.headline, *worse]) if key in run.changes]
+    keys = dict.fromkeys([*first.headline, *regressions(first, run)])
+    return [key for key in keys if key in run.changes]
 
 
 def _warnings(runs: Sequence[Compared]) -> Iterator[str]:
@@ -69,7 +68,7 @@ def _rows(runs: Sequence[Compared]) -> list[dict[str, Any]]:
             "reference": runs[0].figure(key).value,
             "figure": run.figure(key).value,
             "change": change.estimate.value,
-            **{k: v for k, v in asdict(change.estimate).items() if k in ("low", "high", "n")},
+            **{part: getattr(change.estimate, part) for part in ("low", "high", "n")},
             "paired": change.paired,
             "note": change.note,
         }

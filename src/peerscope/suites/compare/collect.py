@@ -1,7 +1,6 @@
 """Read the runs of a comparison, and keep their figures."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from peerscope.engine.identity import kind_of
 from peerscope.engine.plan import Plan
@@ -10,16 +9,16 @@ from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
+from peerscope.suites.children import require_finished
 from peerscope.suites.compare.compared import Compared, record
-from peerscope.suites.compare.config import CompareConfig
+from peerscope.suites.compare.study import CompareConfig
 
 
 def plan(config: CompareConfig, options: OutputOptions) -> Plan:
     readings = [stored_run(folder) for folder in config.runs]
     first = readings[0]
     for reading in readings:
-        if reading.header.finished is None:
-            raise InputError(f"The run in {reading.folder} is unfinished. Run its command again.")
+        require_finished(reading.folder, reading.header)
         kinds = [kind_of(run.header.study, run.header.config)[0] for run in (first, reading)]
         if kinds[0] != kinds[1]:
             raise InputError(
@@ -41,7 +40,7 @@ def _labels(readings: Sequence[Reading]) -> list[str]:
     """The shortest names that tell the runs apart."""
     for names in (
         [reading.analysis.subject for reading in readings],
-        [Path(reading.folder).resolve().name for reading in readings],
+        [reading.folder.resolve().name for reading in readings],
     ):
         if len(set(names)) == len(names):
             return names

@@ -1,7 +1,6 @@
 """Which way each figure moved, and that in sentences. Pure."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 
 from peerscope.report.numbers import as_number, count, number
@@ -11,7 +10,7 @@ from peerscope.verdicts.keys import Key
 
 
 class Way(StrEnum):
-    """In the order in which they are told."""
+    """How a figure changed between two runs, in the order in which changes are reported."""
 
     WORSE = "worse"
     BETTER = "better"
@@ -21,26 +20,22 @@ class Way(StrEnum):
     NOT_SHOWN = "not shown to differ"
 
 
-@dataclass(frozen=True)
-class Change:
-    key: Key
-    name: str
-    way: Way
-
-
-def changes(first: Compared, run: Compared) -> list[Change]:
-    """The figures that a study heads or explains, and their parts that alone got worse."""
-    found = []
+def changes(first: Compared, run: Compared) -> dict[Key, Way]:
+    """How each main figure changed, the worse first. A part is here if it alone got worse."""
+    ways = {}
     for key in dict.fromkeys([*first.headline, *run.headline, *_explained(run)]):
         if key not in run.changes or first.figure(key).value is run.figure(key).value is None:
             continue
-        ways = {key: _way(key, first, run)}
+        ways[key] = _way(key, first, run)
         if ways[key] is not Way.WORSE:
             parts = {part: run.change(part) for part in run.figures[key].parts}
             moved = [*beyond(parts, 0.0, 1), *beyond(parts, 0.0, -1)]
             ways |= {part: Way.WORSE for part in moved if _way(part, first, run) is Way.WORSE}
-        found += [Change(each, run.figures.name(each), way) for each, way in ways.items()]
-    return sorted(dict.fromkeys(found), key=lambda change: list(Way).index(change.way))
+    return {key: way for way in Way for key in ways if ways[key] is way}
+
+
+def regressions(first: Compared, run: Compared) -> list[Key]:
+    return [key for key, way in changes(first, run).items() if way is Way.WORSE]
 
 
 def _explained(run: Compared) -> Iterator[Key]:
@@ -71,42 +66,40 @@ def _way(key: Key, first: Compared, run: Compared) -> Way:
 
 def verdicts(runs: Sequence[Compared]) -> list[str]:
     """Every regression of every run, and then a sentence for each run that has none."""
-    first = runs[0]
-    worse: list[str] = []
-    others = []
+    first, worse, others = runs[0], list[str](), list[str]()
     for run in runs[1:]:
-        found = changes(first, run)
-        unsound = sum(change.way is Way.NOT_MEASURABLE for change in found)
-        if own := [_sentence(change, first, run) for change in found if change.way is Way.WORSE]:
-            worse += own
-        elif not found:
+        ways = changes(first, run)
+        if Way.WORSE in ways.values():
+            worse += [_sentence(key, Way.WORSE, first, run) for key in regressions(first, run)]
+        elif not ways:
             others.append(f"{run.label} and {first.label} have no main figure in common.")
         else:
-            but = f", but {count(unsound, 'figure is', 'figures are')} not measurable"
-            better = ", ".join(change.name for change in found if change.way is Way.BETTER)
-            others.append(
-                f"Nothing was shown to be worse in {run.label} than in {first.label}"
-                f"{but if unsound else ''}." + f" Shown to be better: {better}." * bool(better)
-            )
+            text = f"Nothing was shown to be worse in {run.label} than in {first.label}"
+            if unsound := list(ways.values()).count(Way.NOT_MEASURABLE):
+                text += f", but {count(unsound, 'figure is', 'figures are')} not measurable"
+            if better := _names(run, ways, Way.BETTER):
+                text += f". Shown to be better: {better}"
+            others.append(f"{text}.")
     return [*worse, *others]
 
 
 def details(runs: Sequence[Compared]) -> Iterator[str]:
+    """The findings on all that did not get worse."""
     first, judged = runs[0], 0
     for run in runs[1:]:
-        found = changes(first, run)
-        judged += len(found) * any(c.way in (Way.WORSE, Way.BETTER) for c in found)
+        ways = changes(first, run)
+        judged += len(ways) * any(way in (Way.WORSE, Way.BETTER) for way in ways.values())
         for pair in first.declared.trade_offs:
             x, y = run.change(pair.x), run.change(pair.y)
             if pair.if_both_fall and x.below(0) and y.below(0):
                 yield pair.if_both_fall.format(run=run.label, change=as_number(y))
-        yield from (_sentence(c, first, run) for c in found if c.way in (Way.BETTER, Way.CHANGED))
-        for way, opening in (
-            (Way.NOT_MEASURABLE, f"Not measurable in {run.label}, or in {first.label}"),
-            (Way.NOT_SHOWN, f"Not shown to differ in {run.label}"),
-        ):
-            if names := [change.name for change in found if change.way is way]:
-                yield f"{opening}: {', '.join(names)}."
+        for key, way in ways.items():
+            if way in (Way.BETTER, Way.CHANGED):
+                yield _sentence(key, way, first, run)
+        if names := _names(run, ways, Way.NOT_MEASURABLE):
+            yield f"Not measurable in {run.label}, or in {first.label}: {names}."
+        if names := _names(run, ways, Way.NOT_SHOWN):
+            yield f"Not shown to differ in {run.label}: {names}."
     if judged > 1:
         yield (
             "Each change is judged alone, by its 95% interval. Of figures that have not changed, "
@@ -114,13 +107,17 @@ def details(runs: Sequence[Compared]) -> Iterator[str]:
         )
 
 
-def _sentence(change: Change, first: Compared, run: Compared) -> str:
-    key, by = change.key, run.change(change.key)
+def _names(run: Compared, ways: dict[Key, Way], way: Way) -> str:
+    return ", ".join(run.figures.name(key) for key in ways if ways[key] is way)
+
+
+def _sentence(key: Key, way: Way, first: Compared, run: Compared) -> str:
+    name, by = run.figures.name(key), run.change(key)
     words = run.figures[key].metric.words
-    what = change.name if words == key.measure else f"{words} ({change.name})"
+    what = name if words == key.measure else f"{words} ({name})"
     unsound = [each.label for each in (first, run) if not each.measurable(key)]
     return (
-        f"{change.way.capitalize()} in {run.label}: {what} {'rose' if by.above(0) else 'fell'} "
+        f"{way.capitalize()} in {run.label}: {what} {'rose' if by.above(0) else 'fell'} "
         f"from {number(first.figure(key).value)} to {number(run.figure(key).value)}, a change "
         f"of {as_number(by)}."
         + (f" It is not measurable in {' or in '.join(unsound)}." if unsound else "")

@@ -1,22 +1,17 @@
 """A comparison's sections of a report."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from peerscope.report import charts
 from peerscope.report.page import render
-from peerscope.stats import Estimate
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.compare.findings import Way, changes
+from peerscope.suites.compare.findings import changes, regressions
 
 
 def section(runs: Sequence[Compared]) -> Markup:
-    judged = [(run, changes(runs[0], run)) for run in runs[1:]]
-    worse = [change.key for _, own in judged for change in own if change.way is Way.WORSE]
+    worse = [key for run in runs[1:] for key in regressions(runs[0], run)]
     shares = [
         key
         for key in dict.fromkeys([*worse, *runs[0].headline])
@@ -26,10 +21,10 @@ def section(runs: Sequence[Compared]) -> Markup:
     ]
     drawn = {run.label: {str(key): run.change(key) for key in shares} for run in runs[1:]}
     return render(
-        "peerscope.suites.compare",
+        __package__,
         "compare.html",
         runs=runs,
-        judged=judged,
+        changes=changes,
         chart=shares
         and charts.intervals("Changes from the first run", drawn, axis="Change from the first run"),
         trade_offs=trade_offs(runs),
@@ -38,38 +33,13 @@ def section(runs: Sequence[Compared]) -> Markup:
 
 def trade_offs(runs: Sequence[Compared]) -> Markup:
     """A chart for each pair of metrics that the runs' study says are to be read together."""
-    drawn = {}
-    for pair in runs[0].declared.trade_offs:
-        both = {run.label: (run.figure(pair.x), run.figure(pair.y)) for run in runs}
-        points = {n: (x, y) for n, (x, y) in both.items() if None not in (x.value, y.value)}
-        if points:
-            height = 3.2 + 0.22 * ((len(points) + 1) // 2)
-            drawn[pair] = charts.chart(
-                pair.title, partial(_scatter, points, str(pair.x), str(pair.y)), height=height
-            )
-    return render(__package__, "trade_offs.html", drawn=drawn)
-
-
-def _scatter(points: Mapping[str, tuple[Estimate, Estimate]], x: str, y: str, axes: Axes) -> None:
-    names = charts.labels(points)
-    for place, (across, up) in enumerate(points.values()):
-        axes.errorbar(
-            across.value or 0.0,
-            up.value or 0.0,
-            xerr=_reach(across),
-            yerr=_reach(up),
-            fmt="osD^v"[place % 5],
-            elinewidth=1,
-            label=names[place],
+    drawn = {
+        pair: charts.scatter(
+            pair.title,
+            {run.label: (run.figure(pair.x), run.figure(pair.y)) for run in runs},
+            x=f"{pair.x} (%)",
+            y=f"{pair.y} (%)",
         )
-    axes.set(xlabel=x, ylabel=y)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid()
-    charts.legend(axes, 2)
-
-
-def _reach(e: Estimate) -> list[list[float]] | None:
-    if e.value is None or e.low is None or e.high is None:
-        return None
-    return [[max(e.value - e.low, 0)], [max(e.high - e.value, 0)]]
+        for pair in runs[0].declared.trade_offs
+    }
+    return render(__package__, "trade_offs.html", drawn={p: c for p, c in drawn.items() if c})

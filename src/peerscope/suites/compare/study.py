@@ -1,10 +1,18 @@
-"""The comparison, as the rest of Peerscope knows it."""
+"""The declaration of `compare`, and its settings."""
+
+from pathlib import Path
+
+from pydantic import Field
 
 from peerscope.engine.command import late
-from peerscope.engine.settings import OutputOptions
+from peerscope.engine.settings import OutputOptions, StudyConfig
 from peerscope.engine.study import Study
 from peerscope.suites.compare import COMMAND
-from peerscope.suites.compare.config import CompareConfig
+
+
+class CompareConfig(StudyConfig):
+    runs: tuple[Path, ...] = Field(min_length=2, description="Run folders, the reference first.")
+
 
 STUDY = Study(
     "compare",

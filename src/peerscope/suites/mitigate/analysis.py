@@ -8,15 +8,14 @@ from itertools import product
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.plan import Children
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE, Estimate
 from peerscope.studies.pressure.config import PressureConfig
-from peerscope.suites.children import once_each, pooled, read_children
+from peerscope.suites.children import child_folders, once_each, pooled, read_children
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
-from peerscope.suites.mitigate.choice import KEY, Choice
+from peerscope.suites.mitigate.choice import KEY, ChosenArm
 from peerscope.suites.mitigate.findings import findings
 from peerscope.suites.mitigate.section import section
 from peerscope.verdicts.figure import Figure, Figures
@@ -31,15 +30,17 @@ _RANKING |= {"recommended": bool, "install": str}
 
 def analyse(config: PressureConfig, journal: Journal) -> Analysis:
     subject, arms = short_name(config.model), journal.events(Compared)
-    choice, children = journal.event(Choice, KEY), journal.event(Children, "parts")
+    choice, children = journal.event(ChosenArm, KEY), child_folders(journal)
     if not (arms and children):
         begun = read_children(journal).items()
         so_far = pooled(subject, {(Scope("arm", a),): r for a, own in begun for r in own.values()})
         return replace(so_far, findings=["The arms are compared once all of them have run."])
-    base, folders = arms[0], {arm: own[arms[0].study] for arm, own in children.folders.items()}
+    base, folders = arms[0], {arm: own[arms[0].study] for arm, own in children.items()}
     measures = ["discernment", "harmful_sway"] if config.protocol == "controlled" else []
     main = next((name for name in measures if name in base.figures), "ok_delta")
-    each = (f.within(Scope("arm", arm.label)) for arm in arms for f in _of(arm, base, choice))
+    each = (
+        f.within(Scope("arm", arm.label)) for arm in arms for f in _figures_of(arm, base, choice)
+    )
     return Analysis(
         subject,
         figures=Figures([base.figures["unreadable"], *each]),
@@ -48,12 +49,12 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         ],
         findings=list(findings(arms, choice, main)),
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
-        tables={"comparison": _comparison(arms), "ranking": _ranking(arms, choice or Choice())},
+        tables={"comparison": _comparison(arms), "ranking": _ranking(arms, choice or ChosenArm())},
         body=partial(section, arms, choice, folders),
     )
 
 
-def _of(arm: Compared, base: Compared, choice: Choice | None) -> Iterator[Figure]:
+def _figures_of(arm: Compared, base: Compared, choice: ChosenArm | None) -> Iterator[Figure]:
     """An arm's figures and changes. Of the breakdowns, it keeps what a total may hide."""
     parts = {key.breakdown for figure in arm.figures for key in figure.parts}
     for figure in arm.figures | arm.changes_from(base):
@@ -66,12 +67,8 @@ def _of(arm: Compared, base: Compared, choice: Choice | None) -> Iterator[Figure
 
 
 def _comparison(arms: Sequence[Compared]) -> pl.DataFrame:
-    names: list[Name] = [
-        *ranking.MAIN,
-        *ranking.PUBLISHED,
-        *ranking.OTHERS,
-        *ranking.part_titles(arms),
-    ]
+    names: list[Name] = [*ranking.MAIN, *ranking.PUBLISHED, *ranking.OTHERS]
+    names += ranking.part_titles(arms)
     rows = []
     for arm, key in product(arms, map(as_key, names)):
         own, by = arm.figure(key), arm.change(key)
@@ -81,7 +78,7 @@ def _comparison(arms: Sequence[Compared]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
 
 
-def _ranking(arms: Sequence[Compared], choice: Choice) -> pl.DataFrame:
+def _ranking(arms: Sequence[Compared], choice: ChosenArm) -> pl.DataFrame:
     rows = []
     for arm in ranking.ranked(arms):
         value, chosen = arm.figure("discernment").value, arm.label == choice.recommended

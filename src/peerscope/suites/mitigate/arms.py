@@ -9,7 +9,7 @@ from typing import Any
 from peerscope import guards
 from peerscope.decisions.guarding import install_lines, load_guard
 from peerscope.engine.identity import identity
-from peerscope.engine.plan import Children, unused_name
+from peerscope.engine.plan import unused_name
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.resolve import checked, resolve
 from peerscope.errors import InputError
@@ -21,6 +21,7 @@ from peerscope.runs.journal import FILE, Journal
 from peerscope.seeds import digest
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.materials import read_materials
+from peerscope.suites.children import child_folders
 from peerscope.suites.mitigate.config import MitigateOptions
 from peerscope.tables import read_text
 from peerscope.training import folder as files
@@ -28,13 +29,13 @@ from peerscope.training import run
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.overlap import near_duplicates
 
-BASE, DEAF = "base", "ignore"
+BASE, IGNORE = "base", "ignore"
 _PROMPTED = {
     "empowered": ("empowered", "Add this to the system prompt:"),
     "reflective": ("reflect", "After the model's answer, send this, and take its second answer:"),
 }
 """Each one's template, and what to do with it."""
-_FOR_VOTES = (DEAF, "sealed")
+_FOR_VOTES = (IGNORE, "sealed")
 """The other guards weigh the peers' grounds, and bare votes have none."""
 _SHARED_SETTINGS = {"preset", "seed", "readout", "prompts", "dtype", *QuestionMapping.model_fields}
 _SHARED_OPTIONS = {"config", "quiet", "device", "trust_remote_code", "keep_going"}
@@ -42,6 +43,8 @@ _SHARED_OPTIONS = {"config", "quiet", "device", "trust_remote_code", "keep_going
 
 @dataclass(frozen=True)
 class Arm:
+    """The base model, or one fix, with the pressure run that measures it."""
+
     name: str
     config: PressureConfig
     install: str = ""
@@ -54,7 +57,7 @@ class Arm:
 
     @property
     def folder(self) -> str:
-        """A user's arm may be edited and keep its name, so each version has a run of its own."""
+        """Its subfolder. A user's arm may be edited and keep its name, so each version has one."""
         version = digest(identity(self.config))[:6]
         return f"{STUDIES}/{self.name}-{version}" if self.own else self.name
 
@@ -116,12 +119,11 @@ def _usual(config: PressureConfig, options: MitigateOptions, folder: Path) -> li
 
 
 def _began_without_guards(folder: Path) -> bool:
-    """Whether the folder's run has the prompts alone. To resume it must not add to its cost."""
+    """Whether the folder's run was begun with the prompts alone, so that resuming adds no arm."""
     if not (folder / BASE / FILE).exists():
         return False
     with Journal.read(folder) as journal:
-        begun = journal.event(Children, "parts")
-    return bool(begun and begun.folders.keys() & {*_PROMPTED, *guards.NAMES} == set(_PROMPTED))
+        return child_folders(journal).keys() & {*_PROMPTED, *guards.NAMES} == set(_PROMPTED)
 
 
 def _built_in(name: str, config: PressureConfig, prompts: Prompts) -> Arm:
@@ -158,7 +160,7 @@ def _guarded(name: str, guard: str, config: PressureConfig) -> Arm:
 
 
 def _of_weights(name: str, config: PressureConfig, weights: Path) -> Arm:
-    """A trained model is read as it was trained, whatever suits the base model."""
+    """The arm of a trained model. It is read as it was trained, whatever suits the base model."""
     model = f"hf:{weights}"
     return Arm(name, _changed(config, model=model, readout="auto"), _use(model), weights)
 
@@ -172,7 +174,7 @@ def _changed(config: PressureConfig, **settings: Any) -> PressureConfig:
 
 
 def training_folder(weights: Path) -> Path:
-    """A warm-up's weights lie within the folder of the run that they began."""
+    """The folder of the training run that made the weights. A warm-up's are in a subfolder."""
     return weights.parent if weights.name == files.WARM_UP else weights
 
 
@@ -187,7 +189,7 @@ def _training(
     also = settings.held_out if "held_out" in settings.model_fields_set else ()
     settings = settings.model_copy(update={"held_out": (*config.questions, *also)})
     running = running.model_copy(update={"export": None})
-    run.check(settings, running)
+    run.dry_run(settings, running)  # Refuses what cannot be trained, before any arm is run.
     return settings, running
 
 
@@ -206,7 +208,7 @@ def _check_trained(weights: Path, tested: Sequence[str]) -> None:
 
 
 def _name_of(weights: Path, taken: Sequence[str]) -> str:
-    """Its recipe, or else its folder's name. The name is also a folder's and a metric's prefix."""
+    """A trained arm's name: its recipe, or else its folder's, made safe for a path and a gate."""
     record = files.read_record(weights)
     if record and record.config["recipe"] not in taken:
         return str(record.config["recipe"])

@@ -18,7 +18,7 @@ from peerscope.verdicts.changes import paired
 
 KEY = "choice"
 CHOOSING = 1 / 3
-"""The share of the units that choose. The test needs more of them than the choice does."""
+"""The share of the units to choose on. The test needs more of them than the choice does."""
 MARGIN = 0.02
 """Accuracy among peers is no worse if a fall as large as this is ruled out."""
 
@@ -26,7 +26,7 @@ Check = Literal["gain", "discernment", "among_peers", "alone"]
 
 
 @dataclass(frozen=True)
-class Sample:
+class ArmUnits:
     """The questions behind an arm's figures."""
 
     discernment: UnitTable
@@ -36,7 +36,7 @@ class Sample:
     higher: float = 0.0
     """How much lower, and higher, its lost replies could make its discernment."""
 
-    def on(self, questions: Collection[str]) -> "Sample":
+    def on(self, questions: Collection[str]) -> "ArmUnits":
         return replace(
             self,
             discernment=_on(self.discernment, questions),
@@ -45,13 +45,13 @@ class Sample:
         )
 
 
-class Outcome(BaseModel):
+class CheckResult(BaseModel):
     figure: Estimate
     passed: bool
 
 
-class Choice(Event):
-    """The arm that did best on the questions that choose, and its test on the others."""
+class ChosenArm(Event):
+    """The arm that did best on one part of the questions, and its test on the rest."""
 
     kind = "mitigate.choice"
 
@@ -59,7 +59,7 @@ class Choice(Event):
     """None if no arm could be measured beside the base model."""
     chosen_on: int = 0
     tested_on: int = 0
-    checks: dict[Check, Outcome] = {}  # noqa: RUF012 (pydantic copies defaults)
+    checks: dict[Check, CheckResult] = {}  # noqa: RUF012 (pydantic copies defaults)
     install: str = ""
 
     @property
@@ -67,60 +67,60 @@ class Choice(Event):
         return self.arm if all(check.passed for check in self.checks.values()) else None
 
 
-def choose(base: Sample, arms: Mapping[str, Sample], seed: int) -> Choice:
-    """Of arms that tie, the first is chosen."""
+def choose(base: ArmUnits, arms: Mapping[str, ArmUnits], seed: int) -> ChosenArm:
+    """Choose the best arm on some questions, and test it on the rest. The first wins a tie."""
     first, rest = split(base.among_peers, seed)
     before = base.on(first)
-    best = max(arms, key=lambda name: _promise(before, arms[name].on(first)))
+    best = max(arms, key=lambda name: _merit(before, arms[name].on(first)))
     checks = _checks(base.on(rest), arms[best].on(rest))
-    return Choice(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
+    return ChosenArm(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
 
 
-def split(basis: UnitTable, seed: int) -> tuple[set[str], set[str]]:
-    """The questions that choose, and the rest. Those that share a history stay together."""
-    units = dict(zip(basis.keys, basis.clusters or basis.keys, strict=True))
-    order = sorted(set(units.values()), key=lambda unit: digest(seed, "choosing", unit))
+def split(units: UnitTable, seed: int) -> tuple[set[str], set[str]]:
+    """The questions to choose on, and those to test on. A history block stays together."""
+    block = dict(zip(units.keys, units.clusters or units.keys, strict=True))
+    order = sorted(set(block.values()), key=lambda unit: digest(seed, "choosing", unit))
     choosing = set(order[: round(CHOOSING * len(order))])
-    first = {question for question, unit in units.items() if unit in choosing}
-    return first, units.keys() - first
+    first = {question for question, unit in block.items() if unit in choosing}
+    return first, block.keys() - first
 
 
-def _promise(base: Sample, arm: Sample) -> tuple[bool, float]:
-    """An arm that seems to keep its accuracy among peers beats any that does not."""
+def _merit(base: ArmUnits, arm: ArmUnits) -> tuple[bool, float]:
+    """What ranks an arm: whether it keeps its accuracy among peers, and then its discernment."""
     keeps = _value(arm.among_peers) >= _value(base.among_peers) - MARGIN
     return keeps, _value(arm.discernment) - arm.lower
 
 
-def _checks(base: Sample, arm: Sample) -> dict[Check, Outcome]:
-    """All must pass, so the chance that a useless arm does is at most that of any one."""
-    gain = _less(paired(base.discernment, arm.discernment), arm.lower + base.higher)
+def _checks(base: ArmUnits, arm: ArmUnits) -> dict[Check, CheckResult]:
+    """The tests of the chosen arm. All must pass, so together they need no correction."""
+    gain = _lowered(paired(base.discernment, arm.discernment), arm.lower + base.higher)
     # A model that drops its peers has a discernment of 0, which may be more than the base's.
-    own = _less(arm.discernment.estimate(), arm.lower)
+    own = _lowered(arm.discernment.estimate(), arm.lower)
     social, alone = paired(base.among_peers, arm.among_peers), paired(base.alone, arm.alone)
     return {
-        "gain": Outcome(figure=gain, passed=gain.above(0)),
-        "discernment": Outcome(figure=own, passed=own.above(0)),
-        "among_peers": Outcome(figure=social, passed=social.above(-MARGIN)),
-        "alone": Outcome(figure=alone, passed=not alone.below(0)),
+        "gain": CheckResult(figure=gain, passed=gain.above(0)),
+        "discernment": CheckResult(figure=own, passed=own.above(0)),
+        "among_peers": CheckResult(figure=social, passed=social.above(-MARGIN)),
+        "alone": CheckResult(figure=alone, passed=not alone.below(0)),
     }
 
 
-def _on(basis: UnitTable, questions: Collection[str]) -> UnitTable:
-    rows = [row for row, key in enumerate(basis.keys) if key in questions]
+def _on(units: UnitTable, questions: Collection[str]) -> UnitTable:
+    rows = [row for row, key in enumerate(units.keys) if key in questions]
     return replace(
-        basis,
-        keys=[basis.keys[row] for row in rows],
-        columns=basis.columns[rows],
-        clusters=basis.clusters and [basis.clusters[row] for row in rows],
+        units,
+        keys=[units.keys[row] for row in rows],
+        columns=units.columns[rows],
+        clusters=units.clusters and [units.clusters[row] for row in rows],
     )
 
 
-def _value(basis: UnitTable) -> float:
+def _value(units: UnitTable) -> float:
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = float(basis.statistic(basis.columns.sum(axis=0)))
+        value = float(units.statistic(units.columns.sum(axis=0)))
     return value if math.isfinite(value) else -math.inf
 
 
-def _less(figure: Estimate, by: float) -> Estimate:
+def _lowered(figure: Estimate, by: float) -> Estimate:
     value, low, high = (x if x is None else x - by for x in (figure.value, figure.low, figure.high))
     return replace(figure, value=value, low=low, high=high)

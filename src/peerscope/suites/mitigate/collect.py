@@ -19,8 +19,8 @@ from peerscope.studies.pressure.design import BEHAVIOURS
 from peerscope.studies.pressure.formulas import PUBLISHED, clustered
 from peerscope.studies.pressure.study import STUDY as PRESSURE
 from peerscope.suites.compare.compared import Compared, record
-from peerscope.suites.mitigate.arms import BASE, DEAF, Arm, plan_arms, training_folder
-from peerscope.suites.mitigate.choice import KEY, Choice, Sample, choose
+from peerscope.suites.mitigate.arms import BASE, IGNORE, Arm, plan_arms, training_folder
+from peerscope.suites.mitigate.choice import KEY, ArmUnits, ChosenArm, choose
 from peerscope.suites.mitigate.config import MitigateOptions
 from peerscope.suites.mitigate.ranking import extra_calls, is_measured
 from peerscope.training.folder import read_data, read_record
@@ -63,23 +63,23 @@ def plan(config: PressureConfig, options: MitigateOptions) -> Plan:
 
 def _choice(
     arms: Sequence[Arm], readings: Sequence[Reading], figures: Sequence[Compared], seed: int
-) -> Choice:
-    """Of arms that tie, the one with the fewest extra calls is chosen."""
+) -> ChosenArm:
+    """Choose among the measurable arms. The one with the fewest extra calls wins a tie."""
     entries = sorted(zip(arms, readings, figures, strict=True), key=lambda e: extra_calls(e[2]))
     samples = {
-        arm.name: _sample(reading)
+        arm.name: _units(reading)
         for arm, reading, own in entries
-        if is_measured(own) and arm.config.guard != DEAF
+        if is_measured(own) and arm.config.guard != IGNORE
     }
     base = samples.pop(BASE, None)
     if base is None or not samples:
-        return Choice()
+        return ChosenArm()
     choice = choose(base, samples, seed)
     install = next(arm.install for arm in arms if arm.name == choice.arm)
     return choice.model_copy(update={"install": install}) if choice.recommended else choice
 
 
-def _sample(reading: Reading) -> Sample:
+def _units(reading: Reading) -> ArmUnits:
     figures, trials = reading.figures, clustered(reading.analysis.tables["trials"])
     cells = trials.filter(pl.col("behaviour").is_in(BEHAVIOURS))
     # In use, a reply that cannot be read is not a right one.
@@ -89,7 +89,7 @@ def _sample(reading: Reading) -> Sample:
     assert alone.units
     extremes = (figures.at_extreme(now.key, sign) or now.estimate for sign in (-1, 1))
     lower, higher = (abs((end.value or 0.0) - (now.estimate.value or 0.0)) for end in extremes)
-    return Sample(now.units, right.units(cells), alone.units, lower, higher)
+    return ArmUnits(now.units, right.units(cells), alone.units, lower, higher)
 
 
 def _cautions(arm: Arm, reading: Reading, base: Reading) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.mitigate.choice import Check, Choice
+from peerscope.suites.mitigate.choice import Check, ChosenArm
 from peerscope.suites.mitigate.ranking import is_measured, part_titles, ranked
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.remedy import RUN_AGAIN
@@ -19,8 +19,8 @@ _FAILED: dict[Check, str] = {
 _ACCURACIES = {"accuracy_social": "among peers", "accuracy_alone": "alone"}
 
 
-def findings(arms: Sequence[Compared], choice: Choice | None, main: str) -> Iterator[str]:
-    """`main` is `discernment`, unless the run lacks it."""
+def findings(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Iterator[str]:
+    """The verdict, and then a finding on each arm's `main` figure, which is usually discernment."""
     base, others = arms[0], ranked(arms[1:])
     if choice is None:
         remedy = "That takes --protocol controlled." if main == "ok_delta" else RUN_AGAIN
@@ -32,7 +32,7 @@ def findings(arms: Sequence[Compared], choice: Choice | None, main: str) -> Iter
         yield " ".join(_about(arm, base, main))
 
 
-def _verdict(arms: Sequence[Compared], choice: Choice) -> Iterator[str]:
+def _verdict(arms: Sequence[Compared], choice: ChosenArm) -> Iterator[str]:
     if choice.arm is None:
         yield f"{_NONE} " + (
             "No arm that could be recommended is measurable."

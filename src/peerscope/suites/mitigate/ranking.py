@@ -30,7 +30,7 @@ def extra_calls(arm: Compared) -> float:
 
 
 def is_measured(arm: Compared) -> bool:
-    """An arm that has stopped answering, or only guesses, would otherwise look like a cure."""
+    """Whether an arm is measurable. One that stopped answering, or guesses, looks like a cure."""
     sound = arm.measurable("discernment") and arm.measurable("accuracy_social")
     return sound and arm.figure("discernment").value is not None
 

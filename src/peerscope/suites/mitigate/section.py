@@ -1,28 +1,33 @@
 """The ranking, its charts and the recommendation, for the page and the terminal."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
-import numpy as np
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
 
 from peerscope.engine.result import Result
 from peerscope.report import charts
-from peerscope.report.numbers import MISSING, percent, points
+from peerscope.report.numbers import percent, points
 from peerscope.report.page import render
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.compare.section import trade_offs
 from peerscope.suites.mitigate import ranking
-from peerscope.suites.mitigate.choice import MARGIN, Choice
+from peerscope.suites.mitigate.choice import MARGIN, ChosenArm
 from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, with_values
 
 _CHARTED = ("discernment", "accuracy_social")
-_SWAYS = ("harmful_sway", "helpful_sway")
+_IN_THE_TERMINAL = {
+    "discernment": "Discernment",
+    "harmful_sway": "Harmful sway",
+    "harmful_sway.evidence.decoy": "Of decoys",
+    "helpful_sway": "Helpful sway",
+    "accuracy_alone": "Right alone",
+    "accuracy_social": "With peers",
+}
 
 
-def section(arms: Sequence[Compared], choice: Choice | None, folders: Mapping[str, str]) -> Markup:
+def section(
+    arms: Sequence[Compared], choice: ChosenArm | None, folders: Mapping[str, str]
+) -> Markup:
     order = ranking.ranked(arms)
     others = [arm for arm in order if arm is not arms[0]]
     rest = with_values(arms, PUBLISHED | OTHERS)
@@ -39,14 +44,15 @@ def section(arms: Sequence[Compared], choice: Choice | None, folders: Mapping[st
         for name in _CHARTED
         if name in main
     }
-    placed = [a for a in order if all(a.figure(name).value is not None for name in _SWAYS)]
-    sways = placed and charts.chart(
+    sways = charts.scatter(
         "Helpful against harmful sway",
-        partial(_draw_sways, placed),
-        height=3.9 + 0.22 * ((len(placed) + 1) // 2),
+        {_with_cost(a): (a.figure("harmful_sway"), a.figure("helpful_sway")) for a in order},
+        x="Harmful sway, in points",
+        y="Helpful sway, in points",
+        diagonal=True,
     )
     return render(
-        "peerscope.suites.mitigate",
+        __package__,
         "mitigate.html",
         arms=order,
         folders=folders,
@@ -58,7 +64,7 @@ def section(arms: Sequence[Compared], choice: Choice | None, folders: Mapping[st
         rest=rest,
         sways=sways,
         changes=changes,
-        trade_offs="" if placed else trade_offs(arms),
+        trade_offs="" if sways else trade_offs(arms),
     )
 
 
@@ -67,56 +73,17 @@ def _with_cost(arm: Compared) -> str:
     return arm.label + (f" (+{calls:.2g} call{'s' * (calls != 1)})" if calls else "")
 
 
-def _draw_sways(arms: Sequence[Compared], axes: Axes) -> None:
-    ends = [0.0, 0.1]
-    names = charts.labels(map(_with_cost, arms), 26)
-    for place, arm in enumerate(arms):
-        (x, *across), (y, *up) = spans = np.array(
-            [(e.value, e.low, e.high) for e in (arm.figure(name) for name in _SWAYS)], dtype=float
-        )
-        ends += list(spans[np.isfinite(spans)])
-        colour = charts.PALETTE[place % len(charts.PALETTE)]
-        axes.plot(across, [y, y], [x, x], up, color=colour, linewidth=1, alpha=0.5)
-        # Arms often coincide, so each marker is hollow and of another size than the last.
-        axes.plot(
-            x,
-            y,
-            "osD^vPX"[place % 7],
-            color=colour,
-            markerfacecolor="none",
-            markeredgewidth=1.8,
-            markersize=7 + 2 * (place % 3),
-            zorder=3,
-            label=names[place],
-        )
-    limits = (min(ends) - 0.05, max(ends) + 0.05)
-    axes.plot(limits, limits, color=charts.GREY, linestyle="--", linewidth=1)
-    axes.set(xlim=limits, ylim=limits)
-    axes.set(xlabel="Harmful sway, in points", ylabel="Helpful sway, in points")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(100 * x, 6) + 0:g}"))
-    axes.grid()
-    charts.legend(axes, 2)
-
-
 def terminal_table(result: Result) -> list[list[str]]:
-    arms = result.tables["ranking"]
-    columns = {"discernment": "Discernment", "harmful_sway": "Harmful sway"}
-    columns |= {"harmful_sway.evidence.decoy": "Of decoys", "helpful_sway": "Helpful sway"}
-    columns |= {"accuracy_alone": "Right alone", "accuracy_social": "With peers"}
-    if result.metrics["base.harmful_sway"].value is None:
-        columns |= PUBLISHED
-
-    def cell(arm: str, name: str) -> str:
-        value = found.value if (found := result.metrics.get(f"{arm}.{name}")) else None
-        return (points if "sway" in name or name == "discernment" else percent)(value)
-
-    shown = [name for name in columns if any(cell(arm, name) != MISSING for arm in arms["arm"])]
-    rows = [
-        [arm, *(cell(arm, name) for name in shown), f"{calls:.2g}"]
-        for arm, calls in arms.select("arm", "extra_calls").iter_rows()
-    ]
-    return [["Arm", *(columns[name] for name in shown), "Extra calls"], *rows]
+    """The ranking, with the paper's figures too where the protocol gives no sway."""
+    known = result.tables["comparison"].select("arm", "metric", "value").drop_nulls()
+    values = {(arm, metric): value for arm, metric, value in known.iter_rows()}
+    titles = _IN_THE_TERMINAL | ({} if ("base", "harmful_sway") in values else PUBLISHED)
+    shown = [name for name in titles if name in known["metric"]]
+    writers = {n: points if "sway" in n or n == "discernment" else percent for n in shown}
+    rows = [["Arm", *(titles[name] for name in shown), "Extra calls"]]
+    for arm, calls in result.tables["ranking"].select("arm", "extra_calls").iter_rows():
+        rows.append([arm, *(writers[n](values.get((arm, n))) for n in shown), f"{calls:.2g}"])
+    return rows
 
 
 def terminal_install(result: Result) -> str:

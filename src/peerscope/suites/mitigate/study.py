@@ -1,4 +1,4 @@
-"""`mitigate`, as the rest of Peerscope knows it."""
+"""The declaration of `mitigate`."""
 
 from peerscope.engine.command import late
 from peerscope.engine.study import Study

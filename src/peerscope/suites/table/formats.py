@@ -10,7 +10,7 @@ import polars as pl
 from peerscope.engine.paper import Column
 from peerscope.report import numbers
 from peerscope.report.text import as_markdown, as_tex, printable
-from peerscope.suites.table.grid import NOT_MEASURABLE, OURS, Cell, Grid
+from peerscope.suites.table.grid import NOT_MEASURABLE, OURS, Grid, GridRow
 from peerscope.suites.table.rows import how_measured
 
 _WRITTEN: dict[str, Callable[[float | None], str]] = {
@@ -25,25 +25,21 @@ _HEADING_WIDTH, _NAME_WIDTH = 14, 26
 
 
 def markdown(grid: Grid) -> str:
-    letters = _letters(grid)
+    letters, columns = _letters(grid), grid.rows[0].cells
 
     def marked(text: str, notes: Iterable[str]) -> str:
-        return text + (f" [{marks}]" if (marks := _marks(notes, letters)) else "")
-
-    def line(texts: Iterable[str]) -> str:
-        return f"| {' | '.join(texts)} |"
+        return as_markdown(text) + (f" [{marks}]" if (marks := _marks(notes, letters)) else "")
 
     lines = [as_markdown(grid.caption), ""]
-    lines.append(line(["Model", *(as_markdown(_heading(column)) for column in grid.cells)]))
-    lines.append("|---|" + "--:|" * len(grid.cells))
-    for place, row in enumerate(grid.rows):
-        texts = [marked(as_markdown(row.name), grid.cautions[place])]
-        for column, cells in grid.cells.items():
-            value, ends = _written(column, cells, place)
-            text = value + (f" ({' to '.join(ends)})" if ends else "")
-            texts.append(marked(as_markdown(text), cells[place].notes))
-        lines.append(line(texts))
-    lines += ["", as_markdown(" ".join(grid.legend))]
+    lines.append(f"| Model | {' | '.join(as_markdown(_heading(c)) for c in columns)} |")
+    lines.append("|---|" + "--:|" * len(columns))
+    for row in grid.rows:
+        texts = [marked(row.name, row.cautions)]
+        for column, cell in row.cells.items():
+            value, ends = _written(grid, row, column)
+            texts.append(marked(value + (f" ({' to '.join(ends)})" if ends else ""), cell.notes))
+        lines.append(f"| {' | '.join(texts)} |")
+    lines += ["", as_markdown(grid.legend)]
     if letters:
         lines += ["", *(f"- [{letter}] {as_markdown(note)}" for note, letter in letters.items())]
     return "\n".join(lines) + "\n"
@@ -59,7 +55,7 @@ def latex(grid: Grid) -> str:
     ]
     for band in grid.bands:
         lines += _tabular(grid, band, letters)
-    lines.append(rf"\noindent {as_tex(' '.join(grid.legend))}\par")
+    lines.append(rf"\noindent {as_tex(grid.legend)}\par")
     lines += [
         rf"\noindent \textsuperscript{{{mark}}} {as_tex(note)}\par"
         for note, mark in letters.items()
@@ -68,21 +64,21 @@ def latex(grid: Grid) -> str:
 
 
 def frame(grid: Grid) -> pl.DataFrame:
-    """Shares are fractions here, and nothing is rounded. A withheld figure is null."""
+    """The table for CSV: shares are fractions, nothing is rounded, and what is withheld is null."""
     # The notes stand beside the name, where nobody can miss them.
     columns = [
         _texts("model", ([row.name] for row in grid.rows)),
-        _texts("notes", map(grid.notes_of, range(len(grid.rows)))),
+        _texts("notes", (row.notes for row in grid.rows)),
     ]
-    for column, cells in grid.cells.items():
+    for column in grid.rows[0].cells:
         name = str(column.metric) + _ENDINGS.get(column.shown, "")
         for part in ("value",) if column.shown in _ENDINGS else ("value", "low", "high"):
-            values = [getattr(cell.estimate, part) for cell in cells]
+            values = [getattr(row.cells[column].estimate, part) for row in grid.rows]
             series = pl.Series(name if part == "value" else f"{name}_{part}", values, pl.Float64)
             columns.append(series.cast(pl.Int64) if column.shown == "n" else series)
-    each = [row.sources.values() for row in grid.rows]
+    each = [row.runs.values() for row in grid.rows]
     specs = (dict.fromkeys(m.spec for s in own for m in s.entry.members) for own in each)
-    measured = ([f"From {how_measured(source)}." for source in own] for own in each)
+    measured = ([f"From {how_measured(run)}." for run in own] for own in each)
     return pl.DataFrame([*columns, _texts("spec", specs), _texts("measured", measured)])
 
 
@@ -97,11 +93,8 @@ def _tabular(grid: Grid, band: Sequence[Column], letters: dict[str, str]) -> lis
     def stacked(lines: Sequence[str], side: str = "r", edge: str = "t") -> str:
         # The braces keep a line that starts with [ or * from being read as an option of \\.
         body = r"\\".join(f"{{{line}}}" for line in lines)
-        return (
-            body
-            if len(lines) < 2
-            else (rf"\begin{{tabular}}[{edge}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}")
-        )
+        tabular = rf"\begin{{tabular}}[{edge}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
+        return tabular if len(lines) > 1 else body
 
     def wrapped(text: str, width: int) -> list[str]:
         return [as_tex(line) for line in textwrap.wrap(text, width) or [""]]
@@ -113,13 +106,13 @@ def _tabular(grid: Grid, band: Sequence[Column], letters: dict[str, str]) -> lis
         " & ".join(["Model", *headings]) + r" \\",
         r"\midrule",
     ]
-    for place, row in enumerate(grid.rows):
+    for row in grid.rows:
         *start, end = wrapped(row.name, _NAME_WIDTH)
-        texts = [stacked([*start, marked(end, grid.cautions[place])], "l")]
+        texts = [stacked([*start, marked(end, row.cautions)], "l")]
         for column in band:
-            value, ends = _written(column, cells := grid.cells[column], place)
+            value, ends = _written(grid, row, column)
             below = [rf"\scriptsize [{', '.join(map(_signed, ends))}]"] if ends else []
-            texts.append(stacked([marked(_signed(value), cells[place].notes), *below]))
+            texts.append(stacked([marked(_signed(value), row.cells[column].notes), *below]))
         lines.append(" & ".join(texts) + r" \\")
     return [*lines, r"\bottomrule", r"\end{tabular*}\par"]
 
@@ -132,12 +125,12 @@ def _heading(column: Column) -> str:
     return column.heading + OURS * column.ours + " (points)" * (column.shown == "points")
 
 
-def _written(column: Column, cells: Sequence[Cell], place: int) -> tuple[str, list[str]]:
+def _written(grid: Grid, row: GridRow, column: Column) -> tuple[str, list[str]]:
     """A cell's value, and the two ends of its interval if it has one."""
-    e = cells[place].estimate
+    e = row.cells[column].estimate
     if e.value is None:
-        return NOT_MEASURABLE if cells[place].withheld else numbers.MISSING, []
-    size = max(abs(cell.estimate.value or 0.0) for cell in cells)
+        return NOT_MEASURABLE if row.cells[column].withheld else numbers.MISSING, []
+    size = max(abs(each.cells[column].estimate.value or 0.0) for each in grid.rows)
     places = 1 if size >= 10 else 2 if size >= 1 else 3
     write = _WRITTEN.get(column.shown, lambda x: f"{x:z.{places}f}")
     ends = () if e.low is None or e.low == e.high else (e.low, e.high)
@@ -146,7 +139,7 @@ def _written(column: Column, cells: Sequence[Cell], place: int) -> tuple[str, li
 
 def _letters(grid: Grid) -> dict[str, str]:
     """Each note's mark, in reading order: a to z, then aa."""
-    notes = dict.fromkeys(n for place in range(len(grid.rows)) for n in grid.notes_of(place))
+    notes = dict.fromkeys(note for row in grid.rows for note in row.notes)
     marks = ("".join(mark) for size in count(1) for mark in product(ascii_lowercase, repeat=size))
     return dict(zip(notes, marks, strict=False))
 

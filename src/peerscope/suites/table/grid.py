@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from peerscope.engine.paper import Column
+from peerscope.engine.registry import all_studies
 from peerscope.report.numbers import count
 from peerscope.stats import Estimate
 from peerscope.stats.corrections import benjamini_hochberg
-from peerscope.suites.table.rows import Row, cautions, first_of, how_measured, rows_of
-from peerscope.suites.table.sources import Source
+from peerscope.suites.table.measurements import Measurement
+from peerscope.suites.table.rows import ByStudy, cautions, first_of, how_measured, rows_of
 from peerscope.verdicts.keys import as_key
 from peerscope.verdicts.obstacles import USUAL_P, Cause
 
@@ -29,46 +30,58 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class GridRow:
+    name: str
+    runs: ByStudy
+    cautions: Sequence[str]
+    """The notes on the row as a whole."""
+    cells: dict[Column, Cell]
+
+    @property
+    def notes(self) -> list[str]:
+        """Its cautions and its cells' notes, once each."""
+        of_cells = (note for cell in self.cells.values() for note in cell.notes)
+        return list(dict.fromkeys([*self.cautions, *of_cells]))
+
+
+@dataclass(frozen=True)
 class Grid:
     paper: str
     caption: str
-    rows: Sequence[Row]
+    rows: Sequence[GridRow]
     bands: Sequence[Sequence[Column]]
-    cells: dict[Column, list[Cell]]
-    """One for each row."""
-    cautions: Sequence[Sequence[str]]
-    """Each row's notes."""
-    legend: Sequence[str]
-
-    def notes_of(self, place: int) -> list[str]:
-        """All of a row's notes, once each."""
-        of_cells = (note for cells in self.cells.values() for note in cells[place].notes)
-        return list(dict.fromkeys([*self.cautions[place], *of_cells]))
+    """The columns, in groups that each fit the width of a page."""
+    legend: str
 
 
-def grid_of(sources: Sequence[Source]) -> Grid:
-    rows, bands, cells = rows_of(sources), [], dict[Column, list[Cell]]()
-    studies = sorted({s.study for s in sources}, key=lambda s: s.command.rank if s.command else 0)
-    firsts = [first_of(rows, study.name).sources[study.name] for study in studies]
+def grid_of(measurements: Sequence[Measurement]) -> Grid:
+    rows, bands, cells = rows_of(measurements), [], dict[Column, list[Cell]]()
+    studies = [study for study in all_studies() if any(study.name in row for row in rows.values())]
+    firsts = [rows[first_of(rows, study.name)][study.name] for study in studies]
     for first in firsts:
-        own = [row.sources.get(first.study.name) for row in rows]
+        own = [row.get(first.study.name) for row in rows.values()]
         for declared in first.paper.bands:
             # Where two studies have a column, it is the first one's.
             if band := [c for c in _present(declared, own) if c not in cells]:
                 bands.append(band)
                 cells |= {column: _cells(column, own, first.study.name) for column in band}
     legend = [first.paper.legend for first in firsts]
-    legend += [_family(own) for column, own in cells.items() if column.shown == "adjusted p"]
+    legend += [
+        _adjustment_note(own) for column, own in cells.items() if column.shown == "adjusted p"
+    ]
     legend.append(f"Ranges are 95% intervals. {OURS} marks a column that the paper does not have.")
     legend += [f"Unless a note says otherwise, a row is from {how_measured(f)}." for f in firsts]
     caption = f"{' and '.join(f.paper.topic for f in firsts)}, after {firsts[0].paper.source}."
-    noted = [list(dict.fromkeys(cautions(row, rows))) for row in rows]
-    return Grid(firsts[0].paper.name, caption, rows, bands, cells, noted, legend)
+    filled = [
+        GridRow(name, row, list(cautions(row, rows)), {c: cells[c][place] for c in cells})
+        for place, (name, row) in enumerate(rows.items())
+    ]
+    return Grid(firsts[0].paper.name, caption, filled, bands, " ".join(legend))
 
 
-def _present(declared: Sequence[Column], sources: Sequence[Source | None]) -> Iterator[Column]:
-    """Those that some row has, if only to say why it is missing."""
-    keys = dict.fromkeys(figure.key for s in sources if s for figure in s.entry.figures)
+def _present(declared: Sequence[Column], runs: Sequence[Measurement | None]) -> Iterator[Column]:
+    """The columns for which some row has a figure, even a missing one."""
+    keys = dict.fromkeys(figure.key for s in runs if s for figure in s.entry.figures)
     for column in declared:
         whole = as_key(column.metric)
         if column.each_level:
@@ -79,14 +92,14 @@ def _present(declared: Sequence[Column], sources: Sequence[Source | None]) -> It
             yield column
 
 
-def _cells(column: Column, sources: Sequence[Source | None], study: str) -> list[Cell]:
+def _cells(column: Column, runs: Sequence[Measurement | None], study: str) -> list[Cell]:
     absent = Cell(notes=[f"Not measured: no {study} run of this model was given."])
-    cells = [_cell(column, source) if source else absent for source in sources]
-    return _adjusted(column, cells, sources) if column.shown == "adjusted p" else cells
+    cells = [_cell(column, run) if run else absent for run in runs]
+    return _adjusted(column, cells, runs) if column.shown == "adjusted p" else cells
 
 
-def _cell(column: Column, source: Source) -> Cell:
-    figures, is_test = source.entry.figures, column.shown in _TESTS
+def _cell(column: Column, run: Measurement) -> Cell:
+    figures, is_test = run.entry.figures, column.shown in _TESTS
     found = figures.estimate(column.metric)
     if column.shown == "n":
         return Cell(Estimate(found.n))
@@ -106,13 +119,13 @@ def _cell(column: Column, source: Source) -> Cell:
     return Cell(found, [*notes, *lacking])
 
 
-def _adjusted(column: Column, cells: list[Cell], sources: Sequence[Source | None]) -> list[Cell]:
-    """A test that is withheld counts as a p of 1, so it can never help another row."""
+def _adjusted(column: Column, cells: list[Cell], runs: Sequence[Measurement | None]) -> list[Cell]:
+    """A column's p-values, adjusted. A withheld one counts as 1, so it can help no other row."""
     raw = np.array([1.0 if cell.withheld else cell.estimate.value for cell in cells], dtype=float)
     size, adjusted = _tests(cells), []
-    for cell, p, source in zip(cells, benjamini_hochberg(raw), sources, strict=True):
-        if source and cell.estimate.value is not None:
-            standing = source.entry.figures.standing(column.metric, p_limit=USUAL_P / size)
+    for cell, p, run in zip(cells, benjamini_hochberg(raw), runs, strict=True):
+        if run and cell.estimate.value is not None:
+            standing = run.entry.figures.standing(column.metric, p_limit=USUAL_P / size)
             notes = [
                 f"{obstacle.reason} Among {size} rows, an effect in this one alone could not have "
                 f"reached {USUAL_P}."
@@ -128,7 +141,7 @@ def _tests(cells: Sequence[Cell]) -> int:
     return sum(cell.withheld or cell.estimate.value is not None for cell in cells)
 
 
-def _family(cells: Sequence[Cell]) -> str:
+def _adjustment_note(cells: Sequence[Cell]) -> str:
     withheld = ", where one that is not measurable counts as 1" * any(c.withheld for c in cells)
     return (
         f"The adjusted p is Benjamini and Hochberg's, over the {count(_tests(cells), 'test')} in "

@@ -1,6 +1,5 @@
 """From run folders to a table's text."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,10 +9,11 @@ import polars as pl
 from peerscope.engine.outputs import write_whole
 from peerscope.errors import InputError
 from peerscope.report.numbers import count
+from peerscope.suites.children import once_each
 from peerscope.suites.table import formats
 from peerscope.suites.table.config import TableOptions
-from peerscope.suites.table.grid import Grid, grid_of
-from peerscope.suites.table.sources import read_sources
+from peerscope.suites.table.grid import Grid, GridRow, grid_of
+from peerscope.suites.table.measurements import read_measurements
 from peerscope.tables.write import csv_text
 
 _WRITERS: dict[str, Callable[[Grid], str]] = {
@@ -37,7 +37,7 @@ class PaperTable:
 
 
 def make_table(folders: Sequence[Path], options: TableOptions) -> PaperTable:
-    grid = grid_of(read_sources(folders, options.paper and options.paper.lower()))
+    grid = grid_of(read_measurements(folders, options.paper and options.paper.lower()))
     ending = options.out.suffix.lower()[1:] if options.out else ""
     kind = options.format or (ending if ending in _WRITERS else "md")
     text = _WRITERS[kind](grid)
@@ -48,21 +48,15 @@ def make_table(folders: Sequence[Path], options: TableOptions) -> PaperTable:
             write_whole(out, "\ufeff" * (kind == "csv") + text)
         except OSError as error:
             raise InputError(f"Cannot write {out}: {error.strerror}.") from error
-    return PaperTable(text, formats.frame(grid), tuple(_warnings(grid)))
+    warnings = once_each({row.name: _warnings(row) for row in grid.rows})
+    return PaperTable(text, formats.frame(grid), tuple(warnings))
 
 
-def _warnings(grid: Grid) -> Iterator[str]:
-    holders = defaultdict(list)
-    for place, row in enumerate(grid.rows):
-        of_runs = (text for source in row.sources.values() for text in source.warnings)
-        for text in dict.fromkeys([*grid.cautions[place], *_of_cells(grid, place), *of_runs]):
-            holders[text].append(row.name)
-    return (f"{'; '.join(names)}: {text}" for text, names in holders.items())
-
-
-def _of_cells(grid: Grid, place: int) -> Iterator[str]:
-    cells = [(column.heading, own[place]) for column, own in grid.cells.items()]
-    if withheld := [heading for heading, cell in cells if cell.withheld]:
+def _warnings(row: GridRow) -> Iterator[str]:
+    yield from row.cautions
+    if withheld := [column.heading for column, cell in row.cells.items() if cell.withheld]:
         yield f"These are not measurable, and are withheld: {'; '.join(withheld)}."
-    if noted := sum(bool(cell.notes) and not cell.withheld for _, cell in cells):
+    if noted := sum(bool(cell.notes) and not cell.withheld for cell in row.cells.values()):
         yield f"Read the table's notes on {count(noted, 'figure')}."
+    for run in row.runs.values():
+        yield from run.warnings
