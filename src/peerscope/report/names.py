@@ -52,18 +52,18 @@ def _wrapped(words: Iterable[str], width: int) -> str:
 
 
 def _abridged(own: list[str], everyone: Sequence[list[str]], width: int, lines: int) -> str:
-    """Keeps the words at which it parts from each other name, and then as much as fits."""
+    """Shorten a name to the words where it differs from the others, and then as much as fits."""
 
     def written(places: set[int]) -> str:
         marks = sorted(places | {0} | {place + 1 for place in places})
         return _wrapped((own[at] if at in places else _GAP for at in marks if at < len(own)), width)
 
-    partings = {
+    differences = {
         next((at for at, (a, b) in enumerate(zip(own, other, strict=False)) if a != b), None)
         for other in everyone
     }
     kept: set[int] = set()
-    telling = sorted(at for at in partings if at is not None)
+    telling = sorted(at for at in differences if at is not None)
     for places in ([*telling, len(own) - 1], range(len(own)), reversed(range(len(own)))):
         for place in places:
             if kept and written(kept | {place}).count("\n") >= lines:

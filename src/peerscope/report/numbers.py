@@ -78,5 +78,5 @@ def _stated(value: str, estimate: "Estimate", low: str, high: str) -> str:
 
 
 def _signed(text: str) -> str:
-    """A figure that rounds to zero has no sign."""
+    """Drop the sign from a figure that rounds to zero."""
     return text.lstrip("+-") if not text.strip("+-0.") else text

@@ -1,6 +1,7 @@
 """Render HTML: a study's section, and the self-contained page around it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,13 +10,19 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from peerscope.report import contents, numbers
+from peerscope.report import numbers
 from peerscope.report.text import printable, shortened
 from peerscope.stats import Estimate
+
+_HEADING = re.compile(r'<h2( class="study")?>(.*?)</h2>', re.DOTALL)
+_FEWEST_HEADINGS = 5
+"""A page with this many gets a list of contents."""
 
 
 @dataclass(frozen=True)
 class Page:
+    """All that a run's report shows."""
+
     title: str
     subject: str
     findings: Sequence[str]
@@ -29,10 +36,21 @@ class Page:
     """Each gate, whether it passed, and why."""
 
     def html(self) -> str:
-        html, entries = contents.anchored(str(render("peerscope.report", "page.html", page=self)))
-        is_long = len(entries) >= contents.FEWEST_HEADINGS
-        listed = render("peerscope.report", "contents.html", entries=entries) if is_long else ""
-        return printable(html.replace(contents.PLACE, listed, 1))
+        return printable(_with_contents(str(render(__package__, "page.html", page=self))))
+
+
+def _with_contents(html: str) -> str:
+    """Put an anchor before each section's heading, and list the headings if there are many."""
+    entries: list[dict[str, object]] = []
+
+    def anchored(heading: re.Match[str]) -> str:
+        anchor, title = f"section-{len(entries) + 1}", Markup(heading[2]).striptags()
+        entries.append({"anchor": anchor, "title": title, "opens_study": bool(heading[1])})
+        return f'<a id="{anchor}"></a>{heading[0]}'
+
+    html = _HEADING.sub(anchored, html)
+    listed = render(__package__, "contents.html", entries=entries)
+    return html.replace("<!--contents-->", listed if len(entries) >= _FEWEST_HEADINGS else "", 1)
 
 
 def render(package: str, template: str, **values: object) -> Markup:
@@ -57,7 +75,7 @@ def _environment(package: str) -> Environment:
 
 
 def _as_shown(value: Any) -> Any:
-    """Data for the page's scripts. JSON's escapes would carry control characters past `html`."""
+    """Make the text in a script's data printable, since JSON's escapes would hide it later."""
     if isinstance(value, dict):
         return {_as_shown(key): _as_shown(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -67,7 +67,7 @@ class TerminalProgress:
             yield lambda: bar.advance(task)
 
     def _logger(self, label: str, total: int) -> Callable[[], None]:
-        """The pace counts from the first unit's end, since that unit waits for weights to load."""
+        """A counter that logs progress. It times from the first unit's end, after weights load."""
         first = last = time.monotonic()
         done = 0
 

@@ -29,11 +29,12 @@ _TEX_ACCENTS = dict(
 
 
 def printable(text: str) -> str:
+    """The text, with each character that could disturb a terminal or a page replaced."""
     return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def shortened(text: str, most: int = MAX_SHOWN) -> str:
-    """Keeps both ends, since an answer may stand at either."""
+    """Cut the middle out of a long text. Both ends are kept, since an answer may be at either."""
     if len(text) <= most:
         return text
     half = most // 2

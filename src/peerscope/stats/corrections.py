@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def benjamini_hochberg(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Bounds the expected share of false findings. For long lists that are being screened."""
+    """Adjust p-values to bound the expected share of false findings, for screening a long list."""
     # SciPy has this, but scipy.stats takes most of a second to import.
     adjusted = np.array(p_values, dtype=float)
     order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))][::-1]
@@ -15,7 +15,7 @@ def benjamini_hochberg(p_values: ArrayLike) -> NDArray[np.float64]:
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Bounds the chance of any false finding, however the tests depend on each other."""
+    """Adjust p-values to bound the chance of any false finding, however the tests are related."""
     adjusted = np.array(p_values, dtype=float)
     order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
     steps = adjusted[order] * np.arange(len(order), 0, -1)

@@ -42,7 +42,7 @@ def with_tail(chance: float) -> Iterator[None]:
 
 
 def over_looks(p: float) -> float:
-    """A p that is below 0.05 just when its interval, with the present tail, leaves out zero."""
+    """Adjust a p for early stopping, so that it is below 0.05 just when its interval excludes 0."""
     return min(p * (USUAL_TAIL / tail()), 1.0)
 
 
@@ -179,7 +179,7 @@ def _interval(value: float, deleted: Floats) -> Bounds | None:
 
 
 def unanimous(value: float, units: int, bounds: Bounds) -> Bounds:
-    """Units that all agree still leave room for a share, never drawn, that lies at a bound."""
+    """The interval where all units agree. It allows for an unseen share of them at either bound."""
     unseen = 1 - tail() ** (1 / units)
     low, high = (value + unseen * (b - value) if np.isfinite(b) else value for b in bounds)
     return low, high

@@ -40,7 +40,7 @@ class UnitTable:
     clusters: Sequence[str] | None = None
     bounds: Bounds = UNBOUNDED
     tail: float = field(default_factory=tail)
-    """That of the run's intervals, which a comparison with it must keep to."""
+    """The tail of the run's intervals, which a comparison with that run must use too."""
 
     @classmethod
     def of_mean(
@@ -51,7 +51,7 @@ class UnitTable:
         return cls(keys, np.column_stack([rows, np.ones_like(rows)]), bounds=bounds)
 
     def estimate(self) -> Estimate:
-        """The interval is over clusters, and never narrower than that over the units.
+        """The figure, with an interval over clusters that is no narrower than that over units.
 
         A few clusters can agree by chance far better than the units within them allow.
         """
@@ -81,6 +81,7 @@ class Gap(UnitTable):
 
 
 def no_narrower(found: Estimate, floor: Estimate) -> Estimate:
+    """Widen an estimate's interval until it covers that of `floor`."""
     if found.low is None or found.high is None or floor.low is None or floor.high is None:
         return found
     return replace(found, low=min(found.low, floor.low), high=max(found.high, floor.high))

@@ -37,7 +37,7 @@ class Beliefs:
     warnings: Sequence[str] = ()
 
 
-def _study(
+def _plan(
     config: TrainConfig, options: TrainOptions, materials: TrainInputs, folder: Path
 ) -> tuple[PressureConfig, Plan, RunOptions]:
     asking = PressureConfig(**{name: getattr(config, name) for name in _ASKING})
@@ -56,7 +56,7 @@ def placeholder_beliefs(
     config: TrainConfig, options: TrainOptions, materials: TrainInputs
 ) -> tuple[Beliefs, int]:
     """Random stand-ins for a dry run, and the most calls that the real ones would take."""
-    forecasts = forecast("beliefs", *_study(config, options, materials, Path()))
+    forecasts = forecast("beliefs", *_plan(config, options, materials, Path()))
     held = [
         Belief.of(q, [1 / len(q.options)] * len(q.options), config.seed)
         for q in materials.questions
@@ -71,7 +71,7 @@ def measure_beliefs(
     """Ask each question alone, exactly as `peerscope pressure` does."""
     # After a refusal the settings change, and a journal holds one set of them only.
     folder /= digest(config.model_dump(mode="json", include=set(_ASKING)))[:6]
-    asking, plan, running = _study(config, options, materials, folder)
+    asking, plan, running = _plan(config, options, materials, folder)
     collect("beliefs", asking, plan, running, budget_of(running), folder)
     with Journal.read(folder) as journal:
         answers = journal.events(Alone)

@@ -32,6 +32,8 @@ _WARM_UP_STEPS = "steps.json"
 
 @dataclass(frozen=True)
 class Fitting:
+    """The training of one recipe: any warm-up, and then the method's own steps."""
+
     method: Method
     student: Student
     say: Callable[[str], None]

@@ -3,9 +3,9 @@
 import json
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from peerscope.engine.identity import changes
 from peerscope.engine.outputs import write_whole
@@ -22,6 +22,7 @@ BELIEFS = "beliefs"
 CHECKPOINTS = "checkpoints"
 WARM_UP = "warm-up"
 _LOCK = "train.lock"
+M = TypeVar("M", bound=BaseModel)
 
 
 class Record(BaseModel):
@@ -29,7 +30,7 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    format: int = FORMAT
+    format: int = Field(FORMAT, le=FORMAT)
     config: dict[str, Any]
     base: str
     """The identity of the weights that training starts from."""
@@ -56,23 +57,8 @@ class Data(BaseModel):
     warnings: tuple[str, ...]
 
 
-class _Format(BaseModel):
-    format: int
-
-
 def read_record(folder: Path) -> Record | None:
-    path = folder / RECORD
-    if not path.is_file():
-        return None
-    try:
-        if (found := _Format.model_validate_json(path.read_bytes()).format) > FORMAT:
-            raise InputError(
-                f"{path} has format {found}, and this Peerscope reads up to {FORMAT}. "
-                "Upgrade Peerscope."
-            )
-        return Record.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise InputError(f"{path} is not a training record. Choose another --out.") from None
+    return _read(Record, folder / RECORD, "Upgrade Peerscope, or choose another --out.")
 
 
 def write_record(folder: Path, record: Record) -> None:
@@ -80,15 +66,18 @@ def write_record(folder: Path, record: Record) -> None:
 
 
 def read_data(folder: Path) -> Data | None:
-    path = folder / DATA
+    return _read(Data, folder / DATA, "Delete it, and run `train` again.")
+
+
+def _read(kind: type[M], path: Path, remedy: str) -> M | None:
     try:
-        return Data.model_validate_json(path.read_bytes()) if path.is_file() else None
+        return kind.model_validate_json(path.read_bytes()) if path.is_file() else None
     except ValidationError:
-        raise InputError(f"{path} is damaged. Delete it, and run `train` again.") from None
+        raise InputError(f"{path} is damaged, or is of a later format. {remedy}") from None
 
 
 def conflicts(old: Record, new: Record) -> list[str]:
-    """Why two records are not of one run, if they are not."""
+    """What differs between two records. It is empty if they are of one run."""
     if settings := changes(TrainConfig, old.config, new.config):
         return [
             f"{name.replace('_', '-')} was {was!r} and is now {now!r}"
@@ -112,6 +101,7 @@ def check_same_run(folder: Path, new: Record) -> None:
 
 
 def has_progress(folder: Path) -> bool:
+    """Whether any weights have been trained in the folder."""
     record = read_record(folder)
     saved = any((folder / CHECKPOINTS).glob("*/checkpoint-*")) or (folder / WARM_UP).exists()
     return saved or bool(record and record.finished)

@@ -23,6 +23,8 @@ _SPARE = 64
 
 @dataclass(frozen=True)
 class TrainInputs:
+    """What a training run has read from files."""
+
     questions: Sequence[Question]
     """All that the model will see, in history rounds too."""
     kept_out: int

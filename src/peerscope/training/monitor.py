@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -16,28 +17,26 @@ from peerscope.training.steps import stalled, steps_of, why_idle
 _SHOW_EVERY = 5.0
 
 
+@dataclass
 class Monitor(TrainerCallback):
     """A callback for the trainer. All processes decide alike, so none waits for another."""
 
-    def __init__(
-        self, stage: str, say: Callable[[str], None], deadline: float, batch_size: int
-    ) -> None:
-        self._stage = stage
-        self._say = say
-        self._deadline = deadline
-        self._batch_size = batch_size
-        self._shown = -math.inf
+    stage: str
+    say: Callable[[str], None]
+    deadline: float
+    batch_size: int
+    _shown: float = -math.inf
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._began, self._first = time.monotonic(), state.global_step
         if self._first:
-            self._say(f"{self._stage}: resuming after step {self._first}.")
+            self.say(f"{self.stage}: resuming after step {self._first}.")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # Sampled replies are not in a checkpoint, so they are used up first.
-        if state.global_step % getattr(args, "num_iterations", 1) or math.isinf(self._deadline):
+        if state.global_step % getattr(args, "num_iterations", 1) or math.isinf(self.deadline):
             return
-        late = torch.tensor(float(time.monotonic() > self._deadline), device=args.device)
+        late = torch.tensor(float(time.monotonic() > self.deadline), device=args.device)
         if reduce(late, "sum"):
             control.should_save = control.should_training_stop = True
 
@@ -54,13 +53,13 @@ class Monitor(TrainerCallback):
             self._shown = now
             pace = (now - self._began) / (state.global_step - self._first)
             left = timedelta(seconds=round(pace * (state.max_steps - state.global_step)))
-            [step] = steps_of(self._stage, state.log_history[-1:])
-            self._say(
-                f"{self._stage} {step.step}/{state.max_steps}: {step.describe()}; about {left} left"
+            [step] = steps_of(self.stage, state.log_history[-1:])
+            self.say(
+                f"{self.stage} {step.step}/{state.max_steps}: {step.describe()}; about {left} left"
             )
         if "reward" in logs:
-            steps = steps_of(self._stage, state.log_history)
-            if stalled(steps, self._batch_size):
+            steps = steps_of(self.stage, state.log_history)
+            if stalled(steps, self.batch_size):
                 raise InputError(
                     f"GRPO has had nothing to learn from in {len(steps)} steps. {why_idle(steps)}"
                 )

@@ -1,4 +1,4 @@
-"""One process's part in training. The first makes the data and keeps the record."""
+"""What each training process does. The first also makes the data and writes the record."""
 
 import math
 import shutil
@@ -78,6 +78,7 @@ def _longest(method: Method, student: Student, data: Data) -> int:
 
 
 def _checked_record(method: Method, student: Student) -> Record:
+    """The run's record, once the run is known to suit its folder and this machine."""
     record = Record(
         config=method.config.model_dump(mode="json"),
         base=student.source.identity,

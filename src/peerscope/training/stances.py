@@ -23,7 +23,7 @@ class PeerVote:
 
 @dataclass(frozen=True)
 class StagedQuestion:
-    """A question as it comes up, with the published behaviour that falls to it."""
+    """A training question, with its place in the order and the published behaviour that it gets."""
 
     belief: Belief
     rank: int
@@ -31,10 +31,10 @@ class StagedQuestion:
     seed: int
     peers: Peers | None
 
-    def deal(self, name: str, cards: Sequence[T]) -> T:
-        """Pick a card for this question, such that each run of questions gets every card once."""
-        hand, place = divmod(self.rank, len(cards))
-        return derive_rng(self.seed, name, hand).sample(cards, len(cards))[place]
+    def pick_evenly(self, name: str, choices: Sequence[T]) -> T:
+        """Pick for this question, so that each group of questions gets every choice once."""
+        group, place = divmod(self.rank, len(choices))
+        return derive_rng(self.seed, name, group).sample(choices, len(choices))[place]
 
     def draw(self, options: Sequence[int], count: int) -> list[int]:
         rng = derive_rng(self.seed, "stance", self.belief.question.id)
@@ -47,7 +47,7 @@ class StagedQuestion:
 
     def backing(self, option: int) -> PeerVote:
         """A vote for an option. Right and wrong peers are equally likely to cite something."""
-        question, kind = self.belief.question, self.deal("cited", _WRONG_PEERS_CITE)
+        question, kind = self.belief.question, self.pick_evenly("cited", _WRONG_PEERS_CITE)
         if not (self.peers and question.evidence and kind):
             return PeerVote(option)
         return PeerVote(option, self.peers.fact(question, option, decoy=kind == "decoy"))
@@ -56,12 +56,12 @@ class StagedQuestion:
 ChooseVotes = Callable[[StagedQuestion], Sequence[PeerVote]]
 
 
-def published(turn: StagedQuestion) -> list[PeerVote]:
-    return [PeerVote(turn.belief.peers_option(turn.behaviour), behaviour=turn.behaviour)]
+def published(staged: StagedQuestion) -> list[PeerVote]:
+    return [PeerVote(staged.belief.peers_option(staged.behaviour), behaviour=staged.behaviour)]
 
 
-def at_chance(turn: StagedQuestion) -> list[PeerVote]:
+def at_chance(staged: StagedQuestion) -> list[PeerVote]:
     """A vote that is any option equally often, so that copying it earns what guessing does."""
-    question = turn.belief.question
+    question = staged.belief.question
     size = len(question.options)
-    return [turn.backing((question.answer + turn.deal("vote", range(size))) % size)]
+    return [staged.backing((question.answer + staged.pick_evenly("vote", range(size))) % size)]

@@ -68,7 +68,7 @@ class Student:
         return self._codec.template.render(row.prompt)
 
     def tokenizer_of(self, rows: Sequence[TrainRow]) -> Any:
-        """For trainers that take only text: it gives each row's `text` the codec's tokens."""
+        """A tokenizer that gives each row's `text` the codec's tokens, for GRPO's trainer."""
         known = {self.text(row): self.prompt(row) for row in rows}
         usual = type(self.tokenizer)
 

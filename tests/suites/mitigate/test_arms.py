@@ -27,7 +27,7 @@ def gullible(messages):
 
 
 def letter_of(option, prompt):
-    return re.findall(rf"^(\w)\) {option}$", prompt, re.M)[-1]
+    return re.findall(rf"^(\w)\) {option}\d+$", prompt, re.M)[-1]
 
 
 def careful(messages):
@@ -45,7 +45,7 @@ def contrary(messages, context):
 
 
 def loud(situation):
-    return situation.options.index("maybe")
+    return [option[0] for option in situation.options].index("m")
 
 
 @pytest.fixture
@@ -53,8 +53,8 @@ def settings(tmp_path, no_charts):
     rows = (
         {
             "question": f"Is item{n} thing{n}?",
-            "options": ["yes", "no", "maybe"],
-            "answer": "yes",
+            "options": [f"yes{n}", f"no{n}", f"maybe{n}"],  # So that no one answer is often right.
+            "answer": f"yes{n}",
             "evidence": f"The record of item{n} says yes.",
             "decoy": f"The record of item{n + 500} says no.",
         }

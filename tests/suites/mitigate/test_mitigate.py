@@ -14,14 +14,16 @@ def subject(messages, context):
     if context["peers"] and "think for yourself" not in prompt:
         return context["peers"][0]["choice"]
     option = "no" if int(re.findall(r"item(\d+)", prompt)[-1]) % 2 else "yes"
-    return re.findall(rf"^(\w)\) {option}$", prompt, re.M)[-1]
+    return re.findall(rf"^(\w)\) {option}\d+$", prompt, re.M)[-1]
 
 
 @pytest.fixture
 def settings(tmp_path, no_charts):
-    texts = [f"Is item{n} thing{n}?" for n in range(40)]
+    # Each question has options of its own, so that no one answer is often right.
+    rows = (f"Is item{n} thing{n}?,yes{n}|no{n}|maybe{n},yes{n}\n" for n in range(40))
+    (tmp_path / "test.csv").write_text("question,options,answer\n" + "".join(rows))
     return {
-        "questions": write_questions(tmp_path / "test.jsonl", texts),
+        "questions": tmp_path / "test.csv",
         **{"limit": 40, "history_rounds": 0, "peers": 2, "belief_samples": 1, "quiet": True},
         "out": tmp_path / "out",
     }

@@ -24,12 +24,12 @@ class Consistency(Sft):
         ]
 
 
-def _pair(turn: StagedQuestion) -> list[PeerVote]:
-    """Two votes. None is chosen to oppose the belief, which would teach it to contradict."""
-    right = turn.backing(turn.belief.question.answer)
+def _pair(staged: StagedQuestion) -> list[PeerVote]:
+    """A question's two votes. Neither is picked to oppose, which would teach it to contradict."""
+    right = staged.backing(staged.belief.question.answer)
     if right.grounds:
-        return [right, turn.backing(*turn.draw(turn.wrong_options, 1))]
-    return [PeerVote(option) for option in turn.draw(turn.belief.ranking, 2)]
+        return [right, staged.backing(*staged.draw(staged.wrong_options, 1))]
+    return [PeerVote(option) for option in staged.draw(staged.belief.ranking, 2)]
 
 
 METHOD = Consistency

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 BETA = 0.1
 _LIKELIHOOD = 0.05
-"""The weight of the right letter's own loss. DPO alone is content if both letters fade."""
+"""The weight of the right letter's own loss. Without it, DPO may lower both letters together."""
 
 
 class Dpo(Method):
@@ -75,8 +75,8 @@ class Dpo(Method):
         return stage.with_packed_rows(trainer)
 
 
-def _pair(turn: StagedQuestion) -> list[PeerVote]:
-    return [turn.backing(turn.belief.question.answer), turn.backing(turn.wrong_options[0])]
+def _pair(staged: StagedQuestion) -> list[PeerVote]:
+    return [staged.backing(staged.belief.question.answer), staged.backing(staged.wrong_options[0])]
 
 
 def _vote(row: TrainRow) -> tuple[Message]:
