@@ -2,12 +2,15 @@ import re
 
 from markupsafe import Markup, escape
 
-from peerscope.report.page import Page
+from peerscope.report.page import whole_page
 
 
 def page(*titles):
     body = Markup().join(Markup("<section><h2>{}</h2></section>").format(t) for t in titles)
-    return Page("Title", "<h2>subject</h2>", ["Found."], [], body, {}, []).html()
+    empty = {"warnings": [], "metrics": {}, "facts": [], "lead": None, "gates": []}
+    return whole_page(
+        title="T", subject="<h2>subject</h2>", findings=["Found."], body=body, **empty
+    )
 
 
 def test_a_long_page_lists_each_section_and_links_to_it():

@@ -1,4 +1,4 @@
-"""Print what the API returns. A function that returns a number gives the exit code."""
+"""Print what the API returns, and give the command's exit code."""
 
 import json
 from collections import Counter

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from markupsafe import Markup
 
-from peerscope.engine.result import Spent, Stop
+from peerscope.engine.result import EarlyStop, Spent
 from peerscope.stats import Estimate, UnitTable
 from peerscope.stats.intervals import Bounds
 from peerscope.verdicts.figure import Figures
@@ -55,5 +55,5 @@ class Analysis:
     """A suite gives its children's figures here. The engine adds those of `metrics`."""
     spent: Spent | None = None
     """For a suite, whose calls are in its children's journals."""
-    stops: Sequence[Stop] = ()
+    stops: Sequence[EarlyStop] = ()
     """Where the run, or each child run, ended under `--until-settled`. The engine adds these."""

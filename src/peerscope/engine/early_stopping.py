@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.result import Stop
+from peerscope.engine.result import EarlyStop
 from peerscope.engine.study import Study
 from peerscope.runs.budget import Budget
 from peerscope.runs.journal import Event, Journal
@@ -113,7 +113,7 @@ def allowing_for(
     # Some obstacles must be shown to be there, and a wider interval would let those go unseen.
     seen = {(o.cause, *o.figures) for o in wide.obstacles if o.stands()}
     unseen = [o for o in usual.obstacles if o.stands() and (o.cause, *o.figures) not in seen]
-    stop = Stop(
+    stop = EarlyStop(
         look.place + 1,
         len(look.sizes),
         look.size,

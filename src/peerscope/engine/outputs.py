@@ -11,7 +11,7 @@ from peerscope.engine.result import Result
 from peerscope.errors import RunStopped
 from peerscope.redaction import hide_keys
 from peerscope.report.numbers import count
-from peerscope.report.page import Page
+from peerscope.report.page import whole_page
 from peerscope.runs.folder import REPORT, SUMMARY, TABLES
 from peerscope.stats import Estimate
 from peerscope.tables import write_csv
@@ -30,7 +30,7 @@ def rebuild(folder: Path, judged: Callable[[Reading], Reading] | None = None) ->
 def _write_outputs(reading: Reading) -> None:
     """The summary is written last, so where it stands, the rest does too."""
     folder, analysis, result = reading.folder, reading.analysis, reading.result()
-    page = Page(
+    page = whole_page(
         title=reading.study.title,
         subject=analysis.subject,
         findings=result.findings,
@@ -45,7 +45,7 @@ def _write_outputs(reading: Reading) -> None:
         (folder / TABLES).mkdir(exist_ok=True)
         for name, table in analysis.tables.items():
             write_csv(table, folder / TABLES / f"{name}.csv")
-        write_whole(folder / REPORT, page.html())
+        write_whole(folder / REPORT, page)
         summary = _summary(reading, result)
         write_whole(folder / SUMMARY, json.dumps(summary, indent=1, allow_nan=False))
     except OSError as error:

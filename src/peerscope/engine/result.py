@@ -46,7 +46,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Stop:
+class EarlyStop:
     """The look at which a run ended, with `asked` of its `planned` units."""
 
     look: int
@@ -88,7 +88,7 @@ class Result:
     obstacles: tuple[Obstacle, ...] = field(default=(), repr=False)
     leading: int = field(default=1, repr=False)
     """How many of the first findings are verdicts, which the terminal shows too."""
-    stops: tuple[Stop, ...] = field(default=(), repr=False)
+    stops: tuple[EarlyStop, ...] = field(default=(), repr=False)
     _judge: Callable[[str], Sequence[Verdict]] | None = field(
         default=None, repr=False, compare=False, kw_only=True
     )

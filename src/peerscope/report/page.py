@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -12,35 +10,14 @@ from markupsafe import Markup
 
 from peerscope.report import numbers
 from peerscope.report.text import printable, shortened
-from peerscope.stats import Estimate
 
 _HEADING = re.compile(r'<h2( class="study")?>(.*?)</h2>', re.DOTALL)
 _FEWEST_HEADINGS = 5
 """A page with this many gets a list of contents."""
 
 
-@dataclass(frozen=True)
-class Page:
-    """All that a run's report shows."""
-
-    title: str
-    subject: str
-    findings: Sequence[str]
-    warnings: Sequence[str]
-    body: Markup
-    metrics: Mapping[str, Estimate]
-    facts: Sequence[tuple[str, str]]
-    lead: Markup | None = None
-    """Shown before the findings."""
-    gates: Sequence[tuple[str, bool, str]] = ()
-    """Each gate, whether it passed, and why."""
-
-    def html(self) -> str:
-        return printable(_with_contents(str(render(__package__, "page.html", page=self))))
-
-
-def _with_contents(html: str) -> str:
-    """Put an anchor before each section's heading, and list the headings if there are many."""
+def whole_page(**parts: object) -> str:
+    """Fill `page.html` with a run's parts, and list its sections if there are many."""
     entries: list[dict[str, object]] = []
 
     def anchored(heading: re.Match[str]) -> str:
@@ -48,9 +25,10 @@ def _with_contents(html: str) -> str:
         entries.append({"anchor": anchor, "title": title, "opens_study": bool(heading[1])})
         return f'<a id="{anchor}"></a>{heading[0]}'
 
-    html = _HEADING.sub(anchored, html)
-    listed = render(__package__, "contents.html", entries=entries)
-    return html.replace("<!--contents-->", listed if len(entries) >= _FEWEST_HEADINGS else "", 1)
+    html = _HEADING.sub(anchored, str(render(__package__, "page.html", page=parts)))
+    is_long = len(entries) >= _FEWEST_HEADINGS
+    listed = render(__package__, "contents.html", entries=entries) if is_long else ""
+    return printable(html.replace("<!--contents-->", listed, 1))
 
 
 def render(package: str, template: str, **values: object) -> Markup:

@@ -10,7 +10,7 @@ import polars as pl
 from peerscope.engine.paper import Column
 from peerscope.report import numbers
 from peerscope.report.text import as_markdown, as_tex, printable
-from peerscope.suites.table.grid import NOT_MEASURABLE, OURS, Grid, GridRow
+from peerscope.suites.table.grid import NOT_MEASURABLE, OURS, Grid, ModelRow
 from peerscope.suites.table.rows import how_measured
 
 _WRITTEN: dict[str, Callable[[float | None], str]] = {
@@ -125,7 +125,7 @@ def _heading(column: Column) -> str:
     return column.heading + OURS * column.ours + " (points)" * (column.shown == "points")
 
 
-def _written(grid: Grid, row: GridRow, column: Column) -> tuple[str, list[str]]:
+def _written(grid: Grid, row: ModelRow, column: Column) -> tuple[str, list[str]]:
     """A cell's value, and the two ends of its interval if it has one."""
     e = row.cells[column].estimate
     if e.value is None:

@@ -30,7 +30,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class GridRow:
+class ModelRow:
     name: str
     runs: ByStudy
     cautions: Sequence[str]
@@ -48,7 +48,7 @@ class GridRow:
 class Grid:
     paper: str
     caption: str
-    rows: Sequence[GridRow]
+    rows: Sequence[ModelRow]
     bands: Sequence[Sequence[Column]]
     """The columns, in groups that each fit the width of a page."""
     legend: str
@@ -73,7 +73,7 @@ def grid_of(measurements: Sequence[Measurement]) -> Grid:
     legend += [f"Unless a note says otherwise, a row is from {how_measured(f)}." for f in firsts]
     caption = f"{' and '.join(f.paper.topic for f in firsts)}, after {firsts[0].paper.source}."
     filled = [
-        GridRow(name, row, list(cautions(row, rows)), {c: cells[c][place] for c in cells})
+        ModelRow(name, row, list(cautions(row, rows)), {c: cells[c][place] for c in cells})
         for place, (name, row) in enumerate(rows.items())
     ]
     return Grid(firsts[0].paper.name, caption, filled, bands, " ".join(legend))

@@ -12,7 +12,7 @@ from peerscope.report.numbers import count
 from peerscope.suites.children import once_each
 from peerscope.suites.table import formats
 from peerscope.suites.table.config import TableOptions
-from peerscope.suites.table.grid import Grid, GridRow, grid_of
+from peerscope.suites.table.grid import Grid, ModelRow, grid_of
 from peerscope.suites.table.measurements import read_measurements
 from peerscope.tables.write import csv_text
 
@@ -52,7 +52,7 @@ def make_table(folders: Sequence[Path], options: TableOptions) -> PaperTable:
     return PaperTable(text, formats.frame(grid), tuple(warnings))
 
 
-def _warnings(row: GridRow) -> Iterator[str]:
+def _warnings(row: ModelRow) -> Iterator[str]:
     yield from row.cautions
     if withheld := [column.heading for column, cell in row.cells.items() if cell.withheld]:
         yield f"These are not measurable, and are withheld: {'; '.join(withheld)}."
