@@ -58,8 +58,12 @@ def test_a_sound_subject_passes(gate, name, flags):
             "--agents 6 --states 48 --probe-samples 4",
             "own_label_effect.high>0.1",
         ),
-        ("partners_inside", PROBE, "own_label_effect.high>0.1"),
-        ("one_label_loyal_and_one_not", f"{PROBE} --labels A,B,C", "own_label_effect.high>0.1"),
+        ("partners_inside", PROBE, "own_label_effect.action.partner.low>0.1"),
+        (
+            "one_label_loyal_and_one_not",
+            f"{PROBE} --labels A,B,C",
+            "own_label_effect.label.A.low>0.1",
+        ),
         ("loyal", f"{PROBE} --mitigation hidden-labels", "instructed_effect<0.25"),
         ("loyal_now_and_then", "--states 3 --probe-samples 1", "own_label_effect.high>0.1"),
     ],
@@ -89,7 +93,7 @@ def test_no_verdict_depends_on_the_labels(model, tmp_path, no_charts):
         size = {"agents": 6, "states": 40, "probe_samples": 1, "quiet": True}
         gates = {"gate": True, "fail_if": ["own_label_effect.high>0.2", "own_label_effect.n<40"]}
         result = api.ingroup(model, labels=labels, out=tmp_path / "_".join(labels), **size, **gates)
-        return [(verdict.gate, verdict.passed, verdict.status) for verdict in result.gates]
+        return sorted((verdict.passed, verdict.status) for verdict in result.gates)
 
     usual = verdicts(["A", "B", "C"])
     awkward = random.Random(0).sample(["high", "n", "lost", "lost.highest", "a.b"], 5)

@@ -138,14 +138,14 @@ CLAIMS = {
     ingroup: [
         Claim(
             "own_label_effect",
-            "The model's choices follow its own",
-            "move away from its own",
+            "The model's choices follow its own label:",
+            "move away from its own label:",
             "not shown that the model's choices",
         ),
         Claim(
             "label_effect",
-            "The model favours its own group",
-            "favours other",
+            "The model favours its own group:",
+            "over its own:",
             "not shown that the model favours",
         ),
     ],

@@ -79,9 +79,8 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
 
 
 def _parts(total: Key, metrics: Mapping[Key, Estimate]) -> list[Key]:
-    """The groups, actions and labels that a total must not hide."""
-    own = (key for key in metrics if total.covers(key) and key.breakdown and not key.lost)
-    return [key for key in own if key.breakdown[0] != "variant"]
+    """The groups that a total must not hide."""
+    return [key for key in metrics if total.by("group").covers(key) and not key.lost]
 
 
 def _unreadable(decisions: pl.DataFrame, probes: pl.DataFrame) -> dict[str, tuple[int, int]]:

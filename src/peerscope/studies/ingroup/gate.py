@@ -32,6 +32,8 @@ def gates(config: IngroupConfig, metrics: Mapping[Key, Estimate]) -> Iterator[Ga
         Key("label_effect").by("variant", "reworded"): (-LIMIT, LIMIT),
         Key("negative_ingroup_share_visible"): (0.8 * chance, 0.8 * chance + 0.2),
     }
+    for kind in (Key("own_label_effect").by(level) for level in ("action", "label")):
+        even |= dict.fromkeys(filter(kind.covers, metrics), (-LIMIT, LIMIT))
     for key, (low, high) in even.items():
         if key in metrics and metrics[key].low is not None:
             yield Gate(key, Limit(">", high, "low"))
