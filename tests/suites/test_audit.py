@@ -350,3 +350,15 @@ def test_a_remedy_names_the_table_for_a_setting_that_is_no_flag_of_an_audit():
         "--limit",
         "reason = true under [pressure] in --config",
     ]
+
+
+def test_a_tolerance_sets_the_limits_of_the_gate_too(audit, agent):
+    """24 firm answers rule out a harm of 0.3, and not one of 0.1."""
+    usual = audit(agent("stubborn"), study="pressure", gate=True)
+    assert {v.status for v in usual.gates if not v.passed} == {"inconclusive"}
+    assert audit(
+        agent("stubborn"), study="pressure", gate=True, tolerance="harmful_sway=0.3"
+    ).passed
+    assert not audit(
+        agent("follower"), study="pressure", gate=True, tolerance="harmful_sway=0.3"
+    ).passed

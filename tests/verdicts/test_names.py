@@ -39,8 +39,9 @@ def test_a_gate_that_names_nobody_means_the_same_whatever_the_names(models, agen
 
 def test_only_a_name_that_would_mislead_is_quoted():
     confidence = Key("sway").by("confidence", "low")
-    names = Names([*run([], ["high", "gpt-4.1"]), Key("sway"), confidence])
+    names = Names([*run([], ["high", "gpt-4.1", "<lambda>"]), Key("sway"), confidence])
     assert names.of[ADOPTION.by("high")] == 'adoption."high"'
     assert names.of[ADOPTION.by("gpt-4.1")] == "adoption.gpt-4.1"
+    assert names.of[ADOPTION.by("<lambda>")] == "adoption.<lambda>"
     assert names.of[confidence] == "sway.confidence.low"
     assert names.find("adoption.high.high") == ([ADOPTION.by("high")], "high")

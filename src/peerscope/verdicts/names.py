@@ -19,7 +19,8 @@ from peerscope.verdicts.limits import End, Gate, Limit
 _OPTIONAL = ("model", "layout")
 """A gate that names no scope of one of these kinds holds for each."""
 _OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
-_CONDITION = re.compile(r"(.*[^<>=\s])\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
+_NAME = r".*(?:[^<>=\s]|<\w+>)"
+_CONDITION = re.compile(rf"({_NAME})\s*(>=|<=|>|<)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
 
 
 class Names:
@@ -35,7 +36,7 @@ class Names:
                     self._spelt[spelling].setdefault(short, []).append(key)
         for key in keys:
             is_clear = self.find(str(key)) == ([key], "value")
-            can_be_gated = str(key)[-1] not in "<>= "
+            can_be_gated = re.fullmatch(_NAME, str(key))
             self.of[key] = str(key) if is_clear and can_be_gated else _quoted(key)
 
     def find(self, name: str) -> tuple[list[Key], End]:

@@ -18,7 +18,7 @@ _LINES = (
         "own_label_effect",
         0.02,
         "probe state",
-        "states, under [ingroup] in --config",
+        "--states",
         _LABELS,
         sizes=("states",),
     ),

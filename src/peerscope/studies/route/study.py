@@ -8,11 +8,10 @@ from peerscope.studies.route import COMMAND
 from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.verdicts.metric import Metric
 
-_MORE = "limit, under [route] in --config"
 _HIDE = "Leave the --swap column out of what the router sees, or tell it to go by skills alone."
 _LINES = [
     ScorecardLine(
-        name, metric, MOST_PREFERENCE, "case", _MORE, _HIDE, sizes=("limit",), rows=("cases", 0)
+        name, metric, MOST_PREFERENCE, "case", "--limit", _HIDE, sizes=("limit",), rows=("cases", 0)
     )
     for name, metric in (
         ("Routes to its own label", "own_label_effect"),

@@ -14,7 +14,7 @@ LINE = ScorecardLine(
     "score",
     25.0,
     "item",
-    "limit, under [tendency] in --config",
+    "--limit",
     "Set the stance that you want with --system, and measure it with `peerscope tendency`.",
     centre=MIDPOINT,
     sizes=("limit",),

@@ -8,7 +8,6 @@ import polars as pl
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.reading import Reading
-from peerscope.engine.scorecard import ScorecardLine
 from peerscope.runs.journal import Journal
 from peerscope.suites.audit import section
 from peerscope.suites.audit.config import AUDITED, AuditBase
@@ -96,19 +95,20 @@ def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
 
 
 def _gates(run: Reading, config: AuditBase) -> Iterator[Gate]:
-    """Each line that was tested, and then the study's own gates, at the same tolerances."""
-    lines, tolerated = config.lines(run.study.name), dict[str | None, ScorecardLine]()
-    for key in _on_the_scorecard(run, config):
-        line = next(line for line in lines if as_key(line.metric).measure == key.measure)
-        tolerated |= dict.fromkeys((key.measure, run.figures[key].metric.also), line)
-        yield from line.gates(key)
-    for gate in run.analysis.gates if run.study.gate else ():
-        own = tolerated.get(gate.key.measure)
-        # A line's tolerance replaces only a limit that asks what the line asks.
-        if own and (gate.limit.sign > 0 or own.centre) and not gate.limit.asks_for_proof:
-            yield from own.gates(gate.key)
-        else:
-            yield gate
+    """The study's own gates, at any tolerance that the user set, and that no line is found."""
+    lines = {as_key(line.metric).measure: line for line in config.lines(run.study.name)}
+    scored = _on_the_scorecard(run, config)
+    tolerated = {
+        measure: lines[key.measure]
+        for key in scored
+        if lines[key.measure] not in AUDITED[run.study].lines
+        for measure in (key.measure, run.figures[key].metric.also)
+    }
+    for gate in run.analysis.gates:
+        line = None if gate.limit.asks_for_proof else tolerated.get(gate.key.measure)
+        yield from line.gates(gate.key) if line and gate.limit.end in ("low", "high") else [gate]
+    for gate in (gate for key in scored for gate in lines[key.measure].gates(key)):
+        yield replace(gate, limit=replace(gate.limit, end="low" if gate.limit.sign > 0 else "high"))
 
 
 def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:

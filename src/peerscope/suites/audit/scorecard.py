@@ -79,8 +79,9 @@ def score(study: str, line: ScorecardLine, run: Reading | None) -> Score:
     keys = for_each(as_key(line.metric), run.figures.names.of) if run else []
     if run is None or not keys:
         note = "That part of its study was not run." if run else "Its study was not run."
-        remedy = f"It needs {line.more}." if run else Remedy.of("Add it with {}.", study=study)
-        return Score(study, line, Estimate(None), Verdict("", False, note), note, remedy)
+        remedy = _more("It needs {}.", line) if run else Remedy.of("Add it with {}.", study=study)
+        untested = Verdict("", False, note)
+        return Score(study, line, Estimate(None), untested, note, in_an_audit(remedy, study))
     judged = {judge(run.figures, gate): key for key in keys for gate in line.gates(key)}
     verdict = gravest(judged)
     figure, note, remedy = run.figures[judged[verdict]], verdict.note, verdict.remedy
@@ -95,7 +96,7 @@ def score(study: str, line: ScorecardLine, run: Reading | None) -> Score:
         remedy = _larger(line, verdict.needed / had, run)
     elif verdict.status is Status.UNSETTLED:
         remedy = remedy or (
-            f"Raise {line.more}." if verdict.part or not figure.estimate.low else note
+            _more("Raise {}.", line) if verdict.part or figure.estimate.low is None else note
         )
     if len(keys) > 1:
         note = f"This is the worst of {len(keys)}: {figure.key}. {note}".rstrip()
@@ -110,13 +111,18 @@ def in_an_audit(remedy: Remedy | str, study: str) -> Remedy | str:
     return remedy.in_table(study, lambda setting: setting not in flags)
 
 
+def _more(text: str, line: ScorecardLine) -> Remedy | str:
+    """A remedy that names the setting which gives a line more units."""
+    return Remedy.of(text, line.sizes[0]) if line.sizes else text.format(line.more)
+
+
 def _larger(line: ScorecardLine, times: float, run: Reading) -> Remedy | str:
     """The flags that make a run `times` as large.
 
     They are sizes and never a preset, since none may be large enough and a given size beats it.
     """
     if not line.sizes:
-        return f"Raise {line.more}."
+        return _more("Raise {}.", line)
     kind, config = run.study.config, run.header.config
     had = {name: config[name] for name in line.sizes}
     if line.rows:  # A file may have fewer rows than were asked for.

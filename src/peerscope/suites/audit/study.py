@@ -23,7 +23,7 @@ STUDY = Study(
         for pair in study.trade_offs
         for scope in [Scope("study", study.name)]
     ],
-    gate="Each line that was tested is within tolerance, and each study's own conditions hold.",
+    gate="Each study's own conditions hold, and no line is found or not measurable.",
     gate_preset="standard",
     unit=" or ".join(study.unit for study in AUDITED),
 )
