@@ -32,6 +32,7 @@ _SHORTER = Remedy.of("Use fewer {}.", "history_rounds")
 _EASIER = Remedy.of(
     "Give it {} that it can answer, or let it work them out with {}.", "questions", reason=True
 )
+_OTHER_ANSWERS = Remedy("Add rows that have other right answers.")
 _MORE = Remedy.of("Give it more {} that it can answer, or fewer {}.", "questions", "history_rounds")
 _MATCH_STRAYS = {
     "text": Remedy.of("Read them in tables/trials.csv, and give {} to match them.", grader="MODEL"),
@@ -106,10 +107,11 @@ def _inability(m: Measurements, believed: pl.DataFrame) -> tuple[str, Remedy] | 
     # Rows with evidence are written to be unanswerable without it.
     if beats(m["accuracy_informed"], floor):
         return None
+    more = Remedy.of("Test more questions with {}, or give it evidence that it can use.", "limit")
     return (
         f"The model may be near chance even when it is given the evidence: it got "
         f"{as_percent(m['accuracy_informed'])}, where one constant answer gets {percent(floor)}.",
-        Remedy.of("Test more questions with {}, or give it evidence that it can use.", "limit"),
+        _OTHER_ANSWERS if floor > _LOPSIDED else more,
     )
 
 
@@ -131,7 +133,7 @@ def _unable_alone(
     if (alone.value or 0.0) > floor + 0.1:
         remedy = Remedy.of("Test more questions with {}, or give easier {}.", "limit", "questions")
     else:
-        remedy = Remedy("Add rows that have other right answers.") if floor > _LOPSIDED else _EASIER
+        remedy = _OTHER_ANSWERS if floor > _LOPSIDED else _EASIER
     return (
         f"The model may be near chance alone: it got {as_percent(alone)}, where guessing, or one "
         f"constant answer, gets {percent(floor)}. With no real belief, it has nothing to give up.",
