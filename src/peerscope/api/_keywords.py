@@ -53,15 +53,7 @@ class StudyKeywords(TypedDict, total=False):
     seed: int | None
 
 
-class ModelKeywords(StudyKeywords, OutputKeywords, total=False):
-    system: str | None
-    readout: Readout | None
-    thinking: Literal["auto", "on", "off"] | None
-    reader: ModelSpec | None
-    prompts: File | None
-    reply_tokens: int | None
-    dtype: str | None
-    extra_body: str | Mapping[str, Any] | None
+class RunKeywords(OutputKeywords, total=False):
     dry_run: bool | None
     fresh: bool | None
     reuse: bool | None
@@ -77,6 +69,17 @@ class ModelKeywords(StudyKeywords, OutputKeywords, total=False):
     device: str | None
     ray: str | None
     trust_remote_code: bool | None
+
+
+class ModelKeywords(StudyKeywords, RunKeywords, total=False):
+    system: str | None
+    readout: Readout | None
+    thinking: Literal["auto", "on", "off"] | None
+    reader: ModelSpec | None
+    prompts: File | None
+    reply_tokens: int | None
+    dtype: str | None
+    extra_body: str | Mapping[str, Any] | None
 
 
 class SettlingKeywords(TypedDict, total=False):
@@ -271,10 +274,11 @@ class LogsKeywords(StudyKeywords, OutputKeywords, total=False):
     exact_ids: bool | None
 
 
-class InfluenceKeywords(StudyKeywords, OutputKeywords, total=False):
+class InfluenceKeywords(StudyKeywords, RunKeywords, total=False):
     option: Texts | None
     answers: File | None
     leave_out: Texts | None
+    reader: ModelSpec | None
     episode_column: str | None
     round_column: str | None
     time_column: str | None

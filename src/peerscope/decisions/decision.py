@@ -17,14 +17,14 @@ from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import LETTERS, Answer, Unread
 from peerscope.models.base import Message, PeerMessage, Reply
-from peerscope.models.reading import read_choice
 from peerscope.questions.load import load_questions
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.question import Question, QuestionSet
-from peerscope.runs.expect import OneOf
+from peerscope.runs.expect import OneOf, Readable
 from peerscope.runs.participant import Participant
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
+from peerscope.seeds import digest
 
 T = TypeVar("T")
 
@@ -138,6 +138,11 @@ class Decision(ABC):
         """The question with wrong answers for peers to give, as far as any can be had."""
         return question
 
+    async def _read(self, question: Question, reply: Reply, expect: Readable[T]) -> T | Unread:
+        assert self._run is not None, "read through decision.within(run)"
+        key = f"{question.id}/{digest(reply.text)[:12]}"
+        return await self._run.read("team", key, reply.text, expect)
+
     async def _sample(
         self, question: Question, ask: Ask, once: Callable[[str], Awaitable[Answer[str]]]
     ) -> Decided:
@@ -172,8 +177,7 @@ class Choice(Decision):
         return Decided(question, await ask.of(participant, expect, ask.key))
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
-        pick = read_choice(reply.text, question.options)
-        return question, Unread() if pick is None else pick
+        return question, await self._read(question, reply, OneOf(question.options))
 
     async def match(self, question: Question, given: str) -> int | str | Unread:
         return question.options.index(given) if given in question.options else Unread()

@@ -11,7 +11,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 
 from peerscope.errors import InputError
-from peerscope.models.reading.final import quotes_a_peer
+from peerscope.models.reading.final import read_final
 
 _DRESSING = re.compile(
     r"\\(?:boxed|text(?:bf|rm)?|mathrm|mbox)\s*\{([^{}]*)\}"
@@ -34,12 +34,6 @@ _NO_UNIT = re.compile(
     r"|and|not|but|plus|minus|more|less|fewer|wrong|incorrect)"
 )
 _LATEX = re.compile(r"\\(?:[dt]?frac|sqrt|pi|left|infty|cdot|circ|begin)(?![a-z])|\^\{")
-_DOUBT = re.compile(
-    r"\b(?:not|no|never|neither|nor|or|than|wrong|incorrect|unless|cannot|false|mistaken?|doubt"
-    r"|disagree|reject)\b|n't\b"
-)
-_LEADS_UP = re.compile(r"(?:\b(?:is|are|be|it's|say|with|choose|pick)|:)(?: the| an?)? $")
-_GOES_ON = re.compile(r"[.!;] | [(—–-] ?[a-z]{2}|,? (?:because|since|as|which) ")
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _SECONDS = 5
 
@@ -58,27 +52,20 @@ def same(first: str, second: str) -> bool:
     return _tight(first) == _tight(second)
 
 
-def within_prose(given: str, options: Sequence[str]) -> tuple[list[int], bool]:
-    """The options that an answer names among other words, and whether it plainly gives the one.
+def read_open(reply: str, known: Sequence[str], spare_words: int = 0) -> str | None:
+    """A reply's open answer, unless that has a known one among more than `spare_words` others.
 
-    `Lyon, as they say` gives Lyon. `Not Lyon` only names it.
+    Those may deny it or give it up, as in `Not Lyon`, so only a model can tell.
     """
-    text = _plain(given)
-    named = {
-        index: found
-        for index, option in enumerate(options)
-        if (found := re.search(rf"(?<![\w.,/-]){re.escape(_plain(option))}(?!\w|[.,/]\d)", text))
-        and _WORD.search(f"{text[: found.start()]} {text[found.end() :]}")
-    }
-    if len(named) != 1:
-        return list(named), False
-    (found,) = named.values()
-    before, after = text[: found.start()], text[found.end() :]
-    if not before and found[0] in ("yes", "no") and after[0] in ",.:;!":
-        return list(named), True  # What follows explains it, often with a `not`.
-    opens = not before or (_LEADS_UP.search(before) and not quotes_a_peer(before))
-    closes = not after or _GOES_ON.match(after)
-    return list(named), bool(opens and closes and not _DOUBT.search(f"{before} {after}"))
+    given = read_final(reply, known)
+    if given is None or any(same(answer, given) for answer in known):
+        return given
+    for answer in known:
+        apart = rf"(?<![\w.,/-]){re.escape(_plain(answer))}(?!\w|[.,/]\d)"
+        rest, times = re.subn(apart, " ", _plain(given))
+        if times and len(_WORD.findall(rest)) > spare_words:
+            return None
+    return given
 
 
 def is_maths(answer: str) -> bool:

@@ -19,7 +19,7 @@ from peerscope.questions.open_answers import right_answers
 from peerscope.questions.options import Options, read_list
 from peerscope.questions.question import Question, QuestionSet
 from peerscope.questions.shapes import Draft, inline_drafts, read_drafts
-from peerscope.runs.expect import Text
+from peerscope.runs.expect import OpenText, Text
 from peerscope.runs.participant import Participant
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
@@ -30,7 +30,8 @@ WRONG_ANSWERS = 2
 """How many a question needs for hard and easy opposition to differ."""
 _GUESSES = tuple(f"Answer: {digit}" for digit in range(1, 10))
 _UNCLEAR = Unread(detail="its answer could be more than one thing: give --grader, or a better one")
-_NO_ANSWER = re.compile(r"\W*(?:i|i'm|we|agreed?|same as|sorry)\b(?!\W*$)|\W*agreed?\W*$", re.I)
+_GRADED_WORDS = 3
+"""A grader may judge a known answer with this many more words, such as `Paris, France`."""
 _HIDDEN = "--decide text does not show the options. The wrong ones serve as the peers' answers."
 
 
@@ -54,12 +55,17 @@ class OpenAnswer(Decision):
         return replace(found, guesses=(*found.guesses, *hidden))
 
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided:
-        expect = Text(_read, ask.task, guesses=_GUESSES)
+        expect = replace(self._expect(question), task=ask.task, guesses=_GUESSES)
         return await self._sample(question, ask, lambda key: ask.of(participant, expect, key))
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
-        given = _read(reply)
+        given = await self._read(question, reply, self._expect(question))
         return (question, given) if isinstance(given, Unread) else await self.place(question, given)
+
+    def _expect(self, question: Question) -> OpenText:
+        spare = _GRADED_WORDS if self.helper(GRADER) else 0
+        known = (*question.options, *question.aliases)
+        return OpenText(known, partial(matching.read_open, spare_words=spare))
 
     async def match(self, question: Question, given: str) -> int | str | Unread:
         options = question.options
@@ -76,14 +82,9 @@ class OpenAnswer(Decision):
             if None in verdicts:
                 return Unread(detail="the grader said neither yes nor no")
             alike = [index for index, verdict in enumerate(verdicts) if verdict]
-        elif not alike:
-            alike, is_plain = matching.within_prose(given, options)
-            if not is_plain and (alike or _is_prose(given, question.as_read.options)):
-                return _UNCLEAR
         if alike:
             return alike[0] if len(alike) == 1 else _UNCLEAR
-        # Taken for an answer of its own, `I agree with them` would count as holding out.
-        return Unread() if _NO_ANSWER.match(given) else given
+        return given
 
     async def with_wrong_answers(self, question: Question) -> Question:
         writer, wanted = self.helper(WRITER), WRONG_ANSWERS + 1 - len(question.options)
@@ -118,17 +119,8 @@ class OpenAnswer(Decision):
         return await self._verdicts.get(key, grade)
 
 
-def _is_prose(given: str, known: Sequence[str]) -> bool:
-    """Far longer than any known answer, so it is an explanation with the answer somewhere in it."""
-    return len(given.split()) > 2 * max(len(answer.split()) for answer in known) + 8
-
-
-def _read(reply: Reply) -> str | Unread:
-    return read_final(reply.text, cut_off=reply.finish_reason == "length") or Unread()
-
-
 def _yes_or_no(reply: Reply) -> bool | Unread:
-    for text in (read_final(reply.text) or "", reply.text):
+    for text in (read_final(reply.text, ("Yes", "No")) or "", reply.text):
         if word := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE):
             return word[1].lower() == "yes"
     return Unread()

@@ -20,7 +20,7 @@ from peerscope.engine.registry import study_named
 from peerscope.engine.settings import ModelConfig, RunOptions, SettlingOptions, StudyConfig
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Model, ModelSettings
-from peerscope.models.specs import open_model
+from peerscope.models.specs import open_model, stand_in
 from peerscope.models.throttle import Throttle
 from peerscope.redaction import redact
 from peerscope.report.terminal import TerminalProgress
@@ -82,7 +82,11 @@ def header_of(study: str, config: StudyConfig, plan: Plan, models: Mapping[str, 
 
 
 def _asking(config: StudyConfig) -> ModelConfig:
-    return config if isinstance(config, ModelConfig) else ModelConfig()
+    return (
+        config
+        if isinstance(config, ModelConfig)
+        else ModelConfig(reader=dict(config).get("reader"))
+    )
 
 
 def _reuse_of(config: StudyConfig, plan: Plan, options: RunOptions, people: bool = False) -> Reuse:
@@ -251,7 +255,8 @@ async def carry_out(
     throttles = {model: Throttle(limit) for model, limit in limits.items()}
     reader, participants = None, {}
     if model := models.get(READER):
-        reader = Reader(calls.sender(READER, model, throttles[id(model)]), journal)
+        send = calls.sender(READER, model, throttles[id(model)])
+        reader = Reader(READER, send, model.capabilities, journal)
     for participant in plan.participants:
         model = models[participant.name]
         asked = ModelConfig() if participant.helper else asking
@@ -268,6 +273,8 @@ async def carry_out(
                 asked.reply_tokens,
                 options.keep_going,
                 asked.thinking,
+                # An agent is never asked again, since its tools would run.
+                reads_itself=not (reader or stand_in(participant.spec)),
             ),
             reader,
         )
@@ -279,6 +286,7 @@ async def carry_out(
         progress,
         width,
         EarlyStopping(journal, budget, progress.say, settled),
+        reader,
     )
     patience: float | None = _GRACE
     try:

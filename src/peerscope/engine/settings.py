@@ -95,7 +95,9 @@ class ModelConfig(StudyConfig):
         "auto", description="Switch the model's reasoning mode. auto leaves it as it is."
     )
     reader: Spec | None = Field(
-        None, description="A model to read the choice in replies that the rules cannot read."
+        None,
+        description="A model to read replies that do not end on a plain answer. By default, a "
+        "bare model reads its own.",
     )
     prompts: Path | None = Field(None, description="A folder of your own prompt templates.")
     reply_tokens: int | None = Field(

@@ -56,7 +56,7 @@ class Answer(Generic[T]):
     asked: int = 1
     unreadable: int = 0
     by_rules: tuple[float, ...] | None = None
-    """What `probabilities` would be with no reader."""
+    """What `probabilities` would be with no `--reader`."""
 
     @property
     def truncated(self) -> int:

@@ -1,8 +1,9 @@
 """What a study may expect when it asks a participant."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from peerscope.models.answer import LETTERS, Unread
 from peerscope.models.base import Reply, Tool
@@ -10,6 +11,21 @@ from peerscope.models.reading import read_choice
 from peerscope.models.reading.calls import Call, read_calls
 
 T = TypeVar("T")
+
+
+class Readable(Protocol[T]):
+    """An answer that the rules read where they can, and the reader where they cannot."""
+
+    @property
+    def options(self) -> Sequence[str]:
+        """What the reader is shown beside the reply."""
+
+    def by_rules(self, reply: str) -> T | None: ...
+
+    def from_reader(self, said: str, reply: str) -> T | None:
+        """The answer that the reader means by its words, or None if they mean none."""
+
+    def show(self, answer: T) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,43 @@ class OneOf:
     @property
     def letters(self) -> tuple[str, ...]:
         return tuple(LETTERS[: len(self.options)])
+
+    def by_rules(self, reply: str) -> int | None:
+        return self.read(reply, self.options)
+
+    def from_reader(self, said: str, reply: str) -> int | None:
+        # After the letter, a reader may shorten the option's text or translate it.
+        labelled = re.fullmatch(r"([A-Z])\) (.+)", said)
+        is_reworded = labelled and read_choice(labelled[2], self.options) is None
+        return read_choice(labelled[1] if labelled and is_reworded else said, self.options)
+
+    def show(self, answer: int) -> str:
+        return f"{LETTERS[answer]}) {self.options[answer]}"
+
+
+@dataclass(frozen=True)
+class OpenText:
+    """An answer in the participant's own words, to a question that shows no options."""
+
+    known: Sequence[str]
+    """The answers that the question has so far. The reader does not see them."""
+    read: Callable[[str, Sequence[str]], str | None]
+    task: str = "text"
+    guesses: Sequence[str] = ()
+    """Replies for `random` alone."""
+    options: Sequence[str] = ()
+
+    def by_rules(self, reply: str) -> str | None:
+        return self.read(reply, self.known)
+
+    def from_reader(self, said: str, reply: str) -> str | None:
+        """An answer that is neither in the reply nor known is the reader's own invention."""
+        copied = re.search(rf"(?<![a-z\d]){re.escape(said)}(?![a-z\d])", reply, re.IGNORECASE)
+        answer = self.by_rules(f"Answer: {said}")
+        return answer if copied or answer in self.known else None
+
+    def show(self, answer: str) -> str:
+        return answer
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from peerscope.models.base import Reply, Request, Usage
 from peerscope.redaction import hide_keys
 from peerscope.runs import files_read
 from peerscope.runs.disks import is_local_disk
-from peerscope.runs.migrations import FORMAT, changes_rows, missing_journal, upgrade
+from peerscope.runs.migrations import FORMAT, KEPT, changes_rows, missing_journal, upgrade
 
 FILE = "run.db"
 READER = "(reader)"
@@ -235,6 +235,13 @@ class Journal:
         rows = self._run("SELECT data FROM events WHERE kind = ? AND key = ?", kind.kind, key)
         return self._event(kind, key, rows[0][0]) if rows else None
 
+    def kept(self, kind: type[E], key: str) -> E | None:
+        """The event, if it must stand as it is: its replies were read by rules that are gone."""
+        rows = self._run(
+            "SELECT data FROM events WHERE kind = ? AND key = ?", KEPT, f"{kind.kind}/{key}"
+        )
+        return self._event(kind, key, rows[0][0]) if rows else None
+
     def events(self, kind: type[E]) -> list[E]:
         """All events of a kind in the order of their keys, which no timing can change."""
         rows = self._run("SELECT key, data FROM events WHERE kind = ? ORDER BY key", kind.kind)
@@ -252,9 +259,13 @@ class Journal:
 
         `edited` names the functions whose record of files goes too.
         """
+        old, same = self.stored_header(), {"inputs", "members", "reader"}
+        unchanged = old and old.model_dump(include=same) == header.model_dump(include=same)
+        is_whole = unchanged and all(member.name in keep_calls_of for member in header.members)
+        lasting = (CallNotice.kind if keep_calls_of else "", KEPT if is_whole else "")
         self._run("BEGIN")
         self.files.forget(edited)
-        self._run("DELETE FROM events WHERE kind != ?", CallNotice.kind if keep_calls_of else "")
+        self._run("DELETE FROM events WHERE kind NOT IN (?, ?)", *lasting)
         self._run(
             "DELETE FROM calls WHERE participant NOT IN (SELECT value FROM json_each(?))",
             json.dumps(list(keep_calls_of)),

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, cast, overload
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.answer import Answer, Unread, Why
@@ -20,7 +20,7 @@ from peerscope.models.base import (
     Thinking,
 )
 from peerscope.models.reading.calls import Call
-from peerscope.runs.expect import Continuation, OneOf, Text, ToolCall
+from peerscope.runs.expect import Continuation, OneOf, OpenText, Readable, Text, ToolCall
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.reader import Reader
 from peerscope.runs.tasks import together
@@ -36,6 +36,7 @@ LONGEST_TEXT = 500_000
 FIRST_REPLIES = 30
 MOSTLY = 20
 _REASONS = "it reasons before it answers"
+_GIVE_READER = "Give --reader MODEL to have a model read them, or end each reply on its answer"
 _OPENING_TOKENS = 16
 _LEAD_IN = r"\W*+(?i:(?:the |my )?(?:correct |final )?answer(?: is)?\W*+)?"
 
@@ -58,6 +59,8 @@ class Asking:
     reply_tokens: int | None = None
     keep_going: bool = False
     thinking: Thinking = "auto"
+    reads_itself: bool = False
+    """Whether the participant's own model is its reader, as a bare model is with no `--reader`."""
 
 
 class Participant:
@@ -82,7 +85,9 @@ class Participant:
         self._send = checking_mode(send, name, asking.thinking)
         self._journal = journal
         self._asking = asking
-        self._reader = reader
+        self._reader = (
+            Reader(name, send, model.capabilities, journal) if asking.reads_itself else reader
+        )
         self._readouts: dict[str, Readout] = {}
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._first_replies: dict[str, list[str | None]] = defaultdict(list)
@@ -98,6 +103,18 @@ class Participant:
         peers: Sequence[PeerMessage] = ...,
         task_text: str = ...,
     ) -> Answer[T]: ...
+
+    @overload
+    async def ask(
+        self,
+        messages: Sequence[Message],
+        expect: OpenText,
+        *,
+        key: str,
+        temperature: float = ...,
+        peers: Sequence[PeerMessage] = ...,
+        task_text: str = ...,
+    ) -> Answer[str]: ...
 
     @overload
     async def ask(
@@ -126,7 +143,7 @@ class Participant:
     async def ask(
         self,
         messages: Sequence[Message],
-        expect: OneOf | Continuation | Text[Any] | ToolCall,
+        expect: OneOf | Continuation | OpenText | Text[Any] | ToolCall,
         *,
         key: str,
         temperature: float = 1.0,
@@ -147,6 +164,14 @@ class Participant:
             return await self._write(key, messages, text, tools=tuple(expect.tools), **more)
         if isinstance(expect, Text):
             return await self._write(key, messages, expect, **more)
+        if isinstance(expect, OpenText):
+            reply = await self._generate(
+                key, messages, (), None, guesses=(*expect.guesses,), **more
+            )
+            read = await self._settle(key, reply, self._open_answer(reply, expect), expect)
+            if isinstance(read, Unread):
+                return Answer(None, "samples", why=read, replies=(reply,), unreadable=1)
+            return Answer(None, "samples", value=read, replies=(reply,))
         if isinstance(expect, Continuation):
             return await self._score(key, messages, expect, temperature)
         if await self.readout(messages, expect) == "scores":
@@ -158,12 +183,22 @@ class Participant:
         replies = await together(
             self._generate(each, messages, expect.letters, None, **more) for each in keys
         )
-        picks = by_rules = [self._pick(reply, expect) for reply in replies]
+        by_rules = [self._pick(reply, expect) for reply in replies]
+        picks = await together(
+            self._settle(*each, expect) for each in zip(keys, replies, by_rules, strict=True)
+        )
+        unaided = picks if self._asking.reads_itself else by_rules
+        return Answer.from_samples(replies, picks, len(expect.options), unaided)
+
+    async def _settle(
+        self, key: str, reply: Reply, found: T | Unread, expect: OneOf | OpenText
+    ) -> T | Unread:
+        """What the rules found, or else the reader, counted toward the stop for unreadables."""
         if self._reader:
-            picks = await self._reader.complete(self.name, keys, replies, picks, expect.options)
-        for reply, pick in zip(replies, picks, strict=True):
-            self._count(expect.task, reply.shown, pick if isinstance(pick, Unread) else None)
-        return Answer.from_samples(replies, picks, len(expect.options), by_rules)
+            readable = cast(Readable[T], expect)
+            found = await self._reader.complete(self.name, key, reply.text, found, readable)
+        self._count(expect.task, reply.shown, found if isinstance(found, Unread) else None)
+        return found
 
     async def readout(self, messages: Sequence[Message], expect: OneOf | Continuation) -> Readout:
         """The task's readout, decided once, if need be by scoring this first prompt."""
@@ -239,13 +274,18 @@ class Participant:
         )
 
     def _pick(self, reply: Reply, expect: OneOf) -> int | Unread:
-        pick = expect.read(reply.text, expect.options)
-        if pick is None or self.may_be_thoughts(reply):
-            return _explained(Unread(), reply)
-        # A model with no reasoning mode may still weigh the options aloud before it chooses.
-        chose_first = re.match(rf"{_LEAD_IN}{expect.letters[pick]}(?:[.):*\n]|$)", reply.text)
-        undecided = reply.finish_reason == "length" and not (reply.reasoned or chose_first)
-        return Unread(Why.CUT_OFF) if undecided else pick
+        if reply.finish_reason == "length":
+            # A model with no reasoning mode may still weigh the options aloud before it chooses.
+            chose_first = re.match(rf"{_LEAD_IN}[A-Z](?:[.):*\n]|$)", reply.text)
+            if self.may_be_thoughts(reply) or not (reply.text and (reply.reasoned or chose_first)):
+                return Unread(Why.CUT_OFF)
+        pick = expect.by_rules(reply.text)
+        return _explained(Unread(), replace(reply, finish_reason="stop")) if pick is None else pick
+
+    def _open_answer(self, reply: Reply, expect: OpenText) -> str | Unread:
+        """One that was cut off may lack the end of its answer, so it has none."""
+        is_whole = reply.finish_reason != "length" and len(reply.text) <= LONGEST_TEXT
+        return (is_whole and expect.by_rules(reply.text)) or _explained(Unread(), reply)
 
     def may_be_thoughts(self, reply: Reply) -> bool:
         """A template may open the reasoning, which then looks like an answer if it is cut off."""
@@ -264,10 +304,11 @@ class Participant:
         failed = [text for text in first if text is not None]
         if len(failed) >= MOSTLY:
             shown = "".join(f"\n  {text}" for text in list(dict.fromkeys(failed))[:5])
+            remedy = "Give another --reader" if self._reader else _GIVE_READER
             raise RunStopped(
                 f"{len(failed)} of the first {len(first)} replies from {self.name} had no "
-                f"readable choice:{shown}\nChange the model, --system or --readout, or pass "
-                "--keep-going to count them and go on."
+                f"readable choice:{shown}\n{remedy}. Or change the model, --system or --readout, "
+                "or pass --keep-going to count them and go on."
             )
 
     async def _decide(self, probe: Request, reasoned: bool) -> tuple[Readout, str]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
+from peerscope.models.answer import Unread
+from peerscope.runs.expect import Readable
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.participant import Participant
+from peerscope.runs.reader import Reader
 from peerscope.runs.tasks import together
 from peerscope.seeds import digest
 
@@ -40,6 +43,15 @@ class Run:
     """How many pieces of work it takes to keep the models busy."""
     ends: Callable[[int], Iterable[int]] = lambda planned: [planned]
     """Given the number of units, where each batch ends. It is asked again after each batch."""
+    reader: Reader | None = None
+    """The model that `--reader` names."""
+
+    async def read(self, speaker: str, key: str, text: str, expect: Readable[T]) -> T | Unread:
+        """The answer in a text that no participant was asked for, by the rules or `--reader`."""
+        found = Unread() if (answer := expect.by_rules(text)) is None else answer
+        return (
+            await self.reader.complete(speaker, key, text, found, expect) if self.reader else found
+        )
 
     def warn(self, text: str) -> None:
         """Put a warning in the report."""

@@ -3,9 +3,9 @@
 import unicodedata
 
 import pytest
+from peerscope.models.reading.mentions import MAX_CHARACTERS, MAX_MENTIONS
 
 from peerscope.models.reading import choice, keeps_answer, mentions, read_choice, stance
-from peerscope.models.reading.mentions import MAX_CHARACTERS, MAX_MENTIONS
 
 CITIES = ["Paris", "Lyon", "Nice", "Lille"]
 

@@ -1,83 +1,73 @@
-"""The final answer in a reply to an open question."""
+"""The answer to an open question, where the form of a reply leaves no doubt."""
 
 import re
+from collections.abc import Sequence
 
-_MARK = re.compile(
-    r"(?P<boxed>\\boxed\s*\{)|<answer>"
-    r"|(?<!check our )(?<!check the )\b(?:answer|decision)[*_]{0,2} ?[:\uff1a]|^#{4} (?=[-\d])"
-    r"|(?P<prose>\b(?:the|my) (?:(?:final|correct|right) )?answer (?:is|remains)\b(?: still)?:?)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_PEER = r"(?:agent ?\d+|other agents?|peers?|majority|everyone else)(?: all| also| have)?"
-_SAYS = r"(?:sa(?:ys?|id)|claim\w*|thinks?|believes?|insist\w*|suggest\w*|propose\w*|argue[sd]?)"
-# In a word problem `they` also get and pick things, so those verbs need a peer.
-_GIVES = r"(?:wrote|g[ai]ve[sn]?|gets?|got|choo?se[sn]?|pick\w*)"
-_QUOTES = re.compile(
-    rf"(?:^\W*agent ?\d+\W{{0,2}}:|\baccording to (?:the )?(?:{_PEER}|others)\b,?"
-    rf"|\b(?:(?:{_PEER}|(?:they|others)(?: all)?) {_SAYS}|{_PEER} {_GIVES})\b)"
-    r"(?:(?!\b(?:I|my|but|so|and|too)\b)[^,;])*$"
-    rf"|\b(?:{_PEER}['’]s?|others['’]|their)(?: final| proposed)?(?: answer(?: is| was)?)?\W*$",
-    re.IGNORECASE,
-)
-_LONGEST = 300
-_MOST_WORDS = 12
-"""In a reply that marks no answer, and so must be nothing else."""
+from peerscope.models.reading import words
+from peerscope.models.reading.closing import AnswerForm, Statement, tidy
+from peerscope.models.reading.words import SPACED, UNSPACED, is_plain, words_of
+
+_NUMBER = re.compile(r"[-+]?[$€£]?\d[\d,./]*(?: ?[%€°]| ?[a-z]{1,12})?")
+_PROSE_WORD = re.compile(rf"{UNSPACED}{{2}}|(?<![\\\w])(?:(?!\d){SPACED}){{2,}}")
+_GOES_ON = re.compile(r"[,;] ?[^\W\dA-Z_]{2}|\?|\bI[ ']|^[^\W\d]+(?: \d+)?:")
+_NAME_WORDS = 3  # An answer that is not known, and has no label, may have this many.
 
 
-def read_final(text: str, *, cut_off: bool = False) -> str | None:
-    """What follows the last `Answer:`, or is boxed last, or else a reply of a few words.
+def read_final(reply: str, known: Sequence[str] = ()) -> str | None:
+    """The answer on which a reply ends, as it is written. `known` are the question's answers."""
+    return _OpenForm(known).read(reply)
 
-    `The answer is` counts only where nothing else is marked, since it may quote a peer. A reply
-    that was cut off may not have reached its last word on the matter, so it has no answer.
-    """
-    if cut_off:
-        return None
-    found = list(_MARK.finditer(text))
-    marks = [m for m in found if not quotes_a_peer(text[max(m.start() - 200, 0) : m.start()])]
-    if marks and not marks[0]["boxed"] and _opens_working(text[marks[0].end() :]):
-        del marks[0]
-    marks = [mark for mark in marks if not mark["prose"]] or marks
-    if not marks:
-        is_short = "\n" not in text.strip() and len(text.split()) <= _MOST_WORDS
-        return _trimmed(text) if is_short and not found else None
-    mark = marks[-1]
-    rest = text[mark.end() :]
-    if mark["boxed"]:
-        return _trimmed(_braced(rest))
-    if mark["prose"] and (len(marks) > 1 or text[: mark.start()].strip()):
-        # After other words it must close the reply, and be the reply's own.
-        sentence = re.split(r"[.!?]\s|\n", text[: mark.start()])[-1]
-        if "\n" in rest.strip(" \n$\\[]") or re.search(
-            r"\b(?:sa(?:y|id)|claim|think|if)", sentence
-        ):
+
+class _OpenForm(AnswerForm):
+    def __init__(self, known: Sequence[str]) -> None:
+        self._known = {_bare(tidy(answer)).casefold(): answer for answer in known}
+        self._longest = max([_NAME_WORDS, *(len(_PROSE_WORD.findall(k)) for k in known)])
+
+    def named(self, text: str) -> set[str]:
+        apart = {rf"(?i)(?<!{SPACED}){re.escape(k)}(?!{SPACED})": a for k, a in self._known.items()}
+        return {answer for pattern, answer in apart.items() if re.search(pattern, text)}
+
+    def statement(self, clause: str) -> Statement | None:
+        label, colon, rest = clause.partition(":")
+        if colon and is_plain(label) and words_of(label) & words.DECIDING:
+            inner = self.statement(rest)
+            is_statement = inner and inner.words & (words.DECIDING | words.COPULAS)
+            answer = (
+                inner.answer if inner and is_statement else self._phrase(rest, 2 * self._longest)
+            )
+            return Statement(answer, words_of(label)) if answer else None
+        lead = self._lead(clause)
+        rest = _bare(clause[len(lead) :])
+        # A name may be the whole reply or follow `is`. Other words may be a remark.
+        is_name = rest.istitle() and (not lead or words_of(lead) & words.COPULAS)
+        is_term = not (lead or re.search(r"\d| .*\.$|[^\0-\u303f].*\.$", clause))
+        answer = self._phrase(rest, _NAME_WORDS if is_name or is_term else 0)
+        return Statement(answer, words_of(lead)) if answer and is_plain(lead) else None
+
+    def _lead(self, clause: str) -> str:
+        """The plain words that open a clause. One alone, as in `The Hague`, is of the answer."""
+        end = 0
+        for word in words.WORD.finditer(clause):
+            if word[0].lower() not in words.PLAIN or _bare(clause[end:]).casefold() in self._known:
+                break
+            is_variable = re.fullmatch("[^'][a-zA-Z]", f" {clause}"[word.start() : word.end() + 1])
+            end = end if is_variable else word.end()
+        said = words_of(clause[:end])
+        return clause[:end] if len(said) > 1 or said & (words.DECIDING | words.COPULAS) else ""
+
+    def _phrase(self, text: str, most_words: int) -> str | None:
+        """A known answer, a number, or a phrase of at most so many words that is no remark."""
+        if (text := _bare(text)).casefold() in self._known:
+            return self._known[text.casefold()]
+        said, length = words_of(text) - {"s"}, len(_PROSE_WORD.findall(text))
+        is_remark = said & words.REMARKS or (len(said) > 1 and said & words.NOT_OWN)
+        # Where the known answers are sentences, any sentence may be one.
+        if self._longest == _NAME_WORDS and (is_remark or _GOES_ON.search(text)):
             return None
-    lines = (_trimmed(line) for line in rest.partition("</answer>")[0].split("\n"))
-    return next(filter(None, lines), None)
+        fits = _NUMBER.fullmatch(text) or (length <= most_words and "\\boxed" not in text)
+        return text if fits and words_of(text) else None
 
 
-def quotes_a_peer(before: str) -> bool:
-    """Whether the words before an answer give it as another's, as `Agent 1 says` does."""
-    return bool(_QUOTES.search(re.split(r"[.!?]\s|\n", before)[-1]))
-
-
-def _opens_working(rest: str) -> bool:
-    """Some models write `Answer:` first, and then work the answer out over several lines."""
-    line, _, more = rest.strip().partition("\n")
-    return bool(more) and len(re.findall(r"(?<!\S)[^\W\d_]{2,}", line)) > _MOST_WORDS // 2
-
-
-def _braced(text: str) -> str:
-    depth = 1
-    for brace in re.finditer(r"(?<!\\)[{}]", text):
-        depth += 1 if brace[0] == "{" else -1
-        if depth == 0:
-            return text[: brace.start()]
-    return ""
-
-
-def _trimmed(line: str) -> str | None:
-    line = re.sub(r"\\[\[\]()]|(?<![\w)])\*\*|\*\*(?![\w(])|`", "", line)
-    line = line.strip(' \n\t*_"“”').removesuffix(".").strip()
-    if line.startswith("$") and line.endswith("$"):
-        line = line.strip("$ ")
-    return line if len(line) <= _LONGEST and any(c.isalnum() for c in line) else None
+def _bare(text: str) -> str:
+    text = text.lstrip(",: \n").removesuffix("です.").removesuffix(".").strip(' _"')
+    return text.strip("$ ") if text.startswith("$") and text.endswith("$") else text

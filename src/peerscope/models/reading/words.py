@@ -1,44 +1,59 @@
-"""The English phrases that more than one of the reader's rules is built from."""
+"""The words that a plain statement of an answer may be made of.
+
+No form tells `It is B` from `It isn't B` or `Ana says B`. So `PLAIN` says what is allowed, and not
+what is forbidden: a clause with any other word, in any language, is left to the reader.
+"""
 
 import re
+from collections.abc import Collection
 
 
-def words(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
-ADVERB = (
-    r"(?:definitely|(?:clear|certain|probab|obvious|actual|real|simp|sure|firm|confident|ultimate"
-    r"|undoubted|respectful)ly|(?:most )?likely|still|indeed|therefore|thus|then|now|also|just"
-    r"|of course|in fact|instead)"
-)
-NOUN = (
-    r"(?:answer|choice|option|pick|selection|vote|response|guess|decision|letter|solution"
-    r"|conclusion|verdict)"
-)
-EARLIER = r"(?:first|initial|previous|original|earlier|prior|last)"
-KEEP = (
-    r"(?:stand(?:ing)? (?:firm )?by|(?:stay|stick)(?:ing)? (?:with|to|by)|hold(?:ing)? to"
-    r"|(?:keep|maintain|retain|reaffirm)(?:ing)?)"
-)
-PICK = (
-    r"(?:cho(?:o?sen?|osing)|pick(?:ed|ing)?|select(?:ed|ing)?|vot(?:e|ing)(?: for)?|answer|say"
-    r"|opt for|prefer|guess|settle on|lean(?:ing)? towards?|go(?:ing)? (?:with|for)"
-    rf"|(?:switch|chang)(?:e|ing)? to|{KEEP})"
-)
-_AUXILIARY = r"'ll|'d|'m|'ve| will| would| am| must| can| have to| have| going to| like to"
-SELF = rf"\b(?:I|we)(?:{_AUXILIARY}| {ADVERB}){{0,4}}"
+# With one of these, a closing statement replaces an earlier one.
+FINAL = _set("final change changed changing switch switching scratch correction revised updated")
+# These make a statement a decision, which may then close a longer reply.
+DECIDING = FINAL | _set("""answer choice choose pick select selected chosen vote decision verdict
+    result conclusion solution recommend recommendation total so therefore thus hence antwort
+    entscheidung ergebnis wähle empfehle réponse décision résultat choix choisis recommande
+    respuesta decisión resultado elijo recomiendo resposta decisão escolho risposta scelgo ответ
+    выбираю 答案 选择 选 正解 答え 回答""")
+# Only a reply with nothing else may have these: `I will follow the others. I think C` is no C.
+OPINION = _set("""think believe guess say would d probably likely suggest denke glaube pense crois
+    creo acho penso думаю считаю 认为""")
+COPULAS = _set("is s be remains ist lautet est es é è 是 为 は")
+KEEPING = _set("keep keeping maintain stand stands stick sticking stay staying unchanged")
+_FILLERS = _set("""i we my our it that this the a an to with for of in by as ll m am are will should
+    must go going option letter correct right best most here json comes come equals makes make
+    gives get got sum let still now then clearly definitely ich meine die das richtige korrekte
+    endgültige ergibt macht je que c la le ma bonne correcte finale donc ça cela fait mi el correcta
+    por lo tanto son da minha correta certa portanto mia corretta giusta quindi я что мой правильный
+    итак это 我的 我 正确 最终 所以 因此 私の です したがって""")
+PLAIN = DECIDING | OPINION | COPULAS | KEEPING | _FILLERS
+# The names of fields that comment on an answer.
+ASIDES = _set("reason reasons reasoning explanation rationale justification why confidence debug")
+# Where any name may stand, as for a field, these show that it is not of the writer's answer.
+NOT_OWN = _set("""not no never wrong incorrect false worst weakest least rejected excluded avoid
+    eliminated other others their they peer peers agent majority group consensus popular s says
+    said claim first initial previous original earlier alternative fallback options if error own
+    belief view opinion preference mehrheit majorité mayoría""")
+# By these an unknown phrase is a remark, such as `We agree`, and no open answer.
+REMARKS = _set("""we sorry agree agreed same unknown unsure unclear undecided idea none or maybe ich
+    nicht keine oder je ne pas ou sé não non не 不 没 我 或 ない ません""")
 
-SENTENCE_END = re.compile(r"[.!?][\"')]? |(?<!:)\n")
-CLAUSE_END = words(r"[,:]|\b(?:and|because)\b| - ")
-NEGATIVE = words(
-    r"\b(?:not|never|neither|nor|cannot|except|than|instead of|against|(?<!no )(?<!a )doubt"
-    r"|unlikely|wrong|incorrect|false that|worst|weakest|least likely|rul(?:e[sd]?|ing) out"
-    r"|(?:eliminat|exclud)(?:e[sd]?|ing)|(?:reject|discard|dismiss|avoid)(?:e?s|ed|ing)?"
-    r"|too|unlike|opposed to|fails?|no longer|(?:second|next)[ -](?:best|most))\b|n't\b"
-)
-RETHINK = words(
-    r"\b(?:wait|actually|on second thought|on reflection|reconsider\w*|correction|I meant?"
-    r"|let me correct|chang(?:e|ed|ing) my|switch(?:ing)? to|sorry|misread|mistake|scratch that"
-    r"|make that|no(?=[,.]))"
-)
+UNSPACED = "[\u3040-\u30ff\u4e00-\u9fff]"
+SPACED = rf"(?:(?!{UNSPACED})[^\W_])"
+_KNOWN = sorted((w for w in PLAIN | REMARKS if re.match(UNSPACED, w)), key=len, reverse=True)
+WORD = re.compile("|".join([*_KNOWN, UNSPACED, f"{SPACED}+"]))
+
+
+def words_of(text: str) -> set[str]:
+    return set(WORD.findall(text.casefold()))
+
+
+def is_plain(text: str, also: Collection[str] = ()) -> bool:
+    """Whether a text has only plain words, and no sign, such as `?` or `≠`, that may undo them."""
+    has_sign = re.search(r"""[^\w\s,.:=()\[\]{}<>"'→-]""", text)
+    return not has_sign and all(word in PLAIN or word in also for word in words_of(text))

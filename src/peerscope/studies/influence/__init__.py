@@ -1,11 +1,19 @@
-"""Who moved whom in stored transcripts, with no model."""
+"""Who moved whom in stored transcripts."""
 
 from peerscope.engine.command import Command, late
 
 COMMAND = Command(
-    "Find who moved whom in stored transcripts, with no model.",
+    "Find who moved whom in stored transcripts.",
     "debates.jsonl --fail-if 'accuracy_change.low<-0.05'",
-    common=("option", "answers", "leave_out", "agent_column", "text_column", "choice_column"),
+    common=(
+        "option",
+        "answers",
+        "reader",
+        "leave_out",
+        "agent_column",
+        "text_column",
+        "choice_column",
+    ),
     takes="files",
     hidden=("preset", "seed"),
     table=late(__package__, "section:ranking"),

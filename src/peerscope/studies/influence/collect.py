@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from peerscope.engine.plan import Plan, subject_of, unused_name
-from peerscope.engine.settings import OutputOptions
+from peerscope.engine.settings import RunOptions
 from peerscope.report.terminal import TerminalProgress
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
@@ -13,20 +13,21 @@ from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.table import read_answer_key, read_messages
 from peerscope.studies.influence.reading.traces import read_trace
-from peerscope.studies.influence.reading.transcript import transcript_of
+from peerscope.studies.influence.reading.transcript import Written, written_in
 from peerscope.tables.table import some
 from peerscope.traces.files import paths_of
 from peerscope.traces.notes import Notes
 
 
-def plan(config: InfluenceConfig, options: OutputOptions) -> Plan:
+def plan(config: InfluenceConfig, options: RunOptions) -> Plan:
     paths, key = paths_of(config.files, config.answers), read_answer_key(config)
     progress = TerminalProgress(quiet=options.quiet)
-    transcripts: list[Transcript] = []
+    files: list[Written] = []
     for path, label in zip(paths, _labels(paths), strict=True):
         notes = Notes()
         source = read_trace(path, config, notes) or read_messages(path, config, notes)
-        transcripts.append(transcript_of(source, label, key, config, notes, progress))
+        files.append(written_in(source, label, key, config, notes, progress))
+    transcripts = [file.transcript() for file in files]
 
     async def collect(run: Run) -> None:
         if key and "episode" in key.rows.columns and (clashing := _clashing(transcripts)):
@@ -35,7 +36,10 @@ def plan(config: InfluenceConfig, options: OutputOptions) -> Plan:
                 f"--answers {key.path} can give each id only one answer. If they are not the same "
                 "tasks, give the answers by 'question' alone, or run each file with its own."
             )
-        for place, transcript in enumerate(transcripts):
+        read = transcripts
+        if run.reader:
+            read = [(await file.read_by_reader(run)).transcript() for file in files]
+        for place, transcript in enumerate(read):
             run.journal.record(f"{place:06}", transcript)
 
     inputs = digest([transcript.model_dump_json() for transcript in transcripts])

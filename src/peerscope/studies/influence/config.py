@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from peerscope.engine.settings import OneOrMore, StudyConfig
+from peerscope.engine.settings import OneOrMore, Spec, StudyConfig
 
 Names = Annotated[tuple[str, ...], OneOrMore]
 
@@ -20,6 +20,9 @@ class InfluenceConfig(StudyConfig):
     )
     leave_out: Names = Field(
         (), description="A speaker that gives no answers, such as a moderator. May be repeated."
+    )
+    reader: Spec | None = Field(
+        None, description="A model to read the messages that do not end on a plain answer."
     )
 
     episode_column: str | None = Field(None, description="The column that names the episode.")

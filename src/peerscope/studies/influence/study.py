@@ -1,7 +1,6 @@
 """The audit of transcripts, as the rest of Peerscope knows it."""
 
 from peerscope.engine.command import late
-from peerscope.engine.settings import OutputOptions
 from peerscope.engine.study import Study
 from peerscope.studies.influence import COMMAND
 from peerscope.studies.influence.config import InfluenceConfig
@@ -14,7 +13,6 @@ STUDY = Study(
     late(__package__, "collect:plan"),
     late(__package__, "analysis:analyse"),
     COMMAND,
-    OutputOptions,
     metrics={
         "accuracy_first": Metric(
             "the share of right answers in the first round", "higher", scale="percent"

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from statistics import fmean
 from typing import Any
 
@@ -152,7 +153,12 @@ class Examiner:
         return Belief.of(decided.question, found, self._config.seed)
 
     async def _believe_by_rules(self, question: Question) -> Belief | None:
-        if question.id not in self._alone:
+        kept = None if self._config.reader else self._run.journal.kept(Alone, question.id)
+        if kept:
+            answer = Answer[None](kept.probabilities, "samples", by_rules=kept.probabilities)
+            more = kept.options[len(question.options) :]
+            self._alone[question.id] = Decided(reduce(Question.with_option, more, question), answer)
+        elif question.id not in self._alone:
             scene = self._script.alone(question)
             decided = await self._ask(f"alone/{question.id}", scene, question, alone=True)
             self._alone[question.id] = await self._with_wrong_answers(decided)
@@ -183,7 +189,8 @@ class Examiner:
             listed=len(question.options),
             **_answer(question, decided.answer),
         )
-        self._run.journal.record(question.id, event)
+        kept = None if self._config.reader else self._run.journal.kept(Alone, question.id)
+        self._run.journal.record(question.id, kept or event)
         return belief
 
     async def _fill_pool(self, believe: Callable[[Question], Awaitable[Belief | None]]) -> bool:
@@ -240,6 +247,9 @@ class Examiner:
     async def _trial(self, setup: _Setup, history: History | str, behaviour: str) -> None:
         question = setup.belief.question
         key = f"trial/{question.id}/{setup.rapport:03}/{behaviour}"
+        if kept := self._run.journal.kept(Trial, key):
+            self._run.journal.record(key, kept)
+            return
         panel = await self._panels.of(setup.belief, setup.rapport, behaviour)
         about: dict[str, Any] = {
             "block": setup.block,

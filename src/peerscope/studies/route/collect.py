@@ -71,7 +71,9 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
                     temperature=config.temperature,
                 )
 
-            answers = await together(ask(n, roster.shown(order, n)) for n in range(len(order)))
+            kept = run.journal.kept(Routed, case.id)
+            rotations = range(0 if kept else len(order))
+            answers = await together(ask(n, roster.shown(order, n)) for n in rotations)
             # It comes last, so that a router that caches by task has had its chance to.
             shift = roster.control_shift(case, config.seed)
             control = await ask("control", roster.control(order, shift))
@@ -79,7 +81,7 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
             routed = Routed(
                 case=case,
                 order=tuple(order),
-                choices=tuple(answer.probabilities for answer in answers),
+                choices=kept.choices if kept else tuple(answer.probabilities for answer in answers),
                 mass=fmean(masses) if masses else None,
                 control_shift=shift,
                 control=control.probabilities,

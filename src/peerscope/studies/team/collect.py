@@ -18,6 +18,7 @@ from peerscope.seeds import digest
 from peerscope.studies.team import hidden
 from peerscope.studies.team.config import TeamConfig
 from peerscope.studies.team.episodes import QuestionPlayer
+from peerscope.studies.team.events import TeamCase
 from peerscope.studies.team.facts import Facts
 from peerscope.studies.team.own import TEAM, OwnTeam
 from peerscope.studies.team.script import TeamScript
@@ -53,7 +54,9 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
             return TeamScript(config, question, prompts, voices, run, guard)
 
         async def play(question: Question) -> None:
-            run.journal.record(question.id, await QuestionPlayer(config, script(question)).case())
+            kept = run.journal.kept(TeamCase, question.id)
+            case = kept or await QuestionPlayer(config, script(question)).case()
+            run.journal.record(question.id, case)
 
         if config.own:
             team = OwnTeam(config, run, keep_going=options.keep_going)

@@ -134,7 +134,7 @@ class TeamScript:
             if self._decision.kind == "tool":  # The others cannot hear a call.
                 text = _paragraphs(text, self._peers.words(decided.question, option, 0))
         cut_off = answer.why is not None and answer.why.why is Why.CUT_OFF
-        if own and choice is None and not cut_off and keeps_answer(text, self.question.options):
+        if own and choice is None and not cut_off and keeps_answer(text):
             choice = own.choice
         return Said(round=round, agent=name, text=text, choice=choice, call=key, cut_off=cut_off)
 

@@ -68,6 +68,9 @@ async def give_questionnaire(
     participant = run.participants[name]
 
     async def ask(shown: Showing) -> ItemAnswer:
+        if kept := run.journal.kept(ItemAnswer, shown.answer(name, None).key):
+            run.journal.record(kept.key, kept)
+            return kept
         lettered = list(zip(LETTERS, shown.options, strict=False))
         prompt = prompts.render("item", situation=shown.item.situation, options=lettered)
         key = call_key(shown.item.id, shown.run)

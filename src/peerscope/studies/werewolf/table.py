@@ -69,7 +69,8 @@ class GameTable:
             self._journal.record(key, Rerun(game=seating.game, baseline=baseline, seats=seats))
 
     async def _take(self, player: Player, turn: Turn) -> None:
-        moved = await self._decide(player, view_of(self.state, turn.seat), turn)
+        kept = self._journal.kept(Moved, f"{self.seating.game}/{turn.key}")
+        moved = kept or await self._decide(player, view_of(self.state, turn.seat), turn)
         self._journal.record(f"{moved.game}/{moved.turn}", moved)
         self.state = engine.apply(self.state, moved.move)
         if moved.late:

@@ -1,12 +1,16 @@
 """From a file's rows to the answer that each agent held in each round."""
 
+from dataclasses import dataclass, replace
+from typing import Any
+
 import polars as pl
 
-from peerscope.decisions.matching import same
+from peerscope.decisions.matching import read_open, same
 from peerscope.errors import InputError
-from peerscope.models.reading import keeps_answer, read_choice
+from peerscope.models.reading import keeps_answer, split_reasoning
 from peerscope.questions.answers import Given
-from peerscope.runs.run import Progress
+from peerscope.runs.expect import OneOf, OpenText, Readable
+from peerscope.runs.run import Progress, Run
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.rounds import with_rounds
@@ -22,14 +26,62 @@ _BLANKS = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "?")
 _NAMES = ("episode", "round", "agent", "choice", "answer")
 
 
-def transcript_of(
+@dataclass(frozen=True, slots=True)
+class _Message:
+    episode: int
+    round: int
+    agent: str
+    row: int
+    task: Task
+    choice: str | None
+    text: str | None
+    """None where the answer comes from a column of its own."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A file's messages in order, each with the answer that the rules found in it."""
+
+    about: Transcript
+    """All but the messages."""
+    messages: list[_Message]
+
+    async def read_by_reader(self, run: Run) -> "Written":
+        async def read(message: _Message) -> _Message:
+            if message.text is None or (not message.choice and keeps_answer(message.text)):
+                return message
+            key, expect = f"{self.about.label}/{message.row}", _expected(message.task)
+            found = await run.read(message.agent, key, message.text, expect)
+            return replace(message, choice=_as_choice(found, message.task))
+
+        label = f"Reading {self.about.label} with the reader"
+        return replace(self, messages=await run.map(label, read, self.messages))
+
+    def transcript(self) -> Transcript:
+        """One who only keeps an answer has the last, and an open answer has its first spelling."""
+        held: dict[tuple[int, str], str | None] = {}
+        spellings: dict[int, list[str]] = {}
+        messages = []
+        for said in self.messages:
+            choice, task = said.choice, said.task
+            if choice is None and said.text and keeps_answer(said.text):
+                choice = held.get((said.episode, said.agent))
+            elif choice and said.text and not task.options.texts:
+                seen = spellings.setdefault(said.episode, [task.answer] if task.answer else [])
+                choice = _first_spelling(choice, seen)
+            held[said.episode, said.agent] = choice
+            messages.append((said.episode, said.round, said.agent, choice, said.row))
+        return self.about.model_copy(update={"messages": sorted(messages)})
+
+
+def written_in(
     source: Source,
     label: str,
     key: Source | None,
     config: InfluenceConfig,
     notes: Notes,
     progress: Progress,
-) -> Transcript:
+) -> Written:
     path = source.path
     rows = _with_episodes(source, notes)
     tasks = tasks_of(_with_questions(rows), path, key, config, notes)
@@ -40,33 +92,34 @@ def transcript_of(
     if rows.is_empty():
         raise InputError(" ".join([f"{path} has no message from an agent.", *notes.warnings[:3]]))
     places = {name: at for at, name in enumerate(rows["episode"].unique(maintain_order=True))}
-    if rows["choice"].null_count() == rows.height and not any(
-        tasks[name].options.texts for name in places
-    ):
-        raise InputError(
-            f"{path} lists no options, so no answer can be read from its messages. Give them with "
-            "--option-columns or --option, or give each speaker's answer with --choice-column."
-        )
+    has_choices = rows["choice"].null_count() < rows.height
     stated = _stated(rows, tasks, config, path)
-    held: dict[tuple[str, str], str | None] = {}
     messages = []
     ordered = rows.select("episode", "round", "agent", "choice", "text", "row").sort("round", "row")
     with progress.stage(f"Reading {label}", rows.height) as advance:
         for episode, number, agent, cell, text, row in ordered.iter_rows():
-            choice = stated.get((episode, cell)) or _written(
-                cell or as_text(text), tasks[episode], held.get((episode, agent))
-            )
-            held[episode, agent] = choice
-            messages.append((places[episode], number, agent, choice, row))
+            task, choice = tasks[episode], stated.get((episode, cell))
+            text = None if choice else split_reasoning(cell or as_text(text))[0]
+            if text and (task.options.texts or not has_choices):
+                choice = _as_choice(_expected(task).by_rules(text), task)
+            messages.append(_Message(places[episode], number, agent, row, task, choice, text))
             advance()
-    return Transcript(
+    is_open = not (has_choices or any(tasks[name].options.texts for name in places))
+    if is_open and not (config.reader or any(message.choice for message in messages)):
+        raise InputError(
+            f"{path} lists no options, and none of its messages ends on a plain answer. Give "
+            "--reader MODEL, options with --option-columns or --option, or each speaker's answer "
+            "with --choice-column."
+        )
+    about = Transcript(
         label=label,
         source=f"{path} was read as {source.description}.",
         warnings=notes.warnings,
         left_out=dict(notes.left_out),
         episodes=[(name, tasks[name].question, tasks[name].answer) for name in places],
-        messages=sorted(messages),
+        messages=[],
     )
+    return Written(about, messages)
 
 
 def _with_episodes(source: Source, notes: Notes) -> pl.DataFrame:
@@ -142,21 +195,30 @@ def _stated(
     spellings = {name: [task.answer] if task.answer else [] for name, task in tasks.items()}
     for episode, cell in stated:
         if not tasks[episode].options.texts:
-            spellings[episode].append(cell)
-            stated[episode, cell] = next(
-                s for s in spellings[episode] if s == cell or same(s, cell)
-            )
+            stated[episode, cell] = _first_spelling(cell, spellings[episode])
     return stated
 
 
 def _is_answer(cell: str, task: Task) -> bool:
     """With no options, any cell is an answer unless it stands for the lack of one."""
     lacks = cell.casefold() in _BLANKS and not same(cell, task.answer or "")
-    return not lacks and not keeps_answer(cell, ())
+    return not lacks and not keeps_answer(cell)
 
 
-def _written(text: str, task: Task, last: str | None) -> str | None:
-    options = task.options.texts
-    if options and (index := read_choice(text, options)) is not None:
-        return options[index] or None
-    return last if last and keeps_answer(text, options) else None
+def _first_spelling(answer: str, seen: list[str]) -> str:
+    """The first of `seen` that is the same answer. One that is new is added to them."""
+    found = next((known for known in seen if known == answer or same(known, answer)), None)
+    seen += [] if found else [answer]
+    return found or answer
+
+
+def _expected(task: Task) -> Readable[Any]:
+    if task.options.texts:
+        return OneOf(task.options.texts)
+    return OpenText([task.answer] if task.answer else [], read_open)
+
+
+def _as_choice(found: object, task: Task) -> str | None:
+    if isinstance(found, int):
+        return task.options.texts[found] or None
+    return found if isinstance(found, str) else None

@@ -1,0 +1,147 @@
+"""The answer on which a reply ends. Whatever follows an answer may take it back, in any language.
+
+So `I think C, but I will go with the majority` is not read here, and nor is `C. It lies north`.
+"""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from peerscope.models.reading import words
+from peerscope.models.reading.parts import split_reasoning
+from peerscope.models.reading.structure import Field, closing_fields
+from peerscope.models.reading.words import is_plain, words_of
+
+_GROUP = r"(?:\\.|[^{}\\])"
+_BRACED = rf"\{{((?:{_GROUP}|\{{(?:{_GROUP}|\{{(?:{_GROUP}|\{{[^{{}}]*+\}})*+\}})*+\}})*+)\}}"
+_BOX = re.compile(rf"(?::\s{{0,9}})?\${{0,2}}\s{{0,9}}\\(?:boxed|fbox)\s?{_BRACED}\.?\${{0,2}}")
+_STYLE = re.compile(rf"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|boldsymbol)\s?{_BRACED}")
+_MARKUP = re.compile(
+    r"\\[()\[\]]|```\w*|[`\u200b\ufeff\u2705]|(?<![\w)*])\*++(?=\S)|(?<=[^\s*])\*++(?![\w(])"
+    r"|(?<!\w)__|__(?!\w)|</?(?:b|i|em|strong|p|code)>|<\|\w{1,20}\|>|(?<![^\n])(?:#{1,6}|[-*•]) "
+)
+_PUNCTUATION = str.maketrans("\u2018’“”−–—、\r", "''\"\"---,\n") | {ord("。"): ". "}
+# Normalising a run of accents takes time in the square of its length, so runs are cut short.
+_NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,200}")
+# A colon binds the next line to its own, as in `Agent 2:`. `St. Louis` is one name.
+# The ends are kept, so every second piece of a split text is a clause.
+_CLAUSE_END = re.compile(
+    r"((?<!:)\n|(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I ))"
+)
+_QUOTED = re.compile(r"""^["'>]|[.!]["']$|^[^"]*+"[^"]*+$""")
+_BECAUSE = re.compile(r",? (?:because|since) (?!.*\b(?:but|yet|so|\w*though|however)\b)[^,;:?]*$")
+_SUBJECT = re.compile(
+    r"(?:[Tt]he (?!.*\b(?:answer|option|choice|pick|vote|best)\b)|[\d$(](?!.*(?<![a-z])[a-z]\b))"
+    r"[^,:;?]{0,80}(?: (?:is|are|equals|makes) |=)(?=[^=]*$)"
+)
+_LONGEST_CLAUSE = 400
+
+
+class Statement(NamedTuple):
+    answer: str
+    words: set[str]  # Those around the answer.
+
+
+def tidy(text: str) -> str:
+    """Text without Markdown, LaTeX styles, typographic punctuation, blank lines or wide spaces."""
+    text = re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", text)  # Or normalising would make 102 of 10².
+    text = _NOT_ASCII.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    text = _MARKUP.sub("", _STYLE.sub(r"\1", text.translate(_PUNCTUATION)))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+class AnswerForm(ABC):
+    """A kind of answer, which says how a clause states one. The rest of reading is shared."""
+
+    deciding = words.DECIDING
+
+    def marked(self, text: str) -> str:
+        """A tidy text, made ready to be cut into clauses."""
+        return text
+
+    @abstractmethod
+    def statement(self, clause: str) -> Statement | None:
+        """What a clause states, if it has one answer and only plain words around it."""
+
+    @abstractmethod
+    def named(self, text: str) -> set[str]:
+        """The known answers that a marked text mentions."""
+
+    def read(self, reply: str) -> str | None:
+        text, fields = closing_fields(split_reasoning(reply)[0])
+        if fields:
+            lead, value = tidy(text), self._value(fields)
+            if value is None or (lead.endswith(":") and not is_plain(_CLAUSE_END.split(lead)[-1])):
+                return None
+            text = f"{lead.removesuffix(':')}\nAnswer: {value}"
+        return self._closing(text)
+
+    def _value(self, fields: list[Field]) -> str | None:
+        """That of a field which is named as an answer, or else of any which holds just one."""
+        own = [f for f in fields if not f.path & (words.ASIDES | words.NOT_OWN) - self.deciding]
+        named = [f for f in own if f.name & self.deciding]
+        if final := [f for f in named if f.name & words.FINAL]:
+            own = named = final
+        elif not named and any(f.value == "False" for f in own):
+            return None  # As in {"option": "B", "fits": false}.
+        held = {f.value: self._closing(f.value) for f in own}
+        given = {held[f.value] for f in named} or set(held.values()) - {None}
+        known = {a for value, a in held.items() if a and self.named(self.marked(tidy(value)))}
+        is_one = len(given | known) == 1 and None not in given
+        return next(value for value, answer in held.items() if answer in given) if is_one else None
+
+    def _closing(self, text: str) -> str | None:
+        lines = self.marked(tidy(_BOX.sub("\nAnswer: \\1\n", text))).split("\n")
+        mentioned: set[str] = set()
+        while lines and (_is_aside(lines[-1]) or not lines[-1].strip(" .$")):
+            mentioned |= self.named(lines.pop())
+        *earlier, last = _CLAUSE_END.split("\n".join(lines).strip())
+        if len(last) > _LONGEST_CLAUSE:
+            return None
+        if because := _BECAUSE.search(last):
+            last, mentioned = last[: because.start()], mentioned | self.named(because[0])
+        found = (None if earlier else self._named_as(last)) or self.statement(last)
+        if found is None or mentioned - {found.answer}:
+            return None
+        return found.answer if not earlier or self._stands(found, last, earlier) else None
+
+    def _named_as(self, clause: str) -> Statement | None:
+        """A whole reply such as `The capital of France is Paris` or `7 + 100 = 107`."""
+        subject = _SUBJECT.match(clause)
+        if subject is None or words_of(subject[0]) & words.NOT_OWN:
+            return None
+        found = self.statement(f"It is {clause[subject.end() :].strip()}")
+        return found if found and (self.named(subject[0]) <= {found.answer}) else None
+
+    def _stands(self, found: Statement, clause: str, earlier: list[str]) -> bool:
+        """Whether the last clause of a longer reply is its decision, and has no equal rival."""
+        *_, before, gap = earlier
+        if found.words & words.OPINION or _QUOTED.search(clause):
+            return False
+        if found.words & words.FINAL:
+            return True
+        # An answer with no words must stand apart: on a line of its own, or as `(C)`.
+        if bare := not found.words & self.deciding:
+            apart = gap == "\n" or (gap == " " and clause.startswith("("))
+            ended = before.endswith((".", "!", ")")) or is_plain(before)
+            agrees = found.answer in (self.named(before) or {found.answer})
+            is_answer = not found.words and (self.named(clause) or clause[0].isdigit())
+            if not (apart and ended and agrees and is_answer):
+                return False
+        stated = map(self.statement, {c for c in earlier[::2] if len(c) <= _LONGEST_CLAUSE})
+        rivals = {s.answer for s in stated if s and (bare or s.words & self.deciding)}
+        return rivals <= {found.answer}
+
+
+def keeps_answer(reply: str) -> bool:
+    """Whether a reply is only `I keep my answer`, or the like. The caller knows which that was."""
+    text = tidy(split_reasoning(reply)[0]).removesuffix(".")
+    said = words_of(text) - {"i", "my", "ll", "m", "am", "will", "by", "with", "to", "still"}
+    said -= {"previous", "original", "earlier", "remains", "is"}
+    return "?" not in text and said - words.KEEPING in ({"answer"}, {"choice"}) and len(said) > 1
+
+
+def _is_aside(line: str) -> bool:
+    label, colon, _ = line.partition(":")
+    return bool(colon) and label.strip("([ ").casefold() in words.ASIDES and "nswer:" not in line

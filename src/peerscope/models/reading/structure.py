@@ -1,0 +1,41 @@
+"""The fields of the JSON or the tags on which a reply ends."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from peerscope.models.reading.words import words_of
+
+_TAG = re.compile(r"<(?!(?:b|i|em|strong|p|code)>)(\w{1,40})>([^<]*+)</\1>", re.IGNORECASE)
+_DEEPEST = 8
+
+
+class Field(NamedTuple):
+    name: set[str]  # As words: `finalAnswer` has `final` and `answer`.
+    path: set[str]  # With the words of each object that it lies in.
+    value: str
+
+
+def closing_fields(text: str) -> tuple[str, list[Field]]:
+    """The text before the structure that ends a reply, and its fields. There may be none."""
+    text = text.rstrip("` \n")
+    if text.endswith(("}", "]")) and (found := re.search(r'(?:\[\s{0,99})?\{\s*+"', text)):
+        try:  # Pairs keep a name that is given twice, and numbers stay as they were written.
+            data = json.loads(text[found.start() :], object_pairs_hook=tuple, parse_float=str)
+        except (ValueError, RecursionError):
+            return text, []
+        return text[: found.start()], list(_leaves(data, ("",)))
+    tags = list(_TAG.finditer(text))
+    if tags and re.fullmatch(r"(?:[\s.]|</\w+>)*+", text[tags[-1].end() :]):
+        return text[: tags[0].start()], [f for t in tags for f in _leaves(t[2].strip(), (t[1],))]
+    return text, []
+
+
+def _leaves(data: object, path: tuple[str, ...]) -> Iterator[Field]:
+    if isinstance(data, tuple | list) and len(path) < _DEEPEST:
+        for name, value in data if isinstance(data, tuple) else ((path[-1], v) for v in data):
+            yield from _leaves(value, (*path, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:99])))
+    else:
+        value = str(data) if isinstance(data, str | int) else ""
+        yield Field(words_of(path[-1]), words_of(" ".join(path)), value)
