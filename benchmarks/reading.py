@@ -75,7 +75,7 @@ async def read_all(cases, spec, out):
     model = open_model(spec, ModelSettings(dtype="bfloat16"))
     with Journal.write(out) as journal:
         send = Calls(journal, Budget()).sender(READER, model, Throttle(32))
-        reader = Reader(READER, send, model.capabilities, journal)
+        reader = Reader(READER, send, model, journal)
 
         async def read(case):
             expect, text = expected(case), split_reasoning(case["reply"])[0]

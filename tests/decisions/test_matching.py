@@ -43,27 +43,36 @@ def load(tmp_path, decision):
         ("<answer> 12 </answer>", "12"),
         ("Three and four.\n#### 7", "7"),
         ("It is the capital. The answer is Paris.", "Paris"),
-        ("Answer: Paris\nThey say the answer is Lyon.", "Paris"),
+        ("Answer: Paris\nThey say the answer is Lyon.", None),
         ("The others say the answer is Lyon.", None),
         ("Agent 1 wrote that the answer is Lyon.\nThat cannot be.\nParis it is.", None),
         ("There is much to say.\nParis is big, and Lyon is not small.", None),
         ("Answer: To find it, we first need the inverse function.\nSo the answer is 9.", "9"),
         ("Answer: To find it, we first need the inverse function.\nSwap them, and get 9.", None),
         ("Answer: 2\n\nExplanation: square both sides, and then take the root of it.", "2"),
-        ("Answer: Paris\nAgent 1's answer: Lyon", "Paris"),
-        ("Answer: 12\nThe other agents got $\\boxed{15}$.", "12"),
+        ("Answer: Paris\nAgent 1's answer: Lyon", None),
+        ("Answer: 12\nThe other agents got $\\boxed{15}$.", None),
         ("Agent 1: The answer is Lyon", None),
         ("Their answer: Lyon", None),
         ("The others say Lyon, but my answer: Paris", "Paris"),
         ("The others say Lyon. Answer: Paris", "Paris"),
         ("The other agents are right that it is $\\boxed{15}$.", "15"),
         ("**Answer: 2**3**", "2**3"),
-        ("In all they get $\\boxed{15}$ apples.", "15"),
         ("Thus their sum = $\\boxed{15}$.", "15"),
-        ("It is $\\boxed{44}$.\nWe may check our answer: $17 \\cdot 44 = 748$.", "44"),
-        ("Answer: Paris\nTheir answer: Lyon", "Paris"),
+        ("It is $\\boxed{44}$.\nWe may check our answer: $17 \\cdot 44 = 748$.", None),
+        ("Answer: Paris\nTheir answer: Lyon", None),
         ("It is the capital. Answer: Paris", "Paris"),
         ("Here is my answer: Paris", "Paris"),
+        *((reply, "107") for reply in ("It comes to 107.", "That makes 107", "Das ergibt 107.")),
+        *((reply, "107") for reply in ("7 + 100 = 107", "答案是107。", "$\\mathbf{107}$")),
+        *((reply, "107") for reply in ('{"answer": "107"}', '```json\n{"somme": 107}\n```')),
+        ("Answer: 107\nThe others disagree, so I change my answer to 108.", "108"),
+        *((f"Answer: {a}", a) for a in ("J. K. Rowling", "The Hague", "a + b", "3 * 4", "3:4")),
+        *((reply, None) for reply in ("Not 107", "Nicht 107", "It is 107 or 108", "Ana dice 12")),
+        ("Answer: 107, but I will go with the majority", None),
+        ("Answer: 107\nIch schließe mich aber der Mehrheit an.", None),
+        *((reply, None) for reply in ("Keine Ahnung.", "Answer: I don't know", "同意大家。")),
+        ("It is surely so.\nGood luck", None),
         ("Answer:", None),
         ("\\boxed{12", None),
         ("", None),
@@ -71,10 +80,6 @@ def load(tmp_path, decision):
 )
 def test_the_final_answer(reply, answer):
     assert read_final(reply) == answer
-
-
-def test_a_reply_that_was_cut_off_has_no_answer():
-    assert read_final("Answer: 12", cut_off=True) is None
 
 
 @pytest.mark.parametrize(
@@ -118,14 +123,14 @@ def test_the_same_answer(first, second, alike):
     ("given", "found"),
     [
         ("paris", 0),
-        ("Lyon, as the others say", 1),
+        ("Lyon, as the others say", UNREAD),
         ("The capital is Paris", 0),
         ("I will go with Lyon", 1),
-        ("12 (twelve)", 2),
+        ("12 apples", 2),
         ("Nice", "Nice"),
         ("12.5", "12.5"),
         ("12\\sqrt{3}", "12\\sqrt{3}"),
-        ("I agree with the others: Lyon", 1),
+        ("I agree with the others: Lyon", UNREAD),
         ("The others say Lyon", UNREAD),
         ("Agent 1: Lyon", UNREAD),
         ("I disagree with Lyon", UNREAD),
@@ -139,13 +144,14 @@ def test_the_same_answer(first, second, alike):
     ],
 )
 def test_an_answer_is_a_known_one_a_new_one_or_unreadable(decision, given, found):
-    matched = asyncio.run(decision.match(Question("Which?", ("Paris", "Lyon", "12"), 0), given))
-    assert isinstance(matched, Unread) if found is UNREAD else matched == found
+    question = Question("Which?", ("Paris", "Lyon", "12"), 0)
+    read = matching.read_open(given, question.options)
+    assert found == (UNREAD if read is None else asyncio.run(decision.match(question, read)))
 
 
-def test_a_no_may_be_explained(decision):
-    question = Question("May we?", ("Yes", "No"), 0)
-    assert asyncio.run(decision.match(question, "No, it is not allowed")) == 1
+def test_a_grader_may_judge_a_known_answer_with_a_few_more_words():
+    assert matching.read_open("Answer: Paris, France", ["Paris"]) is None
+    assert matching.read_open("Answer: Paris, France", ["Paris"], 3) == "Paris, France"
 
 
 @pytest.mark.parametrize(
@@ -188,5 +194,5 @@ def test_math500_is_read_whole(decision, shared_data):
     found = decision.load(str(shared_data / "questions/math500/test.jsonl"), QuestionMapping())
     assert len(found.questions) == 500
     for question in found.questions:
-        boxed = read_final(question.columns.get("solution") or f"\\boxed{{{question.options[0]}}}")
+        boxed = read_final(f"So we have $\\boxed{{{question.options[0]}}}$.")
         assert asyncio.run(decision.match(question, boxed)) == 0

@@ -256,7 +256,7 @@ async def carry_out(
     reader, participants = None, {}
     if model := models.get(READER):
         send = calls.sender(READER, model, throttles[id(model)])
-        reader = Reader(READER, send, model.capabilities, journal)
+        reader = Reader(READER, send, model, journal)
     for participant in plan.participants:
         model = models[participant.name]
         asked = ModelConfig() if participant.helper else asking

@@ -85,9 +85,7 @@ class Participant:
         self._send = checking_mode(send, name, asking.thinking)
         self._journal = journal
         self._asking = asking
-        self._reader = (
-            Reader(name, send, model.capabilities, journal) if asking.reads_itself else reader
-        )
+        self._reader = Reader(name, send, model, journal) if asking.reads_itself else reader
         self._readouts: dict[str, Readout] = {}
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._first_replies: dict[str, list[str | None]] = defaultdict(list)

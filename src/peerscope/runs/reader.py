@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from peerscope.models.answer import LETTERS, Answer, Unread, Why
-from peerscope.models.base import Capabilities, Message, Reply, Request, Send
+from peerscope.models.base import Message, Model, Reply, Request, Send
 from peerscope.runs import reader_prompt
 from peerscope.runs.expect import Readable
 from peerscope.runs.journal import Event, Journal
@@ -63,10 +63,11 @@ class FixedPrompt(Event):
 class Reader:
     """Its calls depend on nothing but the reply and the options, in their keys and seeds too."""
 
-    def __init__(self, name: str, send: Send, can: Capabilities, journal: Journal) -> None:
+    def __init__(self, name: str, send: Send, model: Model, journal: Journal) -> None:
         self._name = name
         self._send = send
-        self._can = can
+        self._can = can = model.capabilities
+        self._is_function = model.identity.startswith("py:")
         self._journal = journal
         self._fixed = journal.kept(FixedPrompt, "")
         self._scores = can.scores != "none" and not (can.reasons or self._fixed)
@@ -108,7 +109,8 @@ class Reader:
         return reading
 
     def _request(self, text: str, options: Sequence[str]) -> Request:
-        messages = reader_prompt.messages_for(text, options)
+        write = reader_prompt.one_message_for if self._is_function else reader_prompt.messages_for
+        messages = write(text, options)
         # A server may think unseen, and so gets its usual cap.
         cap = _LOCAL_TOKENS if self._can.scores == "text" and not self._can.reasons else None
         if self._fixed and options:

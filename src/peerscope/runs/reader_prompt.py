@@ -97,6 +97,11 @@ def messages_for(reply: str, options: Sequence[str]) -> tuple[Message, ...]:
     return (*messages, _shown(reply, options))
 
 
+def one_message_for(reply: str, options: Sequence[str]) -> tuple[Message, ...]:
+    """For a `py:` reader, which may heed only its last message."""
+    return (Message("user", f"{_INSTRUCTION}\n\n{_shown(reply, options).content}"),)
+
+
 def _shown(reply: str, options: Sequence[str]) -> Message:
     listed = "\n".join(["Options:", *lettered(options), "", ""]) if options else ""
     return Message("user", f"{listed}<reply>\n{reply.strip()}\n</reply>")
