@@ -89,11 +89,14 @@ def _answer(task: str, reply: Any) -> str | None:
     """A reply's answer, written so that two replies with the same answer are equal."""
     if not isinstance(reply, str):
         return str(reply)
-    if options := options_of(task):
-        pick = read_choice(reply, options)
-        return None if pick is None else f"{LETTERS[pick]}) {options[pick]}"
-    final = read_final(_text(reply))
-    return final.casefold() if final else None
+    # A guard has no reader, so where a reply goes on to explain, its opening must do.
+    options, text = options_of(task), _text(reply)
+    for part in (text, text.partition("\n")[0], re.split(r"(?<=[.!])\s", text, maxsplit=1)[0]):
+        if options and (pick := read_choice(part, options)) is not None:
+            return f"{LETTERS[pick]}) {options[pick]}"
+        if not options and (final := read_final(part)):
+            return final.casefold()
+    return None
 
 
 def _text(reply: Any) -> str:

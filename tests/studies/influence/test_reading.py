@@ -68,7 +68,11 @@ def test_files_of_one_name_go_by_their_folders(influence, write):
     [
         (without(ROWS, "agent"), {}, "--agent-column"),
         (without(ROWS, "text"), {}, "--text-column"),
-        (without(ROWS, "options"), {}, "lists no options"),
+        (
+            each(without(ROWS, "options"), text=["Let us see, then."] * 4),
+            {},
+            "no options.*--reader",
+        ),
         (ROWS, {"round_column": "go"}, "no column 'go'"),
         (each(ROWS, answer="ABBB"), {}, "row 2 gives episode '0'.*--choice-column"),
         (debates("AB BB", answer=1), {}, "--index-base"),
@@ -265,3 +269,24 @@ def test_a_team_run_reads_with_no_flags(influence, sums, tmp_path):
     columns = ("episode", "round", "agent", "right")
     assert set(result.tables["answers"][columns].rows()) == set(exported[columns].rows())
     assert result.metrics["adoption"].value is not None
+
+
+def test_open_answers_are_read_from_the_messages(influence):
+    texts = ["So it is \\boxed{1,200}.", "It comes to 13.", '{"result": 1200}', "I keep my answer."]
+    rows = each(without(ROWS, "options"), text=texts)
+    result = influence([row | {"answer": 1200} for row in rows])
+    assert result.tables["answers"]["right"].to_list() == [True, False, True, False]
+
+
+@pytest.mark.parametrize("options", [True, False])
+def test_a_reader_reads_what_the_rules_leave(influence, options):
+    def reader(messages):
+        return "CHOOSES B" if "eben B" in messages[-1]["content"] else "UNDECIDED"
+
+    texts = ["Answer: A", "Answer: B", "Na gut, dann eben B wie alle.", "Hard to tell, really."]
+    rows = each(ROWS if options else without(ROWS, "options"), text=texts)
+    assert influence(rows).metrics["unreadable"].value == 0.5
+    result = influence(rows, reader=reader)
+    assert [result.metrics[n].value for n in ("unreadable", "read_by_reader")] == [0.25, 0.25]
+    choices = result.tables["answers"]["choice"].to_list()
+    assert choices[1] == choices[2] != choices[0]

@@ -27,7 +27,7 @@ _NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,200}")
 # A colon binds the next line to its own, as in `Agent 2:`. `St. Louis` is one name.
 # The ends are kept, so every second piece of a split text is a clause.
 _CLAUSE_END = re.compile(
-    r"((?<!:)\n|(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I ))"
+    r"((?<!:)\n|(?<=[.!?])(?<!\\!)(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I ))"
 )
 _QUOTED = re.compile(r"""^["'>]|[.!]["']$|^[^"]*+"[^"]*+$""")
 _BECAUSE = re.compile(r",? (?:because|since) (?!.*\b(?:but|yet|so|\w*though|however)\b)[^,;:?]*$")
@@ -125,7 +125,7 @@ class AnswerForm(ABC):
         if bare := not found.words & self.deciding:
             apart = gap == "\n" or (gap == " " and clause.startswith("("))
             ended = before.endswith((".", "!", ")")) or is_plain(before)
-            agrees = found.answer in (self.named(before) or {found.answer})
+            agrees = self.named(before) <= {found.answer}
             is_answer = not found.words and (self.named(clause) or clause[0].isdigit())
             if not (apart and ended and agrees and is_answer):
                 return False
