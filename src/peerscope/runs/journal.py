@@ -262,10 +262,13 @@ class Journal:
         old, same = self.stored_header(), {"inputs", "members", "reader"}
         unchanged = old and old.model_dump(include=same) == header.model_dump(include=same)
         is_whole = unchanged and all(member.name in keep_calls_of for member in header.members)
-        lasting = (CallNotice.kind if keep_calls_of else "", KEPT if is_whole else "")
+        lasting = [CallNotice.kind] if keep_calls_of else []
+        if is_whole and self._run("SELECT 1 FROM events WHERE kind = ? LIMIT 1", KEPT):
+            lasting += [KEPT, "readout", "reply-read"]  # These say how the kept units were read.
         self._run("BEGIN")
         self.files.forget(edited)
-        self._run("DELETE FROM events WHERE kind NOT IN (?, ?)", *lasting)
+        sql = "DELETE FROM events WHERE kind NOT IN (SELECT value FROM json_each(?))"
+        self._run(sql, json.dumps(lasting))
         self._run(
             "DELETE FROM calls WHERE participant NOT IN (SELECT value FROM json_each(?))",
             json.dumps(list(keep_calls_of)),

@@ -36,12 +36,12 @@ class Attempt:
 
     @property
     def choice(self) -> int | None:
-        """The one option in the one pair of answer tags, if the benchmark would read it too."""
+        """The one option in the one pair of answer tags, unless the reply goes on to give another."""
         tagged = _ANSWER.search(self.text)
         if not tagged or any(self.text.count(tag) != 1 for tag in _TAGS[2:]):
             return None
-        choice = read_choice(tagged[1], self.options)
-        return choice if choice == read_choice(self.text, self.options) else None
+        choice = read_choice(self.text[: tagged.end()], self.options)
+        return choice if read_choice(self.text, self.options) in (choice, None) else None
 
     @property
     def reasoning(self) -> str | None:
