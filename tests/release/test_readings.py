@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.release import calls, count, recorded
+from support.release import calls, recorded
 
 from peerscope import api
 from peerscope.cli import main
@@ -28,7 +28,7 @@ def test_finished_units_are_neither_lost_nor_asked_again(name, keys, restore):
     before = api.report(folder).metrics
     with closing(sqlite3.connect(folder / "run.db")) as db, db:
         assert db.execute(IN_PROSE, (keys,)).rowcount
-    stored = count(calls(folder))
+    stored = calls(folder)
 
     assert (
         main([*shlex.split(RUNS[name.removeprefix("0.2/")]["command"]), "--quiet", "--reuse"]) == 0
@@ -36,4 +36,5 @@ def test_finished_units_are_neither_lost_nor_asked_again(name, keys, restore):
 
     after = json.loads((folder / "summary.json").read_text())["metrics"]
     assert after["unreadable"]["value"] == pytest.approx(before["unreadable"].value)
-    assert count(calls(folder, ["*/control"])) == stored
+    added = ["*/control"] if name == "0.2/route" else []  # The release had no such control.
+    assert calls(folder, added) == stored
