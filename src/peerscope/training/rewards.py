@@ -36,7 +36,7 @@ class Attempt:
 
     @property
     def choice(self) -> int | None:
-        """The one option in the one pair of answer tags, unless the reply goes on to give another."""
+        """The one option in the one pair of answer tags, unless the reply then gives another."""
         tagged = _ANSWER.search(self.text)
         if not tagged or any(self.text.count(tag) != 1 for tag in _TAGS[2:]):
             return None
