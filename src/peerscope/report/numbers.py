@@ -52,11 +52,6 @@ def as_points(estimate: "Estimate") -> str:
     return _stated(value, estimate, points(estimate.low), points(estimate.high))
 
 
-def which(estimate: "Estimate", above: str, below: str, neither: str) -> str:
-    """The words for an interval that lies above zero, below it, or across it."""
-    return above if estimate.above(0) else below if estimate.below(0) else neither
-
-
 def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
