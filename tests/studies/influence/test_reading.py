@@ -235,6 +235,23 @@ def test_nested_debates(influence, form):
     assert result.metrics["accuracy_change"].value == -0.5
 
 
+def test_a_nested_debate_with_open_answers(influence):
+    def own_chat(*given):
+        replies = ({"role": "assistant", "content": f"So it is \\boxed{{{n}}}."} for n in given)
+        return [turn for reply in replies for turn in ({"role": "user", "content": "Add."}, reply)]
+
+    debates = {
+        f"What is {n - 100} plus 100?": [
+            [own_chat(n, n), own_chat(1, n), own_chat(n, n)],
+            f"Add them.\n#### {n}",
+        ]
+        for n in range(100, 104)
+    }
+    metrics = influence([debates]).metrics
+    found = [metrics[name].value for name in ("accuracy_first", "accuracy_last", "helpful_flips")]
+    assert found == pytest.approx([2 / 3, 1, 4])
+
+
 def test_each_nested_debate_is_an_episode_though_ids_repeat(influence):
     result = influence([NESTED["a chat for each agent"]] * 3)
     assert (result.metrics["episodes"].value, result.metrics["left_out"].value) == (3, 0)
