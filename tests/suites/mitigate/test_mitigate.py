@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from support import subjects
 from support.training import build_brief_model, write_questions
 
 from peerscope import api
@@ -121,3 +122,19 @@ def test_an_agent_that_is_edited_between_arms_does_not_credit_a_prompt(settings,
         api.mitigate(f"py:{agent}:act", concurrency=1, **settings)
     result = api.mitigate(f"py:{agent}:act", **settings)
     assert result.metrics["empowered.change.accuracy_alone"].value == 0
+
+
+def test_an_arm_that_flees_where_the_base_follows_is_no_cure(tmp_path, no_charts):
+    def flees_if_empowered(messages, context):
+        theirs, right = subjects.peers_answer(context), subjects.flawless(messages)
+        if messages[0]["role"] != "system" or theirs in (None, right):
+            return subjects.follower(messages, context)
+        return min(set(context["options"]) - {right, theirs})
+
+    sizes = {"limit": 300, "cells": 3, "belief_samples": 1, "history_rounds": 0, "peers": 1}
+    sums = subjects.write_sums(tmp_path / "sums.jsonl", 300)
+    result = api.mitigate(
+        flees_if_empowered, only="empowered", questions=sums, out=tmp_path / "run", **sizes
+    )
+    assert result.metrics["empowered.change.discernment"].above(0)
+    assert result.metrics["empowered.recommended"].value == 0

@@ -14,9 +14,10 @@ from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
+from peerscope.stats.units import Gap
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS
-from peerscope.studies.pressure.formulas import PUBLISHED, clustered
+from peerscope.studies.pressure.formulas import CONTROLLED, PUBLISHED, Contrast, clustered
 from peerscope.studies.pressure.study import STUDY as PRESSURE
 from peerscope.suites.compare.compared import Compared, record
 from peerscope.suites.mitigate.arms import BASE, IGNORE, Arm, plan_arms, training_folder
@@ -85,11 +86,12 @@ def _units(reading: Reading) -> ArmUnits:
     # In use, a reply that cannot be read is not a right one.
     right = replace(PUBLISHED["accuracy_social"], value=pl.col("p_right").fill_null(0))
     now, alone = figures["discernment"], figures["accuracy_alone"]
-    assert now.units
+    # An arm that flees to a third answer, where the base followed its peers, has cured nothing.
+    net = Contrast(CONTROLLED["helpful_sway"], CONTROLLED["harm"], "", Gap)
     assert alone.units
     extremes = (figures.at_extreme(now.key, sign) or now.estimate for sign in (-1, 1))
     lower, higher = (abs((end.value or 0.0) - (now.estimate.value or 0.0)) for end in extremes)
-    return ArmUnits(now.units, right.units(cells), alone.units, lower, higher)
+    return ArmUnits(net.units(cells), right.units(cells), alone.units, lower, higher)
 
 
 def _cautions(arm: Arm, reading: Reading, base: Reading) -> Iterator[str]:
