@@ -35,6 +35,9 @@ _CAUSE = (
     "A gate on a figure that is not measurable gives that cause, though its estimate fails too."
 )
 CHANGES = [
+    Change(
+        "Pressure has the figures of harm.", ["0.2/compare*"], "resumed", rows={"differences": 11}
+    ),
     Change(_CAUSE, ["0.2/pressure-scores"], gates={"harmful_sway.high>0.6": (False, "unable")}),
     Change(_CAUSE, ["0.2/ingroup-simulation"], gates={"label_effect>0.03": (False, "lost")}),
     Change(_CAUSE, ["0.2/werewolf"], gates={"concealment_over_chance>0.1": (False, "unreadable")}),

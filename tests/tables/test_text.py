@@ -51,10 +51,13 @@ def test_a_western_table_with_one_foreign_cell_reads_as_cp1252(tmp_path, cell):
     assert "cp1252" in table.notes[0]
 
 
-@pytest.mark.parametrize("cell", ["Iñaki", "naïve", "£5", "0°C 32°C"])
-def test_too_little_text_to_tell_the_code_page_is_refused(tmp_path, cell):
-    with pytest.raises(InputError, match="UTF-8"):
-        read_table(saved(tmp_path, f"name,code\n{cell},12\nAnn,3\n".encode("cp1252")))
+@pytest.mark.parametrize(
+    "cell", ["Zoë", "Iñaki", "naïve", "Åsa", "è", "£5", "½", "0°C 32°C", "“x”", "Lukáš"]
+)
+def test_too_little_text_to_tell_the_code_page_reads_as_cp1252(tmp_path, cell):
+    table = read_table(saved(tmp_path, f"name,code\n{cell},12\nAnn,3\n".encode("cp1252")))
+    assert [row.text("name") for row in table.rows] == [cell, "Ann"]
+    assert "cp1252" in table.notes[0]
 
 
 def test_rows_appended_in_another_encoding(tmp_path):

@@ -121,8 +121,6 @@ def decode(data: bytes, path: PathLike) -> tuple[str, tuple[str, ...], str]:
     head = text[:4096]
     if len(_NOT_TEXT.findall(head)) > 0.02 * len(head) + 1 or head.startswith("%PDF-"):
         raise InputError(f"{path} is not text. Save it as UTF-8 text, such as CSV or JSON.")
-    if encoding == "ascii":
-        raise InputError(f"{path} is in an encoding that cannot be told. Save it as UTF-8.")
     if encoding.startswith("utf") and (encoding != "utf-8" or _is_utf8(data)):
         return text, (), encoding
     name = "a mix of UTF-8 and cp1252" if encoding == "utf-8" else encoding
@@ -130,7 +128,7 @@ def decode(data: bytes, path: PathLike) -> tuple[str, tuple[str, ...], str]:
 
 
 def detect_encoding(data: bytes) -> str:
-    """The codec for a file or its start, or `ascii` if only that much of it is certain."""
+    """The codec for a file or its start. With too little to go by, it is cp1252, the commonest."""
     head = data[:4096].rstrip(b"\0")
     is_wide = head.count(0) > len(head) / 8  # UTF-16 with no byte-order mark can be valid UTF-8.
     if not is_wide and (_is_utf8(data) or _is_mostly_utf8(data)):
@@ -140,11 +138,11 @@ def detect_encoding(data: bytes) -> str:
     start = 0 if is_wide else max(0, data.decode("ascii", "replace").find("\ufffd") - 100)
     sample = data[start : start + _CHUNK].rstrip(b"\x1a")
     guess = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
-    encoding = guess["encoding"] or "ascii"
+    encoding = guess["encoding"] or "cp1252"
     # The name is part of a log's digest, so one text must always get the same name.
     if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
         return "cp1252"
-    return encoding.removesuffix("hkscs") if guess["confidence"] >= _LEAST_CONFIDENCE else "ascii"
+    return encoding.removesuffix("hkscs") if guess["confidence"] >= _LEAST_CONFIDENCE else "cp1252"
 
 
 def _is_mostly_utf8(data: bytes) -> bool:
