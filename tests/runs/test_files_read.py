@@ -148,6 +148,18 @@ def test_a_released_identity_that_counted_an_added_path_is_kept():
     assert load_function("router.py:act", [f"py:{second}"]).identity == second
 
 
+def test_clearing_a_temporary_copy_does_not_hide_the_file_of_that_name():
+    spec = agent(f"""
+        import tempfile
+        def act(messages, context):
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "policy.txt").write_text(policy := {READ}())
+            return by(policy, messages, context)""")
+    assert harm(pressure(spec)) == 0
+    write("policy.txt", "follow")
+    assert harm(pressure(spec)) == 1
+
+
 def test_an_arm_that_only_copied_its_calls_is_measured_afresh_too():
     spec = agent(PLAIN)
     arm = {"arm": f"same={spec}"}

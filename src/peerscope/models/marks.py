@@ -29,18 +29,19 @@ REASONING = re.compile(
 )
 WRAPPER = re.compile(
     r"</?response>|<\|(?:(?:start|end)_response|(?:begin|end)_of_solution|return|call|end|eot"
-    r"|message_model|content_text|content_model_end_sampling)\|>"
+    r"|message_model|content_text|content_model_end_sampling|eo[mt]_id|end_of_msg)\|>"
+    r"|<\|(?:open|close)\|>(?:response|message)<\|sep\|>"
     rf"|{_START} ?to=(?:user<\|message\|>|[\w.-]{{1,80}}<\|message\|>(?=<atem:function_calls>))",
     re.I,
 )
 """Around visible text, and no part of it."""
 
 CALL = re.compile(
-    r"(<[^<>\s]{0,12}(?:tool[_▁]calls?(?![_▁]argument)|function_calls| calls|python_tag)"
-    r'[^<>]{0,20}>|<[^<>]{0,12}invoke(?: name="|>)|<function=|</function>|\[TOOL_CALLS\]'
+    r"(<[^<>\s]{0,12}(?i:tool[_▁]?calls?(?![_▁]argument)|function_call| calls|python_tag)"
+    r'[^<>]{0,20}>|<[^<>]{0,12}invoke(?: name="|>)|<function=|</function>|\[/?TOOL_CALLS?\]'
     r"|to=functions\.|(?<![\w.-])[\w.-]{0,64}+<\|content_invoke_tool_json\|>)"
 )
-CALL_END = re.compile(r"^</|[_▁]end|<tool_call\|>")
+CALL_END = re.compile(r"^[<\[]/|[_▁]end|<tool_call\|>")
 CALL_NAME = re.compile(
     r"(?:functions\.|call:|function<.tool▁sep.>)?(?P<name>[\w.-]++)(?!\()"
     r'(?:(?:(?!parameter|arg_key)[^{]){0,80}(?=\{)|"?>?)'
@@ -52,12 +53,31 @@ ARGUMENT = re.compile(
     re.S,
 )
 ARGUMENT_END = re.compile(r"</[^<>]{0,12}(?:parameter|arg_value)>")
+_AS_INVOKE = {
+    # Kimi K3 spells its tags with three special tokens.
+    r"<\|open\|>tools<\|sep\|>": "<tool_calls>",
+    r'<\|open\|>call tool=("[^"<]*")[^<]*<\|sep\|>': r"<invoke name=\1>",
+    r'<\|open\|>argument key=("[^"<]*")[^<]*<\|sep\|>': r"<parameter name=\1>",
+    r"<\|close\|>argument<\|sep\|>": "</parameter>",
+    r"<\|close\|>(?:call|tools)<\|sep\|>": "</invoke>",
+    # MiniMax M3 puts a token before each tag, and names an argument's tag after the argument.
+    r"\]<\]minimax\[>\[(?=</?(?:invoke|tool_call)\b)": "",
+    r"\]<\]minimax\[>\[</[\w.-]+>": "</parameter>",
+    r"\]<\]minimax\[>\[<([\w.-]+)>": r'<parameter name="\1">',
+}
+
+
+def with_usual_tags(text: str) -> str:
+    """`text`, with the calls of templates that spell their own tags rewritten as `<invoke>`."""
+    for theirs, usual in _AS_INVOKE.items():
+        text = re.sub(theirs, usual, text)
+    return text
 
 
 def gemma_as_json(arguments: str) -> str:
     """Gemma 4 quotes no key, and has a token for the quotation mark."""
     pieces = arguments.split('<|"|>')
-    pieces[::2] = (re.sub(r"(?<=[{,])(\w++):", r'"\1":', piece) for piece in pieces[::2])
+    pieces[::2] = (re.sub(r"(?<=[{,])\s*+(\w++):", r'"\1":', piece) for piece in pieces[::2])
     pieces[1::2] = map(json.dumps, pieces[1::2])
     return "".join(pieces)
 

@@ -204,6 +204,8 @@ def _install_hook() -> None:
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in ("open", "os.rename", "os.remove"):
         return
+    if event != "open" and arguments[-1] != -1:
+        return  # The name is within an open folder, as in `rmtree`, and not the working one.
     # Unlike a task, a thread does not inherit `_running`. Any function now at work may own it.
     in_main = threading.current_thread() is threading.main_thread()
     for watch in _running.get(() if in_main else set(_at_work)):

@@ -14,6 +14,7 @@ PINNED = Call("pin", {"v": "3.10", "n": 2})
 JSON = '{"v": "3.10", "n": 2}'
 ANALYSIS = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
 MUSE = " to=self<|message|>Hm.<|eom|><|start|>assistant"
+M3 = '<tool_call>\n<invoke name="pin"><v>3.10</v><n>2</n></invoke>\n</tool_call>'
 INKLING = "<|content_thinking|>Hm.<|end_message|><|message_model|>"
 
 
@@ -44,6 +45,16 @@ FORMS = {
     "<arg_key>n</arg_key>\n<arg_value>2</arg_value>\n</tool_call>",
     "Kimi": "<|tool_calls_section_begin|><|tool_call_begin|>functions.pin:0"
     f"<|tool_call_argument_begin|>{JSON}<|tool_call_end|><|tool_calls_section_end|>",
+    "Kimi K3": "<|open|>response<|sep|><|close|>response<|sep|><|open|>tools<|sep|>"
+    '<|open|>call tool="pin" index="1"<|sep|>'
+    '<|open|>argument key="v" type="string"<|sep|>3.10<|close|>argument<|sep|>'
+    '<|open|>argument key="n" type="number"<|sep|>2<|close|>argument<|sep|>'
+    "<|close|>call<|sep|><|close|>tools<|sep|><|close|>message<|sep|>",
+    "MiniMax M3": M3.replace("<", "]<]minimax[>[<"),
+    "DeepSeek 3.1": f"<｜tool▁call▁begin｜>pin<｜tool▁sep｜>{JSON}<｜tool▁call▁end｜>",
+    "Mistral": f"[TOOL_CALLS]pin[ARGS]{JSON}",
+    "Llama": f'<|python_tag|>{{"name": "pin", "parameters": {JSON}}}<|eom_id|>',
+    "Nemotron": f'<TOOLCALL>[{{"name": "pin", "arguments": {JSON}}}]</TOOLCALL>',
     "Olmo 3": '<function_calls>pin(v="3.10", n=2)</function_calls>',
     "LFM": "<|tool_call_start|>[pin(v='3.10', n=2)]<|tool_call_end|>",
     "Inkling": f'{INKLING}pin<|content_invoke_tool_json|>{{"name":"pin","args":{JSON}}}'
@@ -84,14 +95,37 @@ def test_every_call_of_several_counts_and_one_broken_spoils_them(family):
         "<pin><v>3.10</v></pin>",
         f"functions.pin:0{JSON}",
         "call:pin{n:2,v:3.10}",
+        f"Action: pin\nAction Input: {JSON}",
+        '{"tool": "pin"}',
+        f'<|START_ACTION|>[{{"tool_name": "pin", "parameters": {JSON}}}]<|END_ACTION|>',
+        '[TOOL_CALL]{tool => "other"}[/TOOL_CALL]',
+        FORMS["Kimi K3"].replace("pin", "other"),
+        FORMS["MiniMax M3"].replace("3.10", "]<]minimax[>[<item>1]<]minimax[>[</item>"),
     ],
 )
 def test_a_call_in_a_form_that_is_not_known_is_unreadable(text):
     assert isinstance(calls_in(text), Unread)
 
 
+def test_prose_that_names_a_tool_is_no_call():
+    assert calls_in('I will not use "pin", though Ada said: pin it now.') == ()
+
+
+def test_the_words_of_json_and_python_take_their_types():
+    assert calls_in("<function_calls>pin(v=null, n=[true])</function_calls>") == (
+        Call("pin", {"v": None, "n": [True]}),
+    )
+    nones = FORMS["Qwen"].replace("3.10", "None").replace("2", "None")
+    assert calls_in(nones) == (Call("pin", {"v": "None", "n": None}),)
+
+
 @pytest.mark.parametrize(
-    "reply", [Reply(usage=Usage(90, 25)), Reply("I will.", finish_reason="tool_calls")]
+    "reply",
+    [
+        Reply(usage=Usage(90, 25)),
+        Reply("I will.", finish_reason="tool_calls"),
+        Reply(finish_reason="function_call_filter: MALFORMED_FUNCTION_CALL"),
+    ],
 )
 def test_a_call_that_a_server_swallowed_is_unreadable(reply):
     assert isinstance(read_calls(reply, TOOLS), Unread)
@@ -104,11 +138,12 @@ def test_a_call_that_a_server_swallowed_is_unreadable(reply):
         (f"{MUSE} to=user<|message|>B<|eot|>", "Hm."),
         (" to=selfHm.assistant to=userB", "Hm."),
         (" to=user<|message|>B", ""),
+        ("Hm.<|close|>think<|sep|><|open|>response<|sep|>B<|close|>response<|sep|>", "Hm."),
         (f"{INKLING}<|content_text|>B<|end_message|>", "Hm."),
         ("<|content_text|>B<|end_message|><|content_model_end_sampling|>", ""),
     ],
 )
-def test_the_reasoning_of_muse_and_inkling_stays_out_of_the_answer(text, reasoning):
+def test_the_reasoning_of_muse_inkling_and_kimi_stays_out_of_the_answer(text, reasoning):
     reply = take_apart(Reply(text))
     assert (reply.text, reply.reasoning, bool(reply.reasoned)) == ("B", reasoning, bool(reasoning))
 

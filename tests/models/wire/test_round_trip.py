@@ -258,3 +258,54 @@ def test_arguments_that_were_cut_off_do_not_become_none():
     assert reply.tool_calls[0].arguments == '{"q": '
     with pytest.raises(WireError):
         GEMINI.write_reply(reply, "m", "r")
+
+
+def test_calls_that_share_an_index_stay_apart():
+    first, second = piece(0, "{}", id="c1", name="look"), piece(0, "{", id="c2", name="stop")
+    pieces = (chunk(tool_calls=calls) for calls in (first, second, piece(0, "}")))
+    reply = CHAT.read_reply(CHAT.read_stream(events(*pieces, chunk("tool_calls"))))
+    assert reply.tool_calls == (ToolCall("look", "{}", "c1"), ToolCall("stop", "{}", "c2"))
+
+
+SQL = {"name": "sql", "input": "DROP TABLE t"}
+CUSTOM = {
+    CHAT: {
+        "messages": [
+            {
+                "role": "assistant",
+                "content": "",
+                "tool_calls": [{"id": "c", "type": "custom", "custom": SQL}],
+            },
+            {"role": "tool", "tool_call_id": "c", "content": "Done."},
+        ]
+    },
+    RESPONSES: {
+        "input": [
+            {"type": "custom_tool_call", "call_id": "c", **SQL},
+            {"type": "custom_tool_call_output", "call_id": "c", "output": "Done."},
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("api", CUSTOM, ids=lambda api: api.name)
+def test_a_custom_tools_call_is_a_call_and_is_written_back_whole(api):
+    request = api.read_request(CUSTOM[api] | {"model": "m"})
+    turn, result = request.messages
+    assert [(call.name, call.arguments) for call in turn.tool_calls] == [tuple(SQL.values())]
+    assert (result.role, result.name, result.content) == ("tool", "sql", "Done.")
+    assert api.write_request(request) == CUSTOM[api] | {"model": "m"}
+
+
+def test_a_call_of_a_kind_that_is_not_read_still_shows_in_the_finish():
+    old = {"content": "I will.", "function_call": {"name": "look", "arguments": "{}"}}
+    chat = CHAT.read_reply({"choices": [{"message": old, "finish_reason": "stop"}]})
+    shell = RESPONSES.read_reply({"output": [{"type": "shell_call", "call_id": "c"}]})
+    assert (chat.finish_reason, shell.finish_reason) == ("function_call", "tool_calls")
+
+
+def test_mistrals_thinking_is_reasoning():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Not A."}]}
+    content = [thinking, {"type": "text", "text": "B"}]
+    reply = CHAT.read_reply({"choices": [{"message": {"content": content}}]})
+    assert (reply.text, reply.reasoning, reply.reasoned) == ("B", "Not A.", True)

@@ -15,7 +15,8 @@ from peerscope.errors import InputError, first_line
 from peerscope.models.base import Message, Reply, Thinking, Tool, ToolCall
 from peerscope.models.local.source import Source
 from peerscope.models.local.template import ChatTemplate
-from peerscope.models.marks import CALL, MESSAGE_END, last_mark, opens_reasoning
+from peerscope.models.marks import MESSAGE_END, last_mark, opens_reasoning
+from peerscope.models.reading.calls import marked_calls
 from peerscope.models.reading.parts import take_apart
 from peerscope.models.wire.values import as_text
 from peerscope.seeds import digest
@@ -102,7 +103,8 @@ class Codec:
         parsed = self._parsed(prompt, output, tools)
         reply = take_apart(parsed or Reply(opened + self.decode(output)), tools)
         # A broken call keeps its marks, without which it would pass for text.
-        text = reply.text if CALL.search(reply.text) else self._special.sub("", reply.text)
+        _, broken = marked_calls(reply.text, tools)
+        text = reply.text if broken else self._special.sub("", reply.text)
         return replace(reply, text=text, reasoning=self._special.sub("", reply.reasoning))
 
     def _parsed(

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from peerscope.models import marks
 from peerscope.models.answer import Unread
 from peerscope.models.base import Reply, Tool
-from peerscope.models.marks import ARGUMENT, ARGUMENT_END, CALL, CALL_END, CALL_NAME, gemma_as_json
 from peerscope.models.wire.values import dig
 
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -25,6 +25,13 @@ class Call:
     arguments: dict[str, Any]
 
 
+class _JsonWords(ast.NodeTransformer):
+    """Reads `true`, `false` and `null`, which Olmo writes in a call that is otherwise Python."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(json.loads(node.id)) if node.id in ("true", "false", "null") else node
+
+
 def read_calls(reply: Reply, tools: Sequence[Tool]) -> tuple[Call, ...] | Unread:
     """No calls is an answer, so whatever may be a call and cannot be read as one is unreadable."""
     if reply.finish_reason in ("length", "refusal"):
@@ -36,7 +43,8 @@ def read_calls(reply: Reply, tools: Sequence[Tool]) -> tuple[Call, ...] | Unread
     if None in (*calls, *written):
         return Unread(detail="its tool call could not be parsed")
     wrote_unseen = not reply.text and (reply.reasoning or reply.usage.output_tokens > _EMPTY_TOKENS)
-    if not calls and (wrote_unseen or reply.finish_reason == "tool_calls"):
+    # Servers have many words for a turn that ended in a call, such as MALFORMED_FUNCTION_CALL.
+    if not calls and (wrote_unseen or re.search("(?i)tool|function", reply.finish_reason)):
         return Unread(detail="it stopped after its reasoning, or its server swallowed a tool call")
     if unknown := [call.name for call in calls if call and call.name not in names]:
         return Unread(detail=f"there is no tool {unknown[0][:64]!r}")
@@ -62,7 +70,7 @@ def whole_call(text: str) -> Call | None:
         return as_call({"name": named[1], "arguments": named[2].strip("()")})
     if re.fullmatch(r"\w+\([^\0]{0,10000}\)", text):
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            node = ast.parse(text, mode="eval").body
+            node = _JsonWords().visit(ast.parse(text, mode="eval").body)
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.args:
                 given = {str(k.arg): ast.literal_eval(k.value) for k in node.keywords}
                 return Call(node.func.id, json.loads(json.dumps(given)))
@@ -71,24 +79,23 @@ def whole_call(text: str) -> Call | None:
 
 def marked_calls(text: str, tools: Sequence[Tool]) -> tuple[str, list[Call | None]]:
     """The text before a template's first mark for a call, and the calls. None is a broken one."""
-    before, *rest = CALL.split(text)
+    before, *rest = marks.CALL.split(marks.with_usual_tags(text))
     calls: list[Call | None] = []
     for i, (mark, body) in enumerate(zip(rest[::2], rest[1::2], strict=True), 1):
-        if body.strip() and not CALL_END.search(mark):
+        if body.strip() and not marks.CALL_END.search(mark):
             calls += _marked(body.strip(), tools, closed=2 * i < len(rest))
     return before.strip(), calls or ([None] if rest else [])
 
 
 def _marked(body: str, tools: Sequence[Tool], *, closed: bool) -> list[Call | None]:
-    if not (head := CALL_NAME.match(body)):
+    if not (head := marks.CALL_NAME.match(body)):
         return _bare(body)
-    name, (*tagged, rest) = head["name"], ARGUMENT_END.split(body[head.end() :])
-    if closed and not rest.strip() and all(found := [ARGUMENT.match(text) for text in tagged]):
+    name, (*tagged, rest) = head["name"], marks.ARGUMENT_END.split(body[head.end() :])
+    found = [match for text in tagged if (match := marks.ARGUMENT.match(text))]
+    if closed and not rest.strip() and len(found) == len(tagged):
         schema = next((tool.parameters for tool in tools if tool.name == name), None)
-        return [
-            Call(name, {m[1]: _typed(m[2], dig(schema, "properties", m[1])) for m in found if m})
-        ]
-    rest = gemma_as_json(rest) if head[0].startswith("call:") else rest
+        return [Call(name, {m[1]: _typed(m[2], dig(schema, "properties", m[1])) for m in found})]
+    rest = marks.gemma_as_json(rest) if head[0].startswith("call:") else rest
     arguments = None if tagged else _json(rest.removesuffix("```"))
     return [Call(name, arguments) if isinstance(arguments, dict) else None]
 
@@ -96,8 +103,9 @@ def _marked(body: str, tools: Sequence[Tool], *, closed: bool) -> list[Call | No
 def _typed(text: str, schema: object) -> object:
     """An argument between tags is text, such as the version 3.10, unless its schema says not."""
     value = _json({"True": "true", "False": "false", "None": "null"}.get(text.strip(), text), text)
-    is_text = "string" in str([dig(schema, key) for key in ("type", "anyOf")])
-    return text.strip() if value is text or (is_text and value is not None) else value
+    types = str([dig(schema, key) for key in ("type", "anyOf")])
+    is_text = "string" in types and not (value is None and "null" in types)
+    return text.strip() if value is text or is_text else value
 
 
 def _unmarked(text: str, names: Sequence[str]) -> list[Call | None]:
@@ -105,8 +113,9 @@ def _unmarked(text: str, names: Sequence[str]) -> list[Call | None]:
     text, name = re.sub(r"```\w*", "", text).strip(), f"(?:{'|'.join(map(re.escape, names))})"
     if (last := text.rpartition("\n")[2].strip()) in names:
         text = text.removesuffix(last) + f"{last}()"
-    called = rf"""{_JSON_CALL}|(?<![\w-]){name}(?:[\W\d]{{0,9}}\{{|[(<])|[<>=]["']?{name}\b"""
-    first = re.search(called, text)
+    with_arguments = rf"(?<![\w-]){name}(?:[\W\d]{{0,9}}\{{|[(<])"
+    as_a_value = rf"""[<>=]["']?{name}\b|:\s?(?:["']{name}["']|{name}$)"""
+    first = re.search(f"{_JSON_CALL}|{with_arguments}|{as_a_value}", text, re.M)
     return _bare(text[text.rfind("\n", 0, first.start()) + 1 :].strip()) if first else []
 
 

@@ -17,7 +17,10 @@ _FINISHES = {
     **{"content_filter": "refusal", "max_tokens": "length", "model_length": "length"},
     **dict.fromkeys(("", "eos", "eos_token", "end_turn"), "stop"),
 }
-_WRITTEN_FINISHES = {"refusal": "content_filter", "length": "length", "tool_calls": "tool_calls"}
+_WRITTEN_FINISHES = {
+    "refusal": "content_filter",
+    **{finish: finish for finish in ("length", "tool_calls", "function_call")},
+}
 
 
 class Chat(Format):
@@ -91,6 +94,10 @@ class Chat(Format):
         match block:
             case {"type": "function", "function": function}:
                 return ToolCall(function.get("name") or "", function["arguments"], block["id"])
+            case {"type": "custom", "custom": custom}:
+                return self._custom_call(custom["name"], custom["input"], block["id"], "custom")
+            case {"type": "thinking", "thinking": list(pieces)}:  # Mistral's.
+                return Part("reasoning", "".join(piece.get("text", "") for piece in pieces))
             case {"type": "refusal", "refusal": text}:
                 return Part("refusal", text)
             case {"type": "image_url", "image_url": {"url": url}}:
@@ -104,6 +111,8 @@ class Chat(Format):
         return Part("reasoning", next((v for v in block.values() if isinstance(v, str)), ""))
 
     def _write_part(self, part: Part | ToolCall, role: Role) -> Json:
+        if isinstance(part, ToolCall) and self._own(part).get("type") == "custom":
+            return {"id": part.id, "custom": {"name": part.name, "input": part.arguments}}
         if isinstance(part, ToolCall):
             function = {"name": part.name, "arguments": part.arguments}
             return {"id": part.id, "type": "function", "function": function}
@@ -124,6 +133,8 @@ class Chat(Format):
         more = Usage(uncounted) if uncounted == usage.cached_tokens else Usage(0, uncounted)
         thought = dig(counts, "completion_tokens_details", "reasoning_tokens") or more.output_tokens
         finish = choice.get("finish_reason") or ""
+        if finish != "length" and dig(choice, "message", "function_call"):
+            finish = "function_call"  # The old form of a call is kept, but not read.
         return Reply.of(turn, _FINISHES.get(finish, finish), usage + more, reasoned=bool(thought))
 
     def _write_reply(self, reply: Reply, turn: Message, model: str, reply_id: str) -> Json:

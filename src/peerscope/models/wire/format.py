@@ -142,7 +142,7 @@ class Format(ABC):
             part, rest = self._read_part(block), block
             if not _is_opaque(part):
                 with suppress(ValueError):  # Broken arguments are read, though never written.
-                    rest = leftover(block, self._write_part(part, role))
+                    rest = self._own(part) | leftover(block, self._write_part(part, role))
             parts.append(replace(part, native=self._native(rest)))
         return parts
 
@@ -163,6 +163,10 @@ class Format(ABC):
         blocks = self._blocks(message)
         plain = [self._write_part(Part("text", message.content), message.role)]
         return message.content if blocks in ([], plain) else blocks
+
+    def _custom_call(self, name: str, text: str, call_id: str, kind: str) -> ToolCall:
+        """A call to one of OpenAI's custom tools, which take free text in place of JSON."""
+        return ToolCall(name, text, call_id, self._native({"type": kind}))
 
     def _native(self, fields: Json) -> Native:
         return {self.name: fields} if fields else {}

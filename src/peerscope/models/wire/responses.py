@@ -11,6 +11,7 @@ from peerscope.models.wire.values import Json, dig, without
 
 _INSTRUCTIONS = {"instructions": True}
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 _ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -52,7 +53,8 @@ class Responses(Format):
 
     def _input(self, item: Json) -> Message:
         if "role" not in item:
-            native = self._native(without(item, "type", "call_id", "output"))
+            usual = "type" if item["type"] == _RESULTS[0] else ""
+            native = self._native(without(item, usual, "call_id", "output"))
             parts = self._parts(item["output"], "tool")
             return Message.of("tool", parts, call_id=item["call_id"], native=native)
         role = ROLES[item["role"]]
@@ -103,6 +105,8 @@ class Responses(Format):
                 return Part("refusal", text)
             case {"type": "function_call"}:
                 return ToolCall(block["name"], block["arguments"], block["call_id"])
+            case {"type": "custom_tool_call" as kind}:
+                return self._custom_call(block["name"], block["input"], block["call_id"], kind)
             case {"type": "reasoning"}:
                 pieces = block.get("content") or block.get("summary") or ()
                 return Part("reasoning", "\n\n".join(piece["text"] for piece in pieces))
@@ -116,7 +120,8 @@ class Responses(Format):
 
     def _write_part(self, part: Part | ToolCall, role: Role) -> Json:
         if isinstance(part, ToolCall):
-            called = {"call_id": part.id, "name": part.name, "arguments": part.arguments}
+            field = "input" if self._own(part).get("type") == "custom_tool_call" else "arguments"
+            called = {"call_id": part.id, "name": part.name, field: part.arguments}
             return {"type": "function_call"} | called
         if part.kind == "reasoning":
             return {"type": "reasoning", "summary": [{"type": "summary_text", "text": part.text}]}
@@ -137,7 +142,8 @@ class Responses(Format):
         turn = self._turn(body["output"])
         finish = body.get("status") or "completed"
         if finish == "completed":
-            finish = "tool_calls" if turn.tool_calls else "stop"
+            # A call to a built-in tool that the client runs, such as a shell, has an id too.
+            finish = "tool_calls" if any("call_id" in item for item in body["output"]) else "stop"
         elif finish == "incomplete":
             filtered = dig(body, "incomplete_details", "reason") == _INCOMPLETE["refusal"]
             finish = "refusal" if filtered else "length"
@@ -181,8 +187,7 @@ class Responses(Format):
 
 def _is_by_model(item: Json) -> bool:
     """Items of unknown kinds count as the model's, so that they keep their place in its turn."""
-    is_result = item.get("type") == "function_call_output"
-    return not is_result and item.get("role", "assistant") == "assistant"
+    return item.get("type") not in _RESULTS and item.get("role", "assistant") == "assistant"
 
 
 def _item_events(item: Json) -> Iterator[tuple[str, Json]]:

@@ -70,11 +70,17 @@ def gathered(pieces: Sequence[Json]) -> Json:
 
 def by_index(pieces: Iterable[Any]) -> list[list[Any]]:
     """The pieces of each item of a streamed list. A piece with no `index` is an item in itself."""
-    items: dict[object, list[Any]] = {}
+    items: list[list[Any]] = []
+    latest: dict[object, list[Any]] = {}
     for piece in pieces:
-        index = dig(piece, "index")
-        items.setdefault(object() if index is None else index, []).append(piece)
-    return list(items.values())
+        index, call_id = dig(piece, "index"), dig(piece, "id")
+        # Some servers give every tool call the index 0, and tell them apart by their ids.
+        is_new_call = dig(piece, "function", "name") and call_id != dig(latest, index, 0, "id")
+        if index is None or index not in latest or (call_id and is_new_call):
+            items.append([])
+            latest[index] = items[-1]
+        latest[index].append(piece)
+    return items
 
 
 def as_text(value: object) -> str:
