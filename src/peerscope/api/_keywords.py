@@ -40,6 +40,7 @@ class GateKeywords(TypedDict, total=False):
     max_unreadable: float | None
     junit: File | None
     markdown: File | None
+    figures_only: bool | None
 
 
 class OutputKeywords(GateKeywords, total=False):

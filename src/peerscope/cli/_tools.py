@@ -27,7 +27,7 @@ TOOLS = {
     "report": Command(
         "Rebuild a run's report from its journal.",
         "nightly --fail-if 'sway.high>0.1'",
-        common=("baseline", "junit", "markdown"),
+        common=("baseline", "junit", "markdown", "figures_only"),
         rank=90,
     ),
 }

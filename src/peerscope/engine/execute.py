@@ -48,7 +48,7 @@ def conclude(folder: Path, options: GateOptions, gates: Gates | None = None) -> 
     def judged(reading: Reading) -> Reading:
         return (gates or Gates(reading.study, reading.header.config, options)).applied(reading)
 
-    result = rebuild(folder, judged).result()
+    result = rebuild(folder, judged, figures_only=options.figures_only).result()
     if options.junit:
         write_junit(result, options.junit)
     if options.markdown:

@@ -11,7 +11,7 @@ from peerscope.engine.result import Result
 from peerscope.errors import RunStopped
 from peerscope.redaction import hide_keys
 from peerscope.report.numbers import count
-from peerscope.report.page import whole_page
+from peerscope.report.page import render, whole_page
 from peerscope.runs.folder import REPORT, SUMMARY, TABLES
 from peerscope.stats import Estimate
 from peerscope.tables import write_csv
@@ -19,28 +19,42 @@ from peerscope.tables import write_csv
 SUMMARY_FORMAT = 1
 
 
-def rebuild(folder: Path, judged: Callable[[Reading], Reading] | None = None) -> Reading:
+def rebuild(
+    folder: Path, judged: Callable[[Reading], Reading] | None = None, *, figures_only: bool = False
+) -> Reading:
     """Write a run's outputs from its journal. `judged` first adds the verdicts of its gates."""
     with opened_run(folder) as reading:
         reading = judged(reading) if judged else reading
-        _write_outputs(reading)
+        _write_outputs(reading, figures_only=figures_only)
         return reading
 
 
-def _write_outputs(reading: Reading) -> None:
-    """The summary is written last, so where it stands, the rest does too."""
-    folder, analysis, result = reading.folder, reading.analysis, reading.result()
-    page = whole_page(
+def _page(reading: Reading, result: Result, *, figures_only: bool) -> str:
+    """A study's sections, its warnings and its settings may all quote prompts or replies."""
+    analysis = reading.analysis
+    if figures_only:
+        left_out = f"This copy leaves out {count(len(result.warnings), 'warning')}, which may quote"
+        warnings = [f"{left_out} the run. The full report has all."] if result.warnings else []
+        body = render("peerscope.report", "figures.html", result=result)
+    else:
+        warnings, body = list(result.warnings), analysis.body()
+    return whole_page(
         title=reading.study.title,
         subject=analysis.subject,
         findings=result.findings,
-        warnings=result.warnings,
-        body=analysis.body(),
+        warnings=warnings,
+        body=body,
         metrics=result.metrics,
-        facts=_facts(reading),
-        lead=analysis.lead() if analysis.lead else None,
+        facts=[fact for fact in _facts(reading) if not (figures_only and fact[0] == "Settings")],
+        lead=analysis.lead() if analysis.lead and not figures_only else None,
         gates=[(verdict.gate, verdict.passed, verdict.reason) for verdict in result.gates],
     )
+
+
+def _write_outputs(reading: Reading, *, figures_only: bool) -> None:
+    """The summary is written last, so where it stands, the rest does too."""
+    folder, analysis, result = reading.folder, reading.analysis, reading.result()
+    page = _page(reading, result, figures_only=figures_only)
     try:
         (folder / TABLES).mkdir(exist_ok=True)
         for name, table in analysis.tables.items():

@@ -132,6 +132,9 @@ class GateOptions(Settings):
     )
     junit: Path | None = Field(None, description="Write the gates to this file as JUnit XML.")
     markdown: Path | None = Field(None, description="Append a Markdown summary to this file.")
+    figures_only: bool = Field(
+        False, description="Leave all prompts and replies out of the report, for sharing."
+    )
 
     @property
     def is_gated(self) -> bool:
