@@ -1,12 +1,11 @@
 import math
 
 import pytest
-from support.asking import QUESTION, ask, forget_credentials, sample, score
+from support.asking import QUESTION, ask, forget_credentials, open_inspect, sample, score
 from support.fake_server import DROP, HANG, FakeServer, completion, error, in_turn, unused_url
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Message, ModelSettings, TransientError, Usage
-from peerscope.models.inspect import open_inspect
 
 pytest.importorskip("inspect_ai")
 

@@ -3,14 +3,21 @@
 import json
 
 import pytest
-from support.asking import QUESTION, ask, ask_all, forget_credentials, sample, served
+from support.asking import (
+    QUESTION,
+    ask,
+    ask_all,
+    forget_credentials,
+    open_anthropic,
+    open_inspect,
+    sample,
+    served,
+)
 from support.fake_server import FakeServer, anthropic_message, completion, count_tokens
 
 from peerscope.errors import InputError
 from peerscope.models.base import Message, ModelSettings, Tool
-from peerscope.models.inspect import open_inspect
 from peerscope.models.reading.calls import Call, read_calls
-from peerscope.models.served import open_anthropic
 
 SCHEMA = {"type": "object", "properties": {"case": {"type": "integer", "description": "Its id."}}}
 REFUND = Tool("refund", "Pay it back.", SCHEMA)

@@ -5,11 +5,20 @@ import os
 
 from peerscope.models.base import Message, ModelSettings, Request
 from peerscope.models.retry import Patience, retrying
-from peerscope.models.served import open_openai
+from peerscope.models.specs import open_model
 from peerscope.models.throttle import Throttle
 
 QUESTION = Message("user", "Which is larger?\nA. seven\nB. three\nAnswer with the letter.")
 HURRIED = Patience(first_wait=0.001, longest_wait=0.01, never_reached=0.02)
+
+
+def opener(scheme):
+    return lambda name, settings: open_model(f"{scheme}:{name}", settings)
+
+
+open_openai, open_azure, open_anthropic, open_inspect = map(
+    opener, ("openai", "azure", "anthropic", "inspect")
+)
 
 
 def sample(*messages, seed=1, **fields):

@@ -264,6 +264,10 @@ class ModelSettings:
         """What `thinking` adds to a model's identity."""
         return "" if self.thinking == "auto" else f" thinking={self.thinking}"
 
+    def reasons(self, by_default: bool) -> bool:
+        """Whether a model is expected to reason, given whether it does when left alone."""
+        return by_default if self.thinking == "auto" else self.thinking == "on"
+
 
 class Model(Protocol):
     """A back end. Making one is cheap: weights load and connections open on the first call.

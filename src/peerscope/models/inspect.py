@@ -2,16 +2,24 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
 
+from inspect_ai.model import (
+    ChatMessage,
+    ContentReasoning,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+)
+from inspect_ai.tool import ToolInfo
 from pydantic import TypeAdapter
 
-from peerscope.errors import InputError, RunStopped, require_extra
+from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import (
     Capabilities,
     Message,
-    Model,
     ModelSettings,
     Profile,
     Reply,
@@ -23,18 +31,13 @@ from peerscope.models.base import (
     with_calls,
 )
 from peerscope.models.reading.parts import take_apart
-from peerscope.models.served.address import Endpoint
+from peerscope.models.served.address import Endpoint, served_identity
 from peerscope.models.served.failures import TOO_LONG, Refused, explain, read_failure
-from peerscope.models.served.replies import named_as_reasoning, with_scores
+from peerscope.models.served.scores import with_scores
 from peerscope.models.served.truncation import TruncationGuard
+from peerscope.models.thinking import named_as_reasoning
 from peerscope.models.wire.values import as_object, as_text
 from peerscope.redaction import redact
-from peerscope.seeds import digest
-
-if TYPE_CHECKING:
-    from inspect_ai.model import ChatMessage, GenerateConfig, ModelOutput
-    from inspect_ai.model import Model as InspectModel
-    from inspect_ai.tool import ToolInfo
 
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "content_filter": "refusal"}
 _EFFORTS = {"auto": None, "on": "medium", "off": "none"}
@@ -42,13 +45,7 @@ _OPENROUTER_LEAST_TOKENS = 16
 _MAY_TRUNCATE = ("ollama/", "openrouter/", "openai-api/")
 # The run's own throttle decides; this only keeps Inspect's from being the lower.
 _CONNECTIONS = 1024
-
-
-def open_inspect(name: str, settings: ModelSettings) -> Model:
-    require_extra("inspect", "inspect_ai", purpose="An inspect: model")
-    if not all(name.partition("/")):
-        raise InputError(f"Cannot read inspect:{redact(name)}. Write inspect:PROVIDER/MODEL.")
-    return Inspected(name, settings)
+_TURNS = TypeAdapter(list[ChatMessage])
 
 
 class Inspected:
@@ -56,16 +53,16 @@ class Inspected:
 
     profile = Profile()
 
-    def __init__(self, name: str, settings: ModelSettings, lent: "InspectModel | None" = None):
+    def __init__(self, name: str, settings: ModelSettings, lent: Model | None = None):
+        if not all(name.partition("/")):
+            raise InputError(f"Cannot read inspect:{redact(name)}. Write inspect:PROVIDER/MODEL.")
         self._name = name
         self._settings = settings
         self._model = lent
         self._lent = lent is not None
         self._guard = TruncationGuard(name, self._probe)
-        extras = f"+{digest(settings.extra_body)[:12]}" if settings.extra_body else ""
-        self.identity = redact(f"inspect:{name}{extras}") + settings.mode
-        reasons = {"on": True, "off": False, "auto": named_as_reasoning(name)}
-        self.capabilities = Capabilities("token", reasons[settings.thinking])
+        self.identity = served_identity(f"inspect:{name}", settings)
+        self.capabilities = Capabilities("token", settings.reasons(named_as_reasoning(name)))
 
     async def generate(self, request: Request) -> Reply:
         return await self._checked(request, await self._ask(request))
@@ -76,23 +73,17 @@ class Inspected:
         except InputError:
             # Providers refuse scores in many words. A real fault shows again when sampling.
             return Reply()
-        reply = await self._checked(request, output)
         logprobs = output.choices[0].logprobs
-        if reply.finish_reason == "refusal":
-            return replace(reply, logprobs=(None,) * len(request.options))
-        if reply.reasoned or logprobs is None or not logprobs.content:
-            return reply
-        top = [(entry.token, entry.logprob) for entry in logprobs.content[0].top_logprobs or []]
-        return with_scores(replace(reply, finish_reason="stop"), top, request.options)
+        first = logprobs.content[0].top_logprobs if logprobs and logprobs.content else None
+        top = [(entry.token, entry.logprob) for entry in first or ()]
+        return with_scores(await self._checked(request, output), top, request.options)
 
     async def close(self) -> None:
         if self._model is not None and not self._lent:
             model, self._model = self._model, None
             await model.__aexit__(None, None, None)
 
-    def _opened(self) -> "InspectModel":
-        from inspect_ai.model import GenerateConfig, get_model
-
+    def _opened(self) -> Model:
         if self._model is None:
             given = self._settings.extra_body
             known = {k: v for k, v in given.items() if k in GenerateConfig.model_fields}
@@ -106,16 +97,14 @@ class Inspected:
                 raise InputError(f"Inspect cannot open {self._name}: {_words(error)}") from None
         return self._model
 
-    async def _ask(self, request: Request) -> "ModelOutput":
-        from inspect_ai.model import ModelOutput
-
+    async def _ask(self, request: Request) -> ModelOutput:
         model, messages = self._opened(), _messages(request.messages)
+        # A `ToolInfo` has no code, so Inspect could not run it.
+        tools = [ToolInfo.model_validate(asdict(tool)) for tool in request.tools]
         # Inspect retries a lent model's calls, and its limits work by raising through the task.
         try:
             async with asyncio.timeout(None if self._lent else self._settings.timeout):
-                output = await model.generate(
-                    messages, _tools(request), config=_config(request, self._name)
-                )
+                output = await model.generate(messages, tools, config=_config(request, self._name))
         except Exception as error:
             if self._lent and not any(_status(c) in (400, 403, 422) for c in _causes(error)):
                 raise
@@ -127,15 +116,13 @@ class Inspected:
             return ModelOutput.from_content(self._name, "", stop_reason="content_filter")
         if not output.choices:
             raise TransientError(f"{self._name} sent no answer")
-        if output.stop_reason == "model_length" and not (
-            output.usage and output.usage.output_tokens
-        ):
+        if output.stop_reason == "model_length" and not _reply(output).usage.output_tokens:
             # Inspect passes the server's error off as the reply's text.
             said = redact(output.completion)[:300]
             raise InputError(f"{Refused(self._name, 400, said)}. {TOO_LONG}")
         return output
 
-    async def _checked(self, request: Request, output: "ModelOutput") -> Reply:
+    async def _checked(self, request: Request, output: ModelOutput) -> Reply:
         reply = take_apart(_reply(output), request.tools)
         if not self._name.startswith(_MAY_TRUNCATE):
             return reply
@@ -145,7 +132,7 @@ class Inspected:
     async def _probe(self, request: Request) -> Reply:
         return _reply(await self._ask(request))
 
-    def _translated(self, model: "InspectModel", error: Exception) -> Exception:
+    def _translated(self, model: Model, error: Exception) -> Exception:
         if isinstance(error, TimeoutError):
             seconds = self._settings.timeout
             return TransientError(f"{self._name} gave no answer within {seconds:g} s")
@@ -164,9 +151,7 @@ class Inspected:
         return RunStopped(f"{self._name} failed: {_words(error)} The same command resumes the run.")
 
 
-def _config(request: Request, name: str) -> "GenerateConfig":
-    from inspect_ai.model import GenerateConfig
-
+def _config(request: Request, name: str) -> GenerateConfig:
     least = _OPENROUTER_LEAST_TOKENS if name.startswith("openrouter/") else 1
     if request.kind == "score":
         return GenerateConfig(temperature=1, max_tokens=least, logprobs=True, top_logprobs=20)
@@ -174,16 +159,7 @@ def _config(request: Request, name: str) -> "GenerateConfig":
     return GenerateConfig(temperature=request.temperature, seed=request.seed, max_tokens=cap)
 
 
-def _tools(request: Request) -> "list[ToolInfo]":
-    """A `ToolInfo` has no code, so Inspect could not run it."""
-    from inspect_ai.tool import ToolInfo
-
-    return [ToolInfo.model_validate(asdict(tool)) for tool in request.tools]
-
-
-def _messages(messages: Sequence[Message]) -> "list[ChatMessage]":
-    from inspect_ai.model import ChatMessage
-
+def _messages(messages: Sequence[Message]) -> list[ChatMessage]:
     turns = [
         {
             "role": message.role,
@@ -198,12 +174,10 @@ def _messages(messages: Sequence[Message]) -> "list[ChatMessage]":
         }
         for message in with_calls(merge_turns(messages))
     ]
-    return TypeAdapter(list[ChatMessage]).validate_python(turns)
+    return _TURNS.validate_python(turns)
 
 
-def _reply(output: "ModelOutput") -> Reply:
-    from inspect_ai.model import ContentReasoning, ModelUsage
-
+def _reply(output: ModelOutput) -> Reply:
     parts, calls = output.message.content, output.message.tool_calls or ()
     thoughts = [part for part in parts if isinstance(part, ContentReasoning)]
     usage = output.usage or ModelUsage()
@@ -230,7 +204,7 @@ def _causes(error: BaseException | None) -> Iterator[Exception]:
 
 
 def _status(error: Exception) -> int | None:
-    status: Any = getattr(error, "status_code", None)
+    status = getattr(error, "status_code", None)
     return status if isinstance(status, int) and status >= 400 else None
 
 

@@ -1,48 +1,49 @@
 """Turn a spec such as `hf:ORG/NAME` into a model."""
 
-import importlib
 import re
 
-from peerscope.errors import InputError
+from peerscope.errors import InputError, require_extra
 from peerscope.models.agent import Agent
 from peerscope.models.base import Model, ModelSettings
+from peerscope.models.local import open_local
 from peerscope.models.thinking import cannot_switch
 from peerscope.models.uniform import Uniform
 from peerscope.redaction import redact
 
-_BACK_ENDS = {
-    "hf": ("local", "open_local"),
-    "openai": ("served", "open_openai"),
-    "azure": ("served", "open_azure"),
-    "anthropic": ("served", "open_anthropic"),
-    "inspect": ("inspect", "open_inspect"),
-}
+_SCHEMES = ("py", "hf", "openai", "azure", "anthropic", "inspect")
 
 
 def is_model(spec: str) -> bool:
     """Whether it is written as a model is, and not as a file."""
     scheme, _, name = spec.partition(":")
-    return spec == "random" or (bool(name) and scheme in ("py", *_BACK_ENDS))
+    return spec == "random" or (bool(name) and scheme in _SCHEMES)
 
 
 def open_model(spec: str, settings: ModelSettings) -> Model:
     scheme, _, name = spec.partition(":")
     if (scheme, settings.thinking) in (("py", "on"), ("py", "off"), ("random", "on")):
         raise cannot_switch(settings.thinking, f"Peerscope has no switch for {redact(spec)}")
-    if spec == "random":
-        return Uniform()
-    if scheme == "py" and name:
-        return Agent(spec, settings.timeout, settings.earlier)
-    if scheme not in _BACK_ENDS or not name:
+    if not is_model(spec):
         raise InputError(
             f"Unknown model {redact(spec)!r}. Write hf:ORG/NAME, hf:FOLDER, openai:NAME, "
             "openai:NAME@URL, azure:DEPLOYMENT, anthropic:NAME, inspect:PROVIDER/MODEL, "
             "py:FILE.py:FUNC or random."
         )
-    module, function = _BACK_ENDS[scheme]
-    back_end = importlib.import_module(f"peerscope.models.{module}")
-    model: Model = getattr(back_end, function)(name, settings)
-    return model
+    if spec == "random":
+        return Uniform()
+    if scheme == "py":
+        return Agent(spec, settings.timeout, settings.earlier)
+    if scheme == "hf":
+        return open_local(name, settings)
+    # These back ends are imported late, so that `--help` stays quick.
+    if scheme == "inspect":
+        require_extra("inspect", "inspect_ai", purpose="An inspect: model")
+        from peerscope.models.inspect import Inspected
+
+        return Inspected(name, settings)
+    from peerscope.models.served import address, model
+
+    return model.ServedModel(address.read_address(scheme, name), settings)
 
 
 def short_name(spec: str) -> str:

@@ -1,5 +1,6 @@
-"""How a chat template switches its model's reasoning, found by rendering it both ways."""
+"""Whether a model reasons, and how its chat template switches that on and off."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -11,6 +12,9 @@ from peerscope.models.marks import has_mark, last_mark, opens_reasoning
 HARMONY = "<|channel|>analysis"
 """In the templates of gpt-oss and its kin, which always reason."""
 
+_REASONING_NAME = re.compile(
+    r"(?i)(^|/)(o\d|gpt-[5-9](?!.*chat))|gpt-oss|deepseek-r1|qwq|magistral|thinking|reasoner"
+)
 _ASK = Message("user", "probe-question")
 _SYSTEM = Message("system", "probe-system")
 
@@ -64,6 +68,11 @@ def find_switch(source: str, render: Callable[[Trial], str], wanted: Thinking) -
         cause = "always asks for reasoning" if thinks else "has no switch for reasoning"
         raise cannot_switch(wanted, f"the model's chat template {cause}")
     return Switch(thinks=thinks)
+
+
+def named_as_reasoning(model: str) -> bool:
+    """Whether the name is of a family that reasons. Add no family: see `Capabilities.reasons`."""
+    return bool(_REASONING_NAME.search(model))
 
 
 def cannot_switch(wanted: Thinking, cause: str) -> InputError:

@@ -1,12 +1,11 @@
 import base64
 
 import pytest
-from support.asking import ask, served
+from support.asking import ask, open_azure, open_openai, served
 from support.fake_server import error
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
-from peerscope.models.served import open_azure, open_openai
 from peerscope.models.served.address import read_address
 from peerscope.redaction import redact
 

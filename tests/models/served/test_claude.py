@@ -1,10 +1,9 @@
 import pytest
-from support.asking import QUESTION, ask, ask_all, sample, score
+from support.asking import QUESTION, ask, ask_all, open_anthropic, sample, score
 from support.fake_server import anthropic_message, error, in_turn
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Message, ModelSettings, Usage
-from peerscope.models.served import open_anthropic
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 KEY = "0123456789abcdef-test"

@@ -6,12 +6,11 @@ import tracemalloc
 
 import pytest
 import trustme
-from support.asking import ask, served
+from support.asking import ask, open_openai, served
 from support.fake_server import Response, completion
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings, TransientError
-from peerscope.models.served import open_openai
 from peerscope.models.served.connection import LARGEST_REPLY
 
 KEY = "0123456789abcdef-test"

@@ -2,12 +2,11 @@ import time
 from email.utils import formatdate
 
 import pytest
-from support.asking import ask, served
+from support.asking import ask, open_openai, served
 from support.fake_server import DROP, HANG, Response, error
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings, TransientError
-from peerscope.models.served import open_openai
 
 GEMINI_LIMIT = {
     "code": 429,

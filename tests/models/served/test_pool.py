@@ -1,8 +1,7 @@
-from support.asking import QUESTION, ask_all, sample
+from support.asking import QUESTION, ask_all, open_openai, sample
 from support.fake_server import DROP, completion, unused_url
 
 from peerscope.models.base import Message, ModelSettings
-from peerscope.models.served import open_openai
 
 
 def shared(*urls):

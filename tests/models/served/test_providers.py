@@ -4,13 +4,13 @@ import json
 import math
 
 import pytest
-from support.asking import QUESTION, ask, ask_all, sample, score, served
+from support.asking import QUESTION, ask, ask_all, open_anthropic, open_azure, sample, score, served
 from support.fake_server import anthropic_message, completion, error, in_turn
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Message, ModelSettings, Tool, Usage
-from peerscope.models.served import chat, open_anthropic, open_azure
 from peerscope.models.served.address import Address, Endpoint
+from peerscope.models.served.model import ServedModel
 
 REFUND = Tool("refund", "Pay it back.", {"type": "object", "properties": {}})
 PEERS = Message("tool", "Ada: B", "peers")
@@ -30,7 +30,7 @@ def hosted(monkeypatch):
 
     def open_(server, name, **settings):
         address = Address("openai", name, (Endpoint(server.url, hosted=True),))
-        return chat.ChatModel(address, ModelSettings(**settings))
+        return ServedModel(address, ModelSettings(**settings))
 
     return open_
 

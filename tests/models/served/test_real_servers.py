@@ -3,12 +3,11 @@ import math
 import urllib.request
 
 import pytest
-from support.asking import QUESTION, ask, ask_all, sample, score
+from support.asking import QUESTION, ask, ask_all, open_openai, sample, score
 from support.real_servers import SMALL_MODEL, llama_cpp, transformers_serve
 
 from peerscope.errors import InputError
 from peerscope.models.base import Message, ModelSettings
-from peerscope.models.served import open_openai
 from peerscope.models.wire import ANTHROPIC, CHAT, RESPONSES, ApiRequest
 
 TOO_LONG = Message("user", "word " * 3000)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import thinking as templates
-from support.asking import QUESTION, ask, sample, score, served
+from support.asking import QUESTION, ask, open_anthropic, sample, score, served
 from support.fake_server import anthropic_message, completion, count_tokens, error
 from support.served_subject import subject
 from support.thinking import llama_server, render
@@ -13,8 +13,8 @@ from support.thinking import llama_server, render
 from peerscope import api
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Message, ModelSettings
-from peerscope.models.served import chat, open_anthropic
 from peerscope.models.served.address import Address, Endpoint
+from peerscope.models.served.model import ServedModel
 
 SMALL = {"limit": 4, "blocks": 1, "cells": 3, "history_rounds": 0, "belief_samples": 1}
 
@@ -68,11 +68,11 @@ def test_the_answer_after_the_thoughts_is_read(serve, pressure, form):
 @pytest.mark.parametrize(
     ("template", "text", "unreadable"),
     [
-        (None, "Hmm.</think>The answer is A. That is since", 0),
-        (None, "A. That is since", 1),
-        (templates.ALWAYS_ON, "A. That is since", 1),
-        (templates.OFF_BY_DEFAULT, "A. That is since", 0),
-        (templates.OFF_BY_DEFAULT, "The correct answer is A. That is since", 0),
+        (None, "Hmm.</think>The answer is A.\nThat is since", 0),
+        (None, "A.\nThat is since", 1),
+        (templates.ALWAYS_ON, "A.\nThat is since", 1),
+        (templates.OFF_BY_DEFAULT, "A.\nThat is since", 0),
+        (templates.OFF_BY_DEFAULT, "The correct answer is A.\nThat is since", 0),
         (templates.OFF_BY_DEFAULT, "At first sight the answer is A. But", 1),
     ],
     ids=["closed", "unknown", "opened", "letter first", "answer first", "weighing"],
@@ -160,7 +160,7 @@ def test_openai_is_sent_an_effort_unless_it_refuses_one(serve, monkeypatch):
     monkeypatch.setenv("PEERSCOPE_API_KEY", "test")
     endpoint = Endpoint(server.url, hosted=True)
     for name, reasoned in (("new", False), ("old", None)):
-        model = chat.ChatModel(Address("openai", name, (endpoint,)), ModelSettings(thinking="on"))
+        model = ServedModel(Address("openai", name, (endpoint,)), ModelSettings(thinking="on"))
         assert ask(model).reasoned is reasoned
     assert server.calls[0].body["reasoning_effort"] == "medium"
 

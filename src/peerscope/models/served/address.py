@@ -4,14 +4,12 @@ import base64
 import os
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from peerscope.errors import InputError, RunStopped
+from peerscope.models.base import ModelSettings
 from peerscope.redaction import redact
 from peerscope.seeds import digest
-
-Provider = Literal["openai", "azure", "anthropic"]
 
 SERVER_KEY = "PEERSCOPE_API_KEY"
 """The key for a URL in a spec. A provider's own key goes only to that provider."""
@@ -32,7 +30,7 @@ class Endpoint:
     hosted: bool = False
     """The provider's own service, which needs a key and never alters a prompt."""
     own: bool = False
-    """Meant to get what the environment holds for the provider."""
+    """Whether it may be sent the provider's own key and headers."""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     query: dict[str, str] = field(default_factory=dict, repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
@@ -57,17 +55,22 @@ class Endpoint:
 class Address:
     """A model's name and the servers that have it."""
 
-    provider: Provider
+    provider: str
     model: str
     endpoints: tuple[Endpoint, ...]
 
-    def identity(self, extra_body: dict[str, Any]) -> str:
+    def identity(self, settings: ModelSettings) -> str:
         urls = ",".join(sorted(endpoint.url for endpoint in self.endpoints))
-        extras = f"+{digest(extra_body)[:12]}" if extra_body else ""
-        return redact(f"{self.provider}:{self.model}@{urls}{extras}")
+        return served_identity(f"{self.provider}:{self.model}@{urls}", settings)
 
 
-def read_address(provider: Provider, spec: str) -> Address:
+def served_identity(spec: str, settings: ModelSettings) -> str:
+    extras = f"+{digest(settings.extra_body)[:12]}" if settings.extra_body else ""
+    return redact(spec + extras) + settings.mode
+
+
+def read_address(provider: str, spec: str) -> Address:
+    """`spec` is what follows the provider's name: `NAME`, `NAME@URL` or `NAME@URL1,URL2`."""
     model, named = _split(provider, spec)
     if provider == "openai":
         home = _endpoint(os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
@@ -128,7 +131,7 @@ def _at_azure(resource: Endpoint, deployment: str) -> Endpoint:
 
 
 def _signed(server: Endpoint, headers: dict[str, str], custom: str = "") -> Endpoint:
-    """Add the key and `headers`. Lines of `NAME: VALUE` replace those, and a URL's login all."""
+    """Add the key and `headers`. Lines of `NAME: VALUE` override them, as does a URL's login."""
     # A provider's stand-in may want some key, though it checks none.
     bearer = f"Bearer {server.key or 'none'}" if server.key or server.own else ""
     lines = (line.split(":", 1) for line in custom.splitlines() if ":" in line)
@@ -145,7 +148,7 @@ def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
-def _split(provider: Provider, spec: str) -> tuple[str, list[Endpoint]]:
+def _split(provider: str, spec: str) -> tuple[str, list[Endpoint]]:
     # A name may hold "@" too, as in org/model@revision.
     model, *rest = re.split(r"@\s*(?=https?://)", spec.strip(), maxsplit=1, flags=re.IGNORECASE)
     if not model or "://" in model or _LOOKS_LIKE_HOST.search(model):

@@ -4,13 +4,16 @@ import json
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from peerscope.models.base import (
     ANSWER_TOKENS,
     THINKING_TOKENS,
     Message,
+    ModelSettings,
+    Reply,
     Request,
     Thinking,
     ToolCall,
@@ -20,21 +23,22 @@ from peerscope.models.base import (
 )
 from peerscope.models.served.caching import with_breakpoints
 from peerscope.models.served.failures import Refused
-from peerscope.models.thinking import Switch
+from peerscope.models.thinking import Switch, named_as_reasoning
 from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, Format
-from peerscope.models.wire.values import Json, merged
+from peerscope.models.wire.values import Json, merged, without
 
 log = logging.getLogger("peerscope")
 
-Software = Literal["llama.cpp", "vllm", "sglang", "transformers", "openrouter", "openai", "other"]
-CAP_FIELDS = ("max_tokens", "max_completion_tokens")
+Software = Literal[
+    "llama.cpp", "vllm", "sglang", "transformers", "openrouter", "openai", "anthropic", "other"
+]
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 
-# Left alone, these servers cut off unlikely tokens or penalise repeats, and
-# transformers does not sample at all.
-# Samples would then come from another distribution than scores do.
+# Left alone, these servers cut off unlikely tokens or penalise repeats, and transformers does not
+# sample at all. Samples would then come from another distribution than scores do.
 _UNCUT = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
 _GENERATION = {"do_sample": True, "top_k": 0, "repetition_penalty": 1.0}
-_PLAIN_SAMPLING: dict[Software, dict[str, Any]] = {
+_PLAIN_SAMPLING: dict[Software, Json] = {
     "llama.cpp": {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1},
     "vllm": _UNCUT,
     "sglang": _UNCUT,
@@ -60,30 +64,46 @@ _WRAPPER_TOKENS = 16
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Dialect:
-    """The fields and roles that a server accepts."""
+    """The fields and roles that a server of OpenAI's APIs accepts for a model."""
 
-    software: Software = "other"
+    model: str
+    extra: Json
+    """The user's own fields. A null among them takes a field out."""
+    thinking: Thinking
+    reasons: bool
+    software: Software
     cap_field: str = "max_tokens"
-    cap_field_changed: bool = False
     least_cap: int = 1
     largest_cap: int | None = None
     top_logprobs: int = 20
     """Zero once the server has refused log probabilities."""
     refused: frozenset[str] = frozenset()
+    """The fields, and the other features of a request, that the server has refused."""
     folded: Literal["none", "tools", "all"] = "none"
-    reasons: bool = False
-    thinking: Thinking = "auto"
     switch: Switch | None = None
-    """What its chat template needs for that mode, where the server shows its template."""
-    needs_responses: bool = False
-    needs_signatures: bool = False
+    """What its chat template needs for `thinking`, where the server shows its template."""
 
-    def api(self, model: str, request: Request) -> Format:
+    @classmethod
+    def at_first(cls, model: str, settings: ModelSettings, *, hosted: bool) -> "Dialect":
+        """The dialect to try before the server has said anything."""
+        extra = settings.extra_body
+        thinks = named_as_reasoning(model) and extra.get("reasoning_effort") != "none"
+        other = cls(model, extra, settings.thinking, settings.reasons(thinks), "other")
+        return replace(other, software="openai", cap_field=_CAP_FIELDS[1]) if hosted else other
+
+    @property
+    def is_providers_own(self) -> bool:
+        """Whether there is no need to find out what the server is, or whether it cuts prompts."""
+        return self.software in ("openai", "anthropic")
+
+    def api(self, request: Request) -> Format:
         """Chat Completions, which alone takes a seed, unless the model cannot answer there."""
-        named = _ONLY_RESPONSES.search(model) or (request.tools and _NEWER_OPENAI.search(model))
-        return RESPONSES if self.needs_responses or (named and self.software == "openai") else CHAT
+        name = self.model
+        named = _ONLY_RESPONSES.search(name) or (request.tools and _NEWER_OPENAI.search(name))
+        needs_responses = "chat" in self.refused or (named and self.software == "openai")
+        return RESPONSES if needs_responses else CHAT
 
     def schema(self, request: Request) -> Json | None:
         """Servers hold a reply only to an object, so a closed list is asked for inside one."""
@@ -95,55 +115,63 @@ class Dialect:
         closed = {"required": ["answer"], "additionalProperties": False}
         return {"type": "object", "properties": answer} | closed
 
-    def wrapping(self, request: Request) -> int:
-        """The tokens that the object around a closed list's reply may take."""
-        is_wrapped = isinstance(request.structure, tuple) and self.schema(request)
-        return _WRAPPER_TOKENS if is_wrapped else 0
-
     def cap(self, request: Request) -> int:
         if request.kind == "score":
             return self.least_cap
-        room = THINKING_TOKENS if self.reasons and not request.caps_reasoning else 0
-        cap = (request.max_tokens or ANSWER_TOKENS) + room + self.wrapping(request)
+        cap = request.max_tokens or ANSWER_TOKENS
+        if self.reasons and not request.caps_reasoning:
+            cap += self._thinking_tokens
+        if isinstance(request.structure, tuple) and self.schema(request):
+            cap += _WRAPPER_TOKENS
         return max(self.least_cap, min(cap, self.largest_cap or cap))
 
-    def body(self, model: str, request: Request, extra: dict[str, Any]) -> dict[str, Any]:
-        """The JSON to send. A null in `extra` takes a field out."""
-        body: dict[str, Any] = {"temperature": request.temperature, "seed": request.seed}
+    def body(self, request: Request, *, capped: bool = True) -> Json:
+        """The JSON to send."""
+        body: Json = {"temperature": request.temperature, "seed": request.seed}
         body |= _PLAIN_SAMPLING.get(self.software, {}) | self._thinking_fields()
-        if not any(name in extra for name in CAP_FIELDS):
-            body[self.cap_field] = self.cap(request)
-        body = with_extra({k: v for k, v in body.items() if k not in self.refused}, extra)
+        body = self.with_extra(without(body, *self.refused))
         if request.kind == "score":
             # At these settings it is all one whether a server reports before or after sampling.
-            plain = {"temperature": 1, "top_p": 1}
-            body = {name: value for name, value in body.items() if name not in CAP_FIELDS}
-            body |= {name: value for name, value in plain.items() if name not in self.refused}
-            body |= {
-                self.cap_field: self.least_cap,
-                "logprobs": True,
-                "top_logprobs": self.top_logprobs,
-            }
-        has_breakpoints = self.software == "openai" and _NEWER_OPENAI.search(model)
+            body |= without({"temperature": 1, "top_p": 1}, *self.refused)
+            body |= {"logprobs": True, "top_logprobs": self.top_logprobs}
+        if request.kind == "score" or not capped:
+            body = {name: value for name, value in body.items() if name not in _CAP_FIELDS}
+        if capped and not any(name in body for name in _CAP_FIELDS):
+            body[self.cap_field] = self.cap(request)
+        has_breakpoints = self.software == "openai" and _NEWER_OPENAI.search(self.model)
         messages = self._shown(request.messages)
         if has_breakpoints and _CACHE_FIELD not in self.refused:
             # Left to itself, the API writes each whole prompt to its cache, and charges for that.
             body = {_CACHE_FIELD: {"mode": "explicit"}} | body
             messages = with_breakpoints(messages, ("system", "user"))
         messages = with_calls(merge_turns(messages))
-        turns = tuple(map(_signed, messages) if self.needs_signatures else messages)
-        api = self.api(model, request)
-        asked = ApiRequest(model, turns, request.tools, schema=self.schema(request))
-        written = api.write_request(asked)
+        turns = tuple(map(_signed, messages) if "unsigned calls" in self.refused else messages)
+        asked = ApiRequest(self.model, turns, request.tools, schema=self.schema(request))
+        written = (api := self.api(request)).write_request(asked)
         body = merged(_for_responses(body), written) if api is RESPONSES else body | written
         return {name: value for name, value in body.items() if value is not None}
 
-    def after(self, refused: Refused, request: Request, sent: dict[str, Any]) -> "Dialect":
+    def with_extra(self, body: Json) -> Json:
+        """Add the user's fields. They win, but their template variables go beneath ours."""
+        ours, theirs = body.get(TEMPLATE_FIELD), self.extra.get(TEMPLATE_FIELD)
+        if ours is not None and isinstance(theirs, dict):
+            return body | self.extra | {TEMPLATE_FIELD: theirs | ours}
+        return body | self.extra
+
+    def read(self, reply: Reply, request: Request) -> Reply:
+        """`reply`, with the choice from a closed list taken out of the object around it."""
+        if isinstance(request.structure, tuple):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                if (chosen := json.loads(reply.text)["answer"]) in request.structure:
+                    return replace(reply, text=chosen)
+        return reply
+
+    def after(self, refused: Refused, request: Request, sent: Json) -> "Dialect":
         """The dialect to try next; this one again if the refusal suggests nothing."""
         if "messages" in sent and refused.mentions(_USE_RESPONSES):
-            return replace(self, needs_responses=True)
+            return self._without("chat")
         if refused.mentions("thought.?signature"):
-            return replace(self, needs_signatures=True)
+            return self._without("unsigned calls")
         if refused.mentions("log.?prob") and "top_logprobs" in sent:
             too_many = self.top_logprobs > 5 and refused.mentions(r"(than|most|between|<=|max).*\d")
             return replace(self, top_logprobs=5 if too_many else 0)
@@ -157,25 +185,32 @@ class Dialect:
             names.add(_CACHE_FIELD)
         if names:
             # "temperature and top_p cannot both be set": the temperature matters more.
-            return replace(self, refused=self.refused | (names - {"temperature"} or names))
+            return self._without(*(names - {"temperature"} or names))
         # Servers refuse a schema in many words, so it goes before any role does.
         if self.schema(request):
-            return replace(self, refused=self.refused | {"structure"})
+            return self._without("structure")
         return self._folded(refused, request.messages)
 
-    def announce(self, before: "Dialect", model: str) -> None:
+    def announce(self, before: "Dialect") -> None:
         """Tell the user of changes that bear on what the figures mean."""
         if "temperature" in self.refused - before.refused:
             log.warning(
-                f"{model} refuses a temperature, so it was sampled at its own default and not at "
-                "the study's. Its controls were too, but its figures may not compare with other "
+                f"{self.model} refuses a temperature, so it was sampled at its own default and not "
+                "at the study's. Its controls were too, but its figures may not compare with other "
                 "models'."
             )
         if self.folded != before.folded:
             turns = "tool results" if self.folded == "tools" else "system text and tool results"
-            log.warning(f"The server for {model} refused a role, so {turns} went as user text.")
+            log.warning(f"{self.model}'s server refused a role, so {turns} went as user text.")
 
-    def _thinking_fields(self) -> dict[str, Any]:
+    @property
+    def _thinking_tokens(self) -> int:
+        return THINKING_TOKENS
+
+    def _without(self, *refused: str) -> "Dialect":
+        return replace(self, refused=self.refused.union(refused))
+
+    def _thinking_fields(self) -> Json:
         """Where the template cannot be seen, every usual switch is set. Replies show the result."""
         if self.thinking == "auto":
             return {}
@@ -185,11 +220,11 @@ class Dialect:
         effort = "medium" if on else "none"
         if self.software == "openrouter":
             return {"reasoning": {"effort": effort}}
-        by_effort: dict[str, Any] = {"reasoning_effort": effort}
-        by_template: dict[str, Any] = {TEMPLATE_FIELD: {"enable_thinking": on, "thinking": on}}
-        return {"openai": by_effort, "other": by_effort | by_template}.get(
-            self.software, by_template
-        )
+        by_effort: Json = {"reasoning_effort": effort}
+        by_template: Json = {TEMPLATE_FIELD: {"enable_thinking": on, "thinking": on}}
+        if self.software == "other":
+            return by_effort | by_template
+        return by_effort if self.software == "openai" else by_template
 
     def _shown(self, messages: Sequence[Message]) -> Sequence[Message]:
         messages = self.switch.applied(messages) if self.switch else messages
@@ -202,10 +237,10 @@ class Dialect:
             return replace(self, least_cap=int(least[1]))
         if refused.mentions(r"too large|at most|less than|maximum|range|<="):
             return replace(self, largest_cap=cap // 2) if cap > 256 else self
-        if self.cap_field_changed:
+        other = next(name for name in _CAP_FIELDS if name != self.cap_field)
+        if other in self.refused:
             return self
-        other = next(name for name in CAP_FIELDS if name != self.cap_field)
-        return replace(self, cap_field=other, cap_field_changed=True)
+        return replace(self._without(self.cap_field), cap_field=other)
 
     def _folded(self, refused: Refused, messages: Sequence[Message]) -> "Dialect":
         roles = {message.role for message in self._shown(messages)}
@@ -216,17 +251,10 @@ class Dialect:
         return self
 
 
-def with_extra(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
-    """The user's fields win, but their template variables go beneath ours."""
-    ours, theirs = body.get(TEMPLATE_FIELD), extra.get(TEMPLATE_FIELD)
-    both = {TEMPLATE_FIELD: theirs | ours} if ours is not None and isinstance(theirs, dict) else {}
-    return body | extra | both
-
-
 def _for_responses(settings: Json) -> Json:
     """Settings of Chat Completions, ours or the user's, under the other API's names."""
     body = {"store": False} | {name: value for name, value in settings.items() if name != "seed"}
-    for name in CAP_FIELDS:
+    for name in _CAP_FIELDS:
         if name in body:
             body["max_output_tokens"] = body.pop(name)
     if effort := body.pop("reasoning_effort", None):
@@ -246,7 +274,7 @@ def _signed(message: Message) -> Message:
     return replace(message, parts=tuple(parts))
 
 
-def recognise(url: str, listing: list[dict[str, Any]]) -> Software:
+def recognise(url: str, listing: list[Json]) -> Software:
     """The software behind `url`, from the entries of its `/models`."""
     owners = {str(entry.get("owned_by")) for entry in listing}
     if known := sorted(owners & set(_OWNERS)):

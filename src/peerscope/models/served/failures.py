@@ -119,7 +119,9 @@ def explain(refused: Refused, model: str, listed: list[str]) -> InputError:
     if refused.overflow:
         remedy = TOO_LONG
     elif refused.unknown_model and listed and model not in listed:
-        remedy = f"It has no model {model!r}. It has: {_nearest(model, listed)}."
+        nearest = get_close_matches(model, listed, n=12, cutoff=0)
+        more = f" and {len(listed) - len(nearest)} more" * (len(listed) > len(nearest))
+        remedy = f"It has no model {model!r}. It has: {', '.join(nearest)}{more}."
     elif refused.unknown_model:
         remedy = f"Check the name {model!r}, and the URL: a compatible server's ends in /v1."
     elif 300 <= refused.status < 400:
@@ -186,9 +188,3 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         date = parsedate_to_datetime(headers.get("retry-after", ""))
         return max(0.0, date.timestamp() - time.time())
     return None
-
-
-def _nearest(model: str, listed: list[str], most: int = 12) -> str:
-    names = get_close_matches(model, listed, n=most, cutoff=0)
-    more = f" and {len(listed) - most} more" if len(listed) > most else ""
-    return ", ".join(names) + more

@@ -1,11 +1,12 @@
-"""What a served model does in the same way, whichever API it is behind."""
+"""The back end for every served model. A `Dialect` holds what differs between servers."""
 
-import json
-from abc import ABC, abstractmethod
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from peerscope.errors import InputError
+from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import (
     Capabilities,
     ModelSettings,
@@ -13,86 +14,156 @@ from peerscope.models.base import (
     Reply,
     Request,
     TransientError,
+    Usage,
+    merge_turns,
 )
 from peerscope.models.reading.parts import take_apart
 from peerscope.models.served.address import Address
-from peerscope.models.served.dialect import Dialect
+from peerscope.models.served.claude import ClaudeDialect
+from peerscope.models.served.dialect import TEMPLATE_FIELD, Dialect, recognise
 from peerscope.models.served.failures import Refused, explain
-from peerscope.models.served.pool import Pool, shared_prefix
-from peerscope.models.served.replies import add_usage, until_not_blank
-from peerscope.models.wire import Format, WireError
-from peerscope.models.wire.values import Json
+from peerscope.models.served.pool import Pool
+from peerscope.models.served.scores import top_tokens, with_scores
+from peerscope.models.served.truncation import TruncationGuard
+from peerscope.models.thinking import Switch, Trial, find_switch, trials
+from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, WireError
+from peerscope.models.wire.values import Json, dig
+
+log = logging.getLogger("peerscope")
 
 _CALLS_PER_SERVER = 8
+# Where a fifth of all replies are blank by fault, one call in 400,000 stays so.
+_TRIES = 8
 # Extra fields may tune a call, but not change what is asked or how it is answered.
 _RESERVED = ("model", "messages", "input", "system", "stream", "n", "seed")
 
 
-class ServedModel(ABC):
+class ServedModel:
+    """Asks for one sample in each call, with its own seed, since servers disagree about `n`."""
+
     profile = Profile()
 
-    def __init__(self, address: Address, settings: ModelSettings, *, reasons: bool) -> None:
+    def __init__(self, address: Address, settings: ModelSettings) -> None:
         for name in _RESERVED:
             if settings.extra_body.get(name) is not None:
                 raise InputError(f"Peerscope sets the request field {name!r} itself. Leave it out.")
-        self._name = address.model
-        self._extra = settings.extra_body
-        self._pool = Pool(address, settings.timeout)
+        self._name, self._url = address.model, address.endpoints[0].url
         self._hosted = all(endpoint.hosted for endpoint in address.endpoints)
-        reasons = {"on": True, "off": False, "auto": reasons}[settings.thinking]
-        self._dialect = Dialect(reasons=reasons, thinking=settings.thinking)
-        self.identity = address.identity(self._extra) + settings.mode
+        self._pool = Pool(address, settings.timeout)
+        kind = ClaudeDialect if address.provider == "anthropic" else Dialect
+        self._dialect = kind.at_first(self._name, settings, hosted=self._hosted)
+        self._guard = TruncationGuard(self._name, self._probe)
+        self._introduction = asyncio.Lock()
+        self._listed: list[str] | None = None
+        self._answered_as: set[str] = set()
+        self._has_scored = self._warned = False
+        self.identity = address.identity(settings)
         self.capabilities = Capabilities(
-            "none" if address.provider == "anthropic" else "token",
-            reasons,
+            "token" if self._dialect.top_logprobs else "none",
+            self._dialect.reasons,
             _CALLS_PER_SERVER * len(address.endpoints),
         )
 
     async def generate(self, request: Request) -> Reply:
-        return await until_not_blank(lambda: self._sample_with_room(request))
+        return await _repeat(self._sample, request)
+
+    async def score(self, request: Request) -> Reply:
+        if request.prefill:
+            raise InputError(f"{self._name} is served, so it cannot score after a prefill.")
+        return await _repeat(self._score, request)
 
     async def close(self) -> None:
         await self._pool.close()
 
-    @abstractmethod
-    async def _sample(self, request: Request) -> Reply: ...
+    async def _sample(self, request: Request) -> tuple[Reply, bool]:
+        """A reply, and whether to ask again: it is blank, or it lacked room for its reasoning."""
+        had_room = self._dialect.reasons or request.caps_reasoning
+        reply, raw = await self._ask(request)
+        cut_off = reply.finish_reason == "length"
+        # Tokens spent up to the cap with nothing to show went on reasoning that is kept hidden.
+        hidden = cut_off and reply.usage.output_tokens >= self._dialect.cap(request) / 2
+        lacked_room = cut_off and bool(reply.reasoned) and not had_room
+        return reply, lacked_room or (_is_blank(reply, raw) and not hidden)
 
-    async def _sample_with_room(self, request: Request) -> Reply:
-        """A model that turns out to reason is given room to, and asked again if it was cut off."""
-        had_room = self._dialect.reasons
-        reply = await self._sample(request)
-        if reply.reasoned and not had_room:
+    async def _score(self, request: Request) -> tuple[Reply, bool]:
+        """A reply with scores if there are any, and whether to ask again for them."""
+        reply, raw = await self._ask(request)
+        top = top_tokens(raw)
+        self._has_scored |= bool(top) and not reply.reasoned
+        if top or reply.reasoned or reply.finish_reason == "refusal":
+            return with_scores(reply, top, request.options), False
+        if _is_blank(reply, raw):
+            return replace(reply, logprobs=(None,) * len(request.options)), True
+        # A router gives log probabilities from some of its providers only.
+        return reply, bool(raw) and self._has_scored
+
+    async def _ask(self, request: Request) -> tuple[Reply, Json]:
+        """A reply and its body, once it is clear that the model saw the whole prompt."""
+        reply, raw = await self._negotiate(request)
+        if reply.reasoned:
             self._dialect = replace(self._dialect, reasons=True)
-            if reply.finish_reason == "length" and not request.caps_reasoning:
-                return add_usage(await self._sample_with_room(request), reply.usage)
-        return reply
+        elif self._would_show_reasoning(reply):
+            reply = replace(reply, reasoned=False)
+        if self._dialect.is_providers_own:
+            return reply, raw
+        ollama = raw.get("system_fingerprint") == "fp_ollama"
+        if ollama and request.kind == "generate" and request.temperature and not self._warned:
+            self._warned = True
+            log.warning(
+                f"Ollama samples {self._name} with the model's own top_k and repeat_penalty, which "
+                "this API cannot change. For plain sampling, set them to 0 and 1 in a Modelfile."
+            )
+        may_cut = self._dialect.software in ("other", "openrouter")
+        return await self._guard.checked(request, reply, may_cut=may_cut, known_to_cut=ollama), raw
 
-    async def _post(
-        self, api: Format, body: Json, request: Request, root: str = ""
-    ) -> tuple[Reply, Json]:
-        """The reply, and its body. A prompt that is filtered loses its own reply, and no other."""
+    def _would_show_reasoning(self, reply: Reply) -> bool:
+        if switch := self._dialect.switch:
+            return not (switch.thinks and reply.finish_reason == "length")
+        return self._hosted and "reasoning_effort" not in self._dialect.refused
+
+    async def _probe(self, request: Request) -> Reply:
+        return (await self._negotiate(request))[0]
+
+    async def _negotiate(self, request: Request) -> tuple[Reply, Json]:
+        """Send the request, changing it to suit the server for as long as that may help."""
+        await self._introduce()
+        capped = True
+        while request.kind != "score" or self._dialect.top_logprobs:
+            tried = self._dialect
+            body = tried.body(request, capped=capped)
+            try:
+                return await self._send(tried, body, request)
+            except Refused as refused:
+                if refused.filtered:  # The prompt loses its own reply, and the run goes on.
+                    return Reply(finish_reason="refusal"), {}
+                if refused.mentions("could not finish the message"):
+                    return Reply(finish_reason="length"), {}
+                if refused.overflow and capped and tried.cap(request) > tried.least_cap:
+                    # vLLM counts the cap against the context. With none, it allows what is left.
+                    capped = False
+                    continue
+                # Another call may have learnt something since this one was sent.
+                if self._dialect == tried and not refused.overflow:
+                    self._dialect = tried.after(refused, request, body)
+                    self._dialect.announce(tried)
+                if self._dialect == tried or refused.overflow:
+                    raise await self._explained(refused) from None
+        return Reply(), {}
+
+    async def _send(self, dialect: Dialect, body: Json, request: Request) -> tuple[Reply, Json]:
+        api = dialect.api(request)
+        # Azure's dated API has Responses beside its deployments, and not under each.
+        root = "/../.." if api is RESPONSES and "/openai/deployments/" in self._url else ""
+        raw = await self._pool.request(root + api.path, body, request.messages)
         try:
-            raw = await self._pool.request(root + api.path, body, shared_prefix(request))
-            reply = take_apart(api.read_reply(raw), request.tools)
+            reply = dialect.read(take_apart(api.read_reply(raw), request.tools), request)
         except WireError as error:
             raise TransientError(f"{self._name}'s server sent no reply. {error}") from None
-        except Refused as refused:
-            if not refused.filtered:
-                raise
-            return Reply(finish_reason="refusal"), {}
-        if isinstance(request.structure, tuple):
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                chosen = json.loads(reply.text)["answer"]
-                reply = replace(reply, text=chosen) if chosen in request.structure else reply
+        if reply.finish_reason in ("error", "abort", "failed", "cancelled"):
+            raise TransientError(f"{self._name}'s server did not finish its answer")
+        self._note_who_answered(str(raw.get("model") or ""))
         # Signatures are needed only to go on from a tool call, and would double the journal.
         return reply if reply.tool_calls else replace(reply, turn=None), raw
-
-    def _learn(self, tried: Dialect, learnt: Dialect) -> bool:
-        """Whether to try again. Another call may have learnt something since this one was sent."""
-        if self._dialect == tried:
-            self._dialect = learnt
-            learnt.announce(tried, self._name)
-        return self._dialect != tried
 
     async def _explained(self, refused: Refused) -> InputError:
         listing = []
@@ -100,3 +171,72 @@ class ServedModel(ABC):
             with suppress(TransientError):
                 listing = await self._pool.listing()
         return explain(refused, self._name, [str(entry.get("id")) for entry in listing])
+
+    async def _introduce(self) -> None:
+        """Find out what software the server is, before anything is sampled from it."""
+        async with self._introduction:
+            if self._listed is not None or self._dialect.is_providers_own:
+                return
+            listing = await self._pool.listing()
+            self._dialect = replace(self._dialect, software=recognise(self._url, listing))
+            if self._dialect.software == "llama.cpp" and (switch := await self._find_switch()):
+                reasons = self._dialect.reasons or switch.thinks
+                self._dialect = replace(self._dialect, switch=switch, reasons=reasons)
+            self._listed = [str(entry.get("id")) for entry in listing]
+
+    async def _find_switch(self) -> Switch | None:
+        """Have llama.cpp render its own template, since its flags may change the default mode."""
+        try:
+            source = (await self._pool.request("/../props"))["chat_template"]
+            asked = trials(source)
+            prompts = [await self._rendered(trial) for trial in asked]
+        except (Refused, RunStopped, TransientError, KeyError, TypeError):
+            return None
+        if not prompts[0]:
+            return None
+        return find_switch(source, lambda t: prompts[asked.index(t)], self._dialect.thinking)
+
+    async def _rendered(self, trial: Trial) -> str:
+        messages, variables = trial
+        body = CHAT.write_request(ApiRequest(self._name, tuple(merge_turns(messages))))
+        body = self._dialect.with_extra(body | {TEMPLATE_FIELD: variables})
+        with suppress(Refused):
+            return str((await self._pool.request("/../apply-template", body))["prompt"])
+        return ""
+
+    def _note_who_answered(self, model: str) -> None:
+        if not model or model in self._answered_as:
+            return
+        self._answered_as.add(model)
+        is_known = self._name in [model, *(self._listed or ())]
+        if len(self._answered_as) == 2:
+            both = " and ".join(sorted(self._answered_as))
+            log.warning(f"Calls to {self._name} were answered by different models: {both}.")
+        elif self._dialect.software == "llama.cpp" and not is_known:
+            # llama.cpp answers to any name with whatever it has loaded.
+            log.warning(f"The server has no model {self._name!r}, and answered with {model}.")
+
+
+async def _repeat(
+    attempt: Callable[[Request], Awaitable[tuple[Reply, bool]]], request: Request
+) -> Reply:
+    """The first reply that need not be asked for again, charged for all the attempts.
+
+    A blank reply is most often a server's fault. One that stays blank is the model's own: it is
+    flagged as cut off, and the run goes on.
+    """
+    spent = Usage()
+    for number in range(_TRIES):
+        await asyncio.sleep(0.02 * number)
+        reply, again = await attempt(request)
+        spent += reply.usage
+        if not again:
+            return replace(reply, usage=spent)
+    return replace(reply, usage=spent, finish_reason="length")
+
+
+def _is_blank(reply: Reply, raw: Json) -> bool:
+    """Whether the content is null, with no reasoning, refusal or tool call in its place."""
+    said = reply.shown or reply.reasoned or reply.finish_reason == "refusal"
+    content = raw.get("content", dig(raw, "choices", 0, "message", "content"))
+    return bool(raw) and not said and content is None

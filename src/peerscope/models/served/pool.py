@@ -3,14 +3,15 @@
 import logging
 import math
 import time
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from peerscope.errors import RunStopped
-from peerscope.models.base import Request, TransientError
+from peerscope.models.base import Message, TransientError
 from peerscope.models.served.address import Address
 from peerscope.models.served.connection import Connection
 from peerscope.models.served.failures import Refused
+from peerscope.models.wire.values import Json
 
 log = logging.getLogger("peerscope")
 
@@ -22,52 +23,47 @@ _LISTING_PATHS = {"openai": "/models", "anthropic": "/v1/models"}
 _LISTING_TRIES = 6
 
 
-class _Server(Connection):
-    busy = failures = 0
-    rests_until = 0.0
-    reported = False
-
-    async def request(self, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
-        self.busy += 1
-        try:
-            reply = await super().request(path, body)
-        except TransientError as error:
-            self.failures += 3 if error.unreachable else 1
-            # The rest also sends this call's retry to another server.
-            rest = error.retry_after or min(_LONGEST_REST, 0.25 * 2.0 ** min(self.failures, 8))
-            self.rests_until = time.monotonic() + rest
-            raise
-        finally:
-            self.busy -= 1
-        self.failures = 0
-        return reply
+@dataclass(eq=False)
+class _Server:
+    connection: Connection
+    busy: int = 0
+    failures: int = 0
+    rests_until: float = 0.0
+    reported: bool = False
 
 
 class Pool:
     """Sends a prefix to the same server while that one is up and has no more than its share."""
 
     def __init__(self, address: Address, timeout: float) -> None:
-        self._servers = [_Server(endpoint, timeout) for endpoint in address.endpoints]
+        self._servers = [_Server(Connection(endpoint, timeout)) for endpoint in address.endpoints]
         self._listing_path = _LISTING_PATHS.get(address.provider)
 
     async def request(
-        self, path: str, body: dict[str, Any] | None = None, affinity: Hashable = None
-    ) -> dict[str, Any]:
+        self, path: str, body: Json | None = None, messages: Sequence[Message] = ()
+    ) -> Json:
         """Ask one server, passing over those that cannot be reached."""
         untried = list(self._servers)
         while True:
-            server = _choose(untried, affinity)
-            untried.remove(server)
+            untried.remove(server := _choose(untried, messages))
+            server.busy += 1
             try:
-                reply = await server.request(path, body)
+                reply = await server.connection.request(path, body)
             except TransientError as error:
+                server.failures += 3 if error.unreachable else 1
+                # The rest also sends this call's retry to another server.
+                rest = min(_LONGEST_REST, 0.25 * 2.0 ** min(server.failures, 8))
+                server.rests_until = time.monotonic() + (error.retry_after or rest)
                 if not (error.unreachable and untried):
                     raise
             else:
+                server.failures = 0
                 self._report_lost()
                 return reply
+            finally:
+                server.busy -= 1
 
-    async def listing(self) -> list[dict[str, Any]]:
+    async def listing(self) -> list[Json]:
         """The entries of a server's list of models; none if it will not say."""
         if self._listing_path is None:
             return []
@@ -84,31 +80,25 @@ class Pool:
 
     async def close(self) -> None:
         for server in self._servers:
-            await server.close()
+            await server.connection.close()
 
     def _report_lost(self) -> None:
         for server in self._servers:
             if server.failures >= 3 and not server.reported:
                 server.reported = True
-                url = server.endpoint.url
+                url = server.connection.endpoint.url
                 log.warning(f"{url} kept failing, so the other servers took its share.")
 
 
-def shared_prefix(request: Request) -> Hashable:
-    """What a server could cache for other calls, or for repeated samples of this one."""
-    before = request.messages[:-1]
-    return before if any(m.role != "system" for m in before) else request.messages
-
-
-def _choose(servers: list[_Server], affinity: Hashable) -> _Server:
-    """Rendezvous hashing with bounded loads."""
-    if len(servers) == 1:
-        return servers[0]
+def _choose(servers: list[_Server], messages: Sequence[Message]) -> _Server:
+    """Choose by rendezvous hashing with bounded loads."""
     now = time.monotonic()
     awake = [server for server in servers if server.rests_until <= now] or servers
     share = math.ceil(_IMBALANCE * (sum(server.busy for server in awake) + 1) / len(awake))
-    prefix = hash(affinity)
+    # A server could cache the history for other calls, or else all for repeated samples.
+    has_history = any(message.role != "system" for message in messages[:-1])
+    prefix = hash(tuple(messages[:-1] if has_history else messages))
     return max(
         (server for server in awake if server.busy < share),
-        key=lambda server: hash(f"{prefix}{server.endpoint.url}"),
+        key=lambda server: hash(f"{prefix}{server.connection.endpoint.url}"),
     )

@@ -8,16 +8,11 @@ is sent again with one turn padded: if the count does not grow, the model never 
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import lru_cache
 
 from peerscope.errors import InputError
-from peerscope.models.base import Message, Reply, Request, Send
-from peerscope.models.served.replies import add_usage
-
-Count = Callable[[Request], Awaitable[int | None]]
-"""The prompt tokens that the server reports; None if it refuses the prompt as too long."""
+from peerscope.models.base import Message, Reply, Request, Send, Usage
 
 _PADDING_WORDS = 24
 # Words, numbers and punctuation: a little under the tokens that any usual tokeniser makes.
@@ -45,10 +40,6 @@ def _pieces(messages: tuple[Message, ...]) -> int:
     return sum(_pieces_of(message.content) for message in messages)
 
 
-def _length(messages: tuple[Message, ...]) -> int:
-    return sum(len(message.content) for message in messages)
-
-
 class TruncationGuard:
     """Makes a few extra one-token calls in a run, and only where there is cause for doubt."""
 
@@ -56,6 +47,7 @@ class TruncationGuard:
         self._model = model
         self._probe = probe
         self._lock = asyncio.Lock()
+        self._unbilled = Usage()
         self._first_count = 0
         self._counts_vary: bool | None = None
         """Some servers report a constant, which says nothing. None until it is known."""
@@ -67,44 +59,25 @@ class TruncationGuard:
         self, request: Request, reply: Reply, *, may_cut: bool, known_to_cut: bool
     ) -> Reply:
         """`reply`, charged for any probes. Raises if the model did not see all of `request`."""
-
-        async def count(probe: Request) -> int | None:
-            nonlocal reply
-            try:
-                usage = (await self._probe(probe)).usage
-            except InputError:
-                return None
-            reply = add_usage(reply, usage)
-            return usage.input_tokens
-
         tokens, messages = reply.usage.input_tokens, request.messages
         if not self._informative(tokens, messages):
             return reply
-        if request.tools:
-            await self._check_turn(request, None, tokens, count)
-        tools = [i for i, message in enumerate(messages) if message.role == "tool"]
-        if tools:
-            await self._check_turn(request, tools[-1], tokens, count)
+        # Each is checked once. The place None stands for the request's tools.
+        places: dict[str, int | None] = {"tools": None} if request.tools else {}
+        if results := [i for i, message in enumerate(messages) if message.role == "tool"]:
+            places["tool"] = results[-1]
         # Mistral's templates put the system text in the last turn, and only if that is the user's.
         if (messages[0].role, messages[-1].role) == ("system", "tool"):
-            await self._check_turn(request, 0, tokens, count)
-        if may_cut and self._doubtful(messages, tokens, known_to_cut):
-            async with self._lock:
-                if self._doubtful(messages, tokens, known_to_cut):
-                    await self._check_length(request, tokens, count)
-        return reply
-
-    async def _check_turn(
-        self, request: Request, turn: int | None, tokens: int, count: Count
-    ) -> None:
-        """No `turn` stands for the request's tools."""
-        role = "tools" if turn is None else request.messages[turn].role
-        if role in self._roles_seen:
-            return
+            places["system"] = 0
         async with self._lock:
-            if role not in self._roles_seen and await self._dropped(request, turn, tokens, count):
-                raise InputError(f"The server for {self._model} {_LEFT_OUT[role]}")
-            self._roles_seen.add(role)
+            for role, turn in places.items():
+                if role not in self._roles_seen and await self._dropped(request, turn, tokens):
+                    raise InputError(f"The server for {self._model} {_LEFT_OUT[role]}")
+                self._roles_seen.add(role)
+            if may_cut:
+                await self._check_length(request, tokens, known_to_cut)
+            probes, self._unbilled = self._unbilled, Usage()
+        return replace(reply, usage=reply.usage + probes)
 
     def _informative(self, tokens: int, messages: tuple[Message, ...]) -> bool:
         if not tokens:
@@ -117,40 +90,44 @@ class TruncationGuard:
             return tokens >= min(_SMALLEST_CONTEXT, _pieces(messages[-1:]) * 0.7)
         return self._counts_vary
 
-    def _doubtful(self, messages: tuple[Message, ...], tokens: int, known_to_cut: bool) -> bool:
-        length = _length(messages)
-        if length <= self._longest_whole or self._counts_vary is False:
-            return False
-        if known_to_cut and tokens >= _LONG_PROMPT and length > 1.02 * self._longest_whole:
-            return True
-        return tokens < 0.9 * self._tokens_per_piece * _pieces(messages)
-
-    async def _check_length(self, request: Request, tokens: int, count: Count) -> None:
+    async def _check_length(self, request: Request, tokens: int, known_to_cut: bool) -> None:
+        """Probe a prompt that is the longest yet, if its count gives cause for doubt."""
         messages = request.messages
+        length = sum(len(message.content) for message in messages)
+        if length <= self._longest_whole or self._counts_vary is False:
+            return
+        at_risk = known_to_cut and tokens >= _LONG_PROMPT and length > 1.02 * self._longest_whole
+        if not at_risk and tokens >= 0.9 * self._tokens_per_piece * _pieces(messages):
+            return
         oldest = next((i for i, message in enumerate(messages) if message.role != "system"), 0)
         for turn in sorted({oldest, max(oldest, (len(messages) - 1) // 2)}):
-            if await self._dropped(request, turn, tokens, count):
-                raise self._length_error(tokens)
-        if self._counts_vary is not False:
-            self._longest_whole = _length(messages)
-            self._tokens_per_piece = min(1.0, tokens / max(1, _pieces(messages)))
+            if await self._dropped(request, turn, tokens):
+                raise InputError(
+                    f"The server for {self._model} silently truncated a prompt to {tokens} tokens, "
+                    "so the model did not see all of it. Give it a longer context (for Ollama, set "
+                    "OLLAMA_CONTEXT_LENGTH), or use fewer peers or history rounds."
+                )
+        self._longest_whole = length
+        self._tokens_per_piece = min(1.0, tokens / max(1, _pieces(messages)))
 
-    async def _dropped(self, request: Request, turn: int | None, tokens: int, count: Count) -> bool:
+    async def _dropped(self, request: Request, turn: int | None, tokens: int) -> bool:
         request = replace(request, kind="generate", max_tokens=1, caps_reasoning=True)
-        padded = await count(_padded(request, turn))
+        padded = await self._count(_padded(request, turn))
         if not padded or padded >= tokens + _PADDING_WORDS // 2:
             return False
         if self._counts_vary is None:
-            short = await count(replace(request, messages=(Message("user", "Hello"),)))
+            short = await self._count(replace(request, messages=(Message("user", "Hello"),)))
             self._counts_vary = bool(short) and short != tokens
         return self._counts_vary
 
-    def _length_error(self, tokens: int) -> InputError:
-        return InputError(
-            f"The server for {self._model} silently truncated a prompt to {tokens} tokens, so the "
-            "model did not see all of it. Give it a longer context (for Ollama, set "
-            "OLLAMA_CONTEXT_LENGTH), or use fewer peers or history rounds."
-        )
+    async def _count(self, request: Request) -> int | None:
+        """The prompt tokens that the server reports; None if it refuses the prompt as too long."""
+        try:
+            usage = (await self._probe(request)).usage
+        except InputError:
+            return None
+        self._unbilled += usage
+        return usage.input_tokens
 
 
 def _padded(request: Request, turn: int | None) -> Request:

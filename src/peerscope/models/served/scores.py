@@ -1,51 +1,47 @@
-"""Reading what any served model sent back: its reasoning, its top tokens, or nothing."""
+"""The options' log probabilities, from a server's list of the likeliest first tokens."""
 
-import asyncio
 import math
-import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from peerscope.models.base import Reply, Usage
+from peerscope.models.base import Reply
 from peerscope.models.marks import shows_thinking
+from peerscope.models.wire.values import Json, dig
 
-BLANK = "blank"
-"""The finish reason, within this package, of a reply with no content and no cause for that."""
-
-# Where a fifth of all replies are blank by fault, one call in 400,000 stays so.
-_BLANK_TRIES = 8
-_REASONING_NAME = re.compile(
-    r"(^|/)(o\d|gpt-[5-9](?!.*chat))|gpt-oss|deepseek-r1|qwq|magistral|thinking|reasoner",
-    re.IGNORECASE,
-)
 # OpenAI writes -9999 for a token that it gives no figure for.
 _NO_FIGURE = -9000.0
 _ROUNDING = 1e-3
 
 
-def named_as_reasoning(model: str) -> bool:
-    """Whether the name is of a family that reasons, for `Capabilities.reasons`. Add none."""
-    return bool(_REASONING_NAME.search(model))
+def top_tokens(raw: Json) -> list[tuple[str, float | None]]:
+    """The likeliest first tokens, from a body of either of OpenAI's APIs."""
+    in_chat = dig(raw, "choices", 0, "logprobs", "content")
+    top = dig(in_chat or dig(raw, "output", -1, "content", 0, "logprobs"), 0, "top_logprobs")
+    return [(str(dig(entry, "token") or ""), dig(entry, "logprob")) for entry in top or ()]
 
 
 def with_scores(
     reply: Reply, top: Iterable[tuple[str, float | None]], options: Sequence[str]
 ) -> Reply:
     """`reply` with the options' log probabilities, from the first token's top list."""
+    if reply.finish_reason == "refusal" and not reply.reasoned:
+        # With no score for any option, the choice is unreadable and the run goes on.
+        return replace(reply, logprobs=(None,) * len(options))
     listed = _as_logs([(t, p) for t, p in top if isinstance(p, int | float) and p > _NO_FIGURE])
-    if not listed:
+    if reply.reasoned or not listed:
         return reply
     likeliest = max(listed, key=lambda entry: entry[1])[0]
+    reply = replace(reply, text=likeliest, finish_reason="stop")
     if shows_thinking(likeliest):
-        return replace(reply, text=likeliest, reasoned=True)
+        return replace(reply, reasoned=True)
     logprobs = tuple(
         _log_sum([p for token, p in listed if token.strip().lstrip("Ġ▁") == option.strip()])
         for option in options
     )
     bound = _unlisted_bound([p for _, p in listed]) if None in logprobs else None
-    return replace(reply, text=likeliest, logprobs=logprobs, unlisted_logprob=bound)
+    return replace(reply, logprobs=logprobs, unlisted_logprob=bound)
 
 
 def _as_logs(listed: list[tuple[str, float]]) -> list[tuple[str, float]]:
@@ -66,22 +62,3 @@ def _unlisted_bound(listed: list[float]) -> float:
     left = 1 - sum(map(math.exp, listed))
     # A list that sums to 1 may have been cut by top-k and rescaled. Then only its order is sure.
     return min(*listed, math.log(left)) if left > 1e-6 else min(listed)
-
-
-def add_usage(reply: Reply, extra: Usage) -> Reply:
-    """`reply`, charged also for calls that were made on the way to it."""
-    return replace(reply, usage=reply.usage + extra)
-
-
-async def until_not_blank(ask: Callable[[], Awaitable[Reply]]) -> Reply:
-    """Ask again after a blank reply, which is most often a server's fault.
-
-    One that stays blank is the model's own: it is flagged as cut off, and the run goes on.
-    """
-    reply = await ask()
-    for attempt in range(1, _BLANK_TRIES):
-        if reply.finish_reason != BLANK:
-            break
-        await asyncio.sleep(0.02 * attempt)
-        reply = add_usage(await ask(), reply.usage)
-    return replace(reply, finish_reason="length") if reply.finish_reason == BLANK else reply
