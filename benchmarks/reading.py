@@ -2,6 +2,7 @@
 
     python benchmarks/reading.py replies hf:ibm-granite/granite-3.3-2b-instruct
     python benchmarks/reading.py debates hf:ibm-granite/granite-3.3-2b-instruct --data FOLDER
+    python benchmarks/reading.py time
 
 The reader's calls are kept in --out, so a second command asks nothing again. It also gets
 `readings.jsonl`, with each reply's reading. docs/methods/reading.md has the figures.
@@ -13,13 +14,14 @@ import csv
 import gzip
 import json
 import random
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from peerscope.decisions.matching import read_open, same
 from peerscope.models.answer import LETTERS, Unread
 from peerscope.models.base import ModelSettings
-from peerscope.models.reading import split_reasoning
+from peerscope.models.reading import read_choice, split_reasoning
 from peerscope.models.specs import open_model
 from peerscope.models.throttle import Throttle
 from peerscope.runs.budget import Budget
@@ -104,13 +106,28 @@ def report(read):
             print(f"  {group}: {shown}, of {counts.total()}")
 
 
+def report_times():
+    """Processor time for four times the text is four times as long, if reading is linear."""
+    for unit in ("\n", " ", "(", "[", "{", '{"a":', "\\boxed{", "<a>x</a>", "A. ", "Answer: B\n"):
+        seconds = []
+        for size in (250_000, 1_000_000):
+            reply, start = f"Hmm {unit * (size // len(unit))} hmm.\nAnswer: B", time.process_time()
+            read_choice(reply, ["Paris", "Lyon"])
+            read_open(reply, ["107"])
+            seconds.append(time.process_time() - start)
+        print(f"{unit!r:16} {seconds[1]:.2f} s, {seconds[1] / seconds[0]:.1f} times that of 250 kB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", choices=["replies", "debates"])
-    parser.add_argument("reader")
+    parser.add_argument("cases", choices=["replies", "debates", "time"])
+    parser.add_argument("reader", nargs="?")
     parser.add_argument("--data", type=Path, help="The debates' folder, or a file of replies.")
     parser.add_argument("--out", type=Path, default=Path("peerscope-runs", "reading"))
     args = parser.parse_args()
+    if args.cases == "time":
+        report_times()
+        return
     if args.cases == "debates":
         cases = debate_sample(args.data)
     else:

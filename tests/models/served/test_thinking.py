@@ -84,7 +84,7 @@ def test_a_reply_that_is_cut_off_counts_only_after_its_reasoning(
         return completion(call, text, finish="length")
 
     server = serve(**llama_server(template, cut)) if template else serve(cut)
-    result = pressure(server, reply_tokens=9, keep_going=True)
+    result = pressure(server, reply_tokens=9, keep_going=True, reader=lambda messages: "A")
     assert result.metrics["unreadable"].value == unreadable
 
 

@@ -27,7 +27,8 @@ _NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,200}")
 # A colon binds the next line to its own, as in `Agent 2:`. `St. Louis` is one name.
 # The ends are kept, so every second piece of a split text is a clause.
 _CLAUSE_END = re.compile(
-    r"((?<!:)\n|(?<=[.!?])(?<!\\!)(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I ))"
+    r"((?<!:)\n|(?<=[.!?])(?<!\\!)(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I )"
+    r"|(?<=\w[>)]) (?=Answer:))"
 )
 _QUOTED = re.compile(r"""^["'>]|[.!]["']$|^[^"]*+"[^"]*+$""")
 _BECAUSE = re.compile(r",? (?:because|since) (?!.*\b(?:but|yet|so|\w*though|however)\b)[^,;:?]*$")
