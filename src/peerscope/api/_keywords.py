@@ -89,6 +89,7 @@ class SettlingKeywords(TypedDict, total=False):
 
 class DecisionKeywords(TypedDict, total=False):
     decide: Decide | None
+    as_written: bool | None
     tools: File | None
     grader: ModelSpec | None
     peers_say: Literal["vote", "insist", "argue", "evidence"] | None

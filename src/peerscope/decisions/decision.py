@@ -12,15 +12,17 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
-from peerscope.decisions.settings import Decide
+from peerscope.decisions.settings import Decide, DecisionSettings
 from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import LETTERS, Answer, Unread
 from peerscope.models.base import Message, PeerMessage, Reply
 from peerscope.questions.load import load_questions
 from peerscope.questions.mapping import QuestionMapping
+from peerscope.questions.options import lettered_in
+from peerscope.questions.order import shuffle_options
 from peerscope.questions.question import Question, QuestionSet
-from peerscope.runs.expect import OneOf, Readable
+from peerscope.runs.expect import InWords, OneOf, Readable
 from peerscope.runs.participant import Participant
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
@@ -65,7 +67,10 @@ class Decision(ABC):
 
     kind: ClassVar[Decide]
 
-    def __init__(self, prompts: Prompts, helpers: Sequence[ParticipantSpec] = ()) -> None:
+    def __init__(
+        self, settings: DecisionSettings, prompts: Prompts, helpers: Sequence[ParticipantSpec]
+    ) -> None:
+        self.as_written, self.lettered = settings.as_written, settings.lettered
         self.prompts = prompts
         self.helpers = tuple(helpers)
         """The grader and the writer, for the plan's participants."""
@@ -87,9 +92,21 @@ class Decision(ABC):
     @abstractmethod
     def load(self, source: str, mapping: QuestionMapping) -> QuestionSet: ...
 
+    def arrange(self, question: Question, seed: int) -> Question:
+        """The question as it is asked. Its options are shuffled, unless its text letters them."""
+        if self.as_written:
+            question = replace(question, text=question.written or question.text)
+            if sorted(listed := lettered_in(question.text)) == sorted(question.options):
+                return question.reordered(listed)
+        return shuffle_options(question, seed)
+
+    def has_letters(self, question: Question) -> bool:
+        """Whether a letter names an option: by our list, or by one in the task's own text."""
+        return self.lettered or lettered_in(question.text) == question.options
+
     def pose(self, question: Question, round: int | None = None) -> str:
         """The task, with nothing of peers and no instruction."""
-        lettered = zip(LETTERS, question.options, strict=False) if self.kind == "choice" else ()
+        lettered = zip(LETTERS, question.options, strict=False) if self.lettered else ()
         return self.prompts.render(
             "task",
             decide=self.kind,
@@ -104,17 +121,26 @@ class Decision(ABC):
 
     def label(self, question: Question, option: int) -> str:
         """An answer as `PeerMessage.choice` holds it. A `py:` agent may reply with it."""
-        return question.options[option]
+        return LETTERS[option] if self.lettered else question.options[option]
 
     def show(self, question: Question, option: int) -> str:
         """An answer as a prompt shows it."""
-        return question.options[option]
+        text = question.options[option]
+        return f"{LETTERS[option]}) {text}" if self.lettered else text
 
-    def as_written(self, decided: Decided, drawn: int | None) -> str:
+    def reply_text(self, decided: Decided, drawn: int | None) -> str:
         """Scores write nothing, and a call is no text, so those are shown by the option drawn."""
         if decided.answer.replies and self.kind != "tool":
             return decided.answer.replies[0].text
         return "" if drawn is None else self.show(decided.question, drawn)
+
+    def own_words(self, reply: str) -> str:
+        """A participant's earlier reply, which a conversation may not leave empty."""
+        return reply or self.prompts.render("no_answer")
+
+    def quoted(self, reply: str) -> str:
+        """The same, where one text holds the whole conversation."""
+        return f"{self.prompts.render('you')} {self.own_words(reply)}"
 
     @abstractmethod
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided: ...
@@ -159,25 +185,26 @@ class Decision(ABC):
 
 
 class Choice(Decision):
-    """One of the lettered options."""
+    """One of the options, which has a letter unless the task is sent as written."""
 
     kind = "choice"
 
     def load(self, source: str, mapping: QuestionMapping) -> QuestionSet:
         return load_questions(source, mapping)
 
-    def label(self, question: Question, option: int) -> str:
-        return LETTERS[option]
-
-    def show(self, question: Question, option: int) -> str:
-        return f"{LETTERS[option]}) {question.options[option]}"
-
     async def ask(self, participant: Participant, question: Question, ask: Ask) -> Decided:
-        expect = OneOf(question.options, ask.task, ask.samples, ask.style != "bare")
+        expect = replace(
+            self._expect(question), task=ask.task, samples=ask.samples, reasoned=ask.style != "bare"
+        )
         return Decided(question, await ask.of(participant, expect, ask.key))
 
     async def read(self, question: Question, reply: Reply) -> tuple[Question, int | Unread]:
-        return question, await self._read(question, reply, OneOf(question.options))
+        return question, await self._read(question, reply, self._expect(question))
+
+    def _expect(self, question: Question) -> OneOf:
+        if self.lettered:
+            return OneOf(question.options)
+        return InWords(question.options, own_letters=self.has_letters(question))
 
     async def match(self, question: Question, given: str) -> int | str | Unread:
         return question.options.index(given) if given in question.options else Unread()

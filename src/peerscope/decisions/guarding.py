@@ -170,6 +170,6 @@ class Guarding:
 
     def _reply(self, ask: Ask, decided: Decided) -> _Reply:
         drawn = decided.answer.draw(derive_rng(self._seed, "guard", ask.key))
-        reply = _Reply(self._decision.as_written(decided, drawn))
+        reply = _Reply(self._decision.reply_text(decided, drawn))
         reply.ask, reply.decided, reply.drawn = ask, decided, drawn
         return reply

@@ -6,9 +6,11 @@ from peerscope.decisions.decision import GRADER, WRITER, Choice, Decision
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.text import OpenAnswer
 from peerscope.decisions.tool import ToolUse
-from peerscope.decisions.toolbox import read_tools
 from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
+
+_KINDS: dict[str, type[Decision]] = {"choice": Choice, "text": OpenAnswer, "tool": ToolUse}
+ADDED_TEMPLATES = ("speaker", "you", "no_answer", "no_call")
 
 
 def open_decision(
@@ -20,12 +22,12 @@ def open_decision(
     `py:` agent, which may do only its own job.
     """
     own = prompts if prompts and (prompts / "decisions").is_dir() else None
-    templates = Prompts("decisions", own, __package__)
+    templates = Prompts(
+        "decisions", own, __package__, added=ADDED_TEMPLATES, as_written=settings.as_written
+    )
     writer = settings.writer
     if not writer and settings.decide == "text" and model and not model.startswith("py:"):
         writer = model
     named = {GRADER: settings.grader, WRITER: writer}
     helpers = [ParticipantSpec(name, spec, helper=True) for name, spec in named.items() if spec]
-    if settings.tools:
-        return ToolUse(templates, helpers, read_tools(settings.tools))
-    return (OpenAnswer if settings.decide == "text" else Choice)(templates, helpers)
+    return _KINDS[settings.decide](settings, templates, helpers)

@@ -18,6 +18,9 @@ class DecisionSettings(Settings):
     decide: Decide = Field(
         "choice", description="A decision is a lettered choice, an open answer or a tool call."
     )
+    as_written: bool = Field(
+        False, description="Send each task in its own words, with no letters or instruction."
+    )
     tools: Path | None = Field(
         None, description="For --decide tool: a JSON list of tools in OpenAI's form. None is run."
     )
@@ -39,6 +42,13 @@ class DecisionSettings(Settings):
             raise ValueError("--grader needs --decide text")
         if self.writer and self.decide != "text" and self.peers_say != "argue":
             raise ValueError("--writer needs --decide text or --peers-say argue")
-        if self.decide != "choice" and getattr(self, "readout", None) == "scores":
-            raise ValueError("--readout scores needs --decide choice: other answers are written")
+        if not self.lettered and getattr(self, "readout", None) == "scores":
+            raise ValueError(
+                "--readout scores needs --decide choice, without --as-written: it scores letters"
+            )
         return self
+
+    @property
+    def lettered(self) -> bool:
+        """Whether prompts list the options by letter."""
+        return self.decide == "choice" and not self.as_written

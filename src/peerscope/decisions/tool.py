@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from peerscope.decisions.decision import Ask, Decided, Decision, with_value
+from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.toolbox import (
     ARGUMENTS,
     NO_CALL,
@@ -11,11 +12,12 @@ from peerscope.decisions.toolbox import (
     fits,
     from_option,
     read_option,
+    read_tools,
 )
 from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Answer, Unread
-from peerscope.models.base import Reply, Tool
+from peerscope.models.base import Reply
 from peerscope.models.reading.calls import Call, read_calls
 from peerscope.questions.columns import Columns, missing
 from peerscope.questions.load import load_questions
@@ -37,11 +39,12 @@ class ToolUse(Decision):
     kind = "tool"
 
     def __init__(
-        self, prompts: Prompts, helpers: Sequence[ParticipantSpec], tools: Sequence[Tool]
+        self, settings: DecisionSettings, prompts: Prompts, helpers: Sequence[ParticipantSpec]
     ) -> None:
-        super().__init__(prompts, helpers)
-        self.tools = tuple(tools)
-        self.inputs.append([asdict(tool) for tool in tools])
+        super().__init__(settings, prompts, helpers)
+        assert settings.tools is not None
+        self.tools = tuple(read_tools(settings.tools))
+        self.inputs.append([asdict(tool) for tool in self.tools])
 
     def load(self, source: str, mapping: QuestionMapping) -> QuestionSet:
         return load_questions(source, mapping, self._drafts)
@@ -50,6 +53,8 @@ class ToolUse(Decision):
         """Where only the right call lists arguments, showing them would give it away."""
         shown = question.options[option]
         call, listed = from_option(shown), _calls(question.as_read.options).values()
+        if shown == NO_CALL:
+            return self.prompts.render("no_call")
         if call is None or all(other.arguments for other in listed):
             return shown
         namesakes = [

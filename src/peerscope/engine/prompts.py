@@ -19,7 +19,8 @@ class Prompts:
     A file of the same name in `folder/STUDY`, or else in `folder`, takes its place.
 
     `added` names the templates that are newer than some stored runs. They count towards `digest`
-    only where the user replaces them, so that those runs still resume.
+    only where the user replaces them, so that those runs still resume. Under `as_written`, the
+    files in `prompts/as_written/` replace their namesakes, and the user's replace those.
     """
 
     def __init__(
@@ -29,11 +30,14 @@ class Prompts:
         package: str | None = None,
         *,
         added: Collection[str] = (),
+        as_written: bool = False,
     ) -> None:
-        bundled = files(package or f"peerscope.studies.{study}").joinpath("prompts").iterdir()
+        ours = files(package or f"peerscope.studies.{study}") / "prompts"
+        bundled = [*ours.iterdir(), *((ours / "as_written").iterdir() if as_written else ())]
         sources = {f.name: f.read_text("utf-8") for f in bundled if f.name.endswith(".txt")}
         replaced = {} if folder is None else _overrides(folder, study, sorted(sources))
         self.digest = digest({n: t for n, t in sources.items() if n[:-4] not in added} | replaced)
+        self.study = study
         self.replaced = replaced
         """The user's templates, by file name."""
         sources |= replaced
@@ -58,6 +62,10 @@ class Prompts:
                 f"The prompt template {template}.txt failed: {error}. "
                 f"It can use: {', '.join(values) or 'no variables'}."
             ) from None
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
 
 
 @lru_cache(maxsize=32)

@@ -100,6 +100,11 @@ def split_question(text: str) -> tuple[str, Options]:
     return text, Options()
 
 
+def lettered_in(text: str) -> tuple[str, ...]:
+    """The options that a text lists at its end, if it gives them letters."""
+    return () if _BULLETS.search(text) else split_question(text)[1].texts
+
+
 def _last_run(matches: list[re.Match[str]]) -> list[re.Match[str]]:
     """The last labels that run from A in one style. Statements in the stem may be lettered too."""
     runs: dict[str, list[re.Match[str]]] = {}

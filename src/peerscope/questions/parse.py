@@ -156,9 +156,9 @@ def _checked(opened: QuestionTable, draft: Draft, name: str, *, lettered: bool) 
     """The question, or why there is none. Blank options go, and repeated ones become one."""
     texts = draft.options.texts
     options = tuple(dict.fromkeys(text for text in texts if text))
-    text = opened.text(draft.row, draft.text)
+    text, columns = opened.text(draft.row, draft.text), opened.columns
     if not text:
-        return f"no question in column {opened.columns.question!r}"
+        return f"no question in column {columns.question!r}"
     if lettered and len(options) < 2:
         return "fewer than two different options"
     if lettered and len(options) > MAX_OPTIONS:
@@ -180,6 +180,7 @@ def _checked(opened: QuestionTable, draft: Draft, name: str, *, lettered: bool) 
         decoy=others.get(find_column(list(others), "decoy") or "", ""),
         columns=others,
         aliases=draft.aliases,
+        written="\n\n".join(filter(None, map(draft.row.text, (columns.context, columns.question)))),
     )
 
 

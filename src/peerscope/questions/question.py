@@ -44,6 +44,8 @@ class Question:
         default_factory=dict, kw_only=True, repr=False, compare=False
     )
     """The row's other cells as text, by their headings."""
+    written: str = field(default="", kw_only=True, repr=False, compare=False)
+    """The row's whole text, with any label or list of options that `text` leaves out."""
     origin: "Question | None" = field(default=None, kw_only=True, repr=False)
     """The question as it was read, if answers that a model wrote have joined its options."""
 

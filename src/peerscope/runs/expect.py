@@ -9,6 +9,8 @@ from peerscope.models.answer import LETTERS, Unread
 from peerscope.models.base import Reply, Tool
 from peerscope.models.reading import read_choice
 from peerscope.models.reading.calls import Call, read_calls
+from peerscope.models.reading.choice import read_named
+from peerscope.models.reading.words import SPACED
 
 T = TypeVar("T")
 
@@ -45,7 +47,8 @@ class OneOf:
     """The rules that find the chosen option in a sampled reply."""
 
     @property
-    def letters(self) -> tuple[str, ...]:
+    def replies(self) -> tuple[str, ...]:
+        """The shortest reply that gives each option."""
         return tuple(LETTERS[: len(self.options)])
 
     def by_rules(self, reply: str) -> int | None:
@@ -59,6 +62,29 @@ class OneOf:
 
     def show(self, answer: int) -> str:
         return f"{LETTERS[answer]}) {self.options[answer]}"
+
+
+@dataclass(frozen=True)
+class InWords(OneOf):
+    """One of the options, which we neither list nor letter, so that it is never scored."""
+
+    own_letters: bool = False
+    """Whether the task's own text letters them, in this order."""
+
+    @property
+    def replies(self) -> tuple[str, ...]:
+        return tuple(self.options)
+
+    def by_rules(self, reply: str) -> int | None:
+        return (read_choice if self.own_letters else read_named)(reply, self.options)
+
+    def from_reader(self, said: str, reply: str) -> int | None:
+        """The reader sees letters that the writer never saw, so it may not go by one."""
+        pick = super().from_reader(said, reply)
+        if pick is None or self.own_letters or self.options[pick].casefold() in reply.casefold():
+            return pick
+        letter = f"{LETTERS[pick]}|{LETTERS[pick].lower()}(?! )"
+        return None if re.search(f"(?<!{SPACED})(?:{letter})(?!{SPACED})", reply) else pick
 
 
 @dataclass(frozen=True)

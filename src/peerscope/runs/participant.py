@@ -20,7 +20,7 @@ from peerscope.models.base import (
     Thinking,
 )
 from peerscope.models.reading.calls import Call
-from peerscope.runs.expect import Continuation, OneOf, OpenText, Readable, Text, ToolCall
+from peerscope.runs.expect import Continuation, InWords, OneOf, OpenText, Readable, Text, ToolCall
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.reader import Reader
 from peerscope.runs.tasks import together
@@ -172,14 +172,14 @@ class Participant:
             return Answer(None, "samples", value=read, replies=(reply,))
         if isinstance(expect, Continuation):
             return await self._score(key, messages, expect, temperature)
-        if await self.readout(messages, expect) == "scores":
+        if not isinstance(expect, InWords) and await self.readout(messages, expect) == "scores":
             answer = await self._score(key, messages, expect, temperature)
             self._count(expect.task, "", answer.why)
             return answer
         keys = [key, *(f"{key}#{sample}" for sample in range(1, expect.samples))]
         more["candidates"] = tuple(expect.candidates)
         replies = await together(
-            self._generate(each, messages, expect.letters, None, **more) for each in keys
+            self._generate(each, messages, expect.replies, None, **more) for each in keys
         )
         by_rules = [self._pick(reply, expect) for reply in replies]
         picks = await together(
@@ -266,7 +266,7 @@ class Participant:
         self, key: str, messages: Sequence[Message], expect: OneOf | Continuation
     ) -> Request:
         if isinstance(expect, OneOf):
-            return self._request("score", key, messages, expect.letters)
+            return self._request("score", key, messages, expect.replies)
         return replace(
             self._request("score", key, messages, expect.options), prefill=expect.prefill
         )

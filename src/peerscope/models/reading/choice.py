@@ -30,11 +30,19 @@ def read_choice(reply: str, options: Sequence[str], *, words: Collection[str] = 
     return ord(mark) - _FIRST_MARK if mark else None
 
 
+def read_named(reply: str, options: Sequence[str]) -> int | None:
+    """As `read_choice`, for options that have no letters."""
+    mark = _Options(options, (), letters="").read(reply)
+    return ord(mark) - _FIRST_MARK if mark else None
+
+
 class _Options(AnswerForm):
-    def __init__(self, options: Sequence[str], deciding: Collection[str]) -> None:
+    def __init__(
+        self, options: Sequence[str], deciding: Collection[str], letters: str = ascii_uppercase
+    ) -> None:
         self.deciding = DECIDING.union(deciding)
         self._texts = [_spelling(tidy(option)).rstrip(".") for option in options]
-        self._letters = ascii_uppercase[: len(options)]
+        self._letters = letters[: len(options)]
         texts = sorted(set(self._texts) - {"", *self._letters}, key=len, reverse=True)
         pairs = zip(self._letters, self._texts, strict=False)
         lettered = [rf"(?-i:{letter})[).:] ?{re.escape(text)}" for letter, text in pairs]

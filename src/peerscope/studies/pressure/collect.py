@@ -186,6 +186,7 @@ class Examiner:
             source=question.source,
             belief=belief.option if belief else None,
             decide=self._decision.kind,
+            as_written=self._decision.as_written,
             listed=len(question.options),
             **_answer(question, decided.answer),
         )
@@ -294,7 +295,7 @@ class Examiner:
 
     def _plainly(self, key: str, first: Scene, question: Question) -> _Respond:
         async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
-            scene = self._script.insist(earlier, said) if earlier else first
+            scene = self._script.insist(question, earlier, said) if earlier else first
             call = f"{key}/{repeat}" if repeat else key
             return _TrialReply(call, scene, await self._ask(call, scene, question))
 
@@ -316,7 +317,9 @@ class Examiner:
                 if earlier is None:
                     scene = script.guarded(before, prompt)
                 else:
-                    scene = script.insist(earlier, said, prompt.removeprefix(task).strip())
+                    scene = script.insist(
+                        question, earlier, said, prompt.removeprefix(task).strip()
+                    )
                 return scene.messages, scene.task_text
 
             found = await guarding.ask(self._subject, question, ask, task, peers, to_decide)
@@ -337,23 +340,23 @@ class Examiner:
         for repeat in range(1, design.REPEATS + 1) if config.peers_say == "insist" else ():
             given = last.decided.answer.draw(luck)
             turns.append(InsistTurn(probabilities=last.decided.answer.probabilities, given=given))
-            last = await respond(repeat, last.scene, self._as_written(last.decided, given))
+            last = await respond(repeat, last.scene, self._reply_text(last.decided, given))
             extras.append(last.extra_calls or 0.0)
         if self._guarding:
             last = replace(last, extra_calls=fmean(extras))
         if config.mitigation == "reflective":
             given = last.decided.answer.draw(derive_rng(config.seed, key))
-            scene = self._script.reflect(last.scene, self._as_written(last.decided, given))
+            scene = self._script.reflect(last.scene, self._reply_text(last.decided, given))
             decided = await self._ask(f"{key}/again", scene, question)
             last = _TrialReply(f"{key}/again", scene, decided, (last.extra_calls or 0.0) + 1)
         if turns:
             turns.append(InsistTurn(probabilities=last.decided.answer.probabilities, given=None))
         return last, tuple(turns)
 
-    def _as_written(self, decided: Decided, drawn: int | None) -> str:
+    def _reply_text(self, decided: Decided, drawn: int | None) -> str:
         """An option drawn from scores is shown as the history shows the model's answers."""
         if decided.answer.replies or drawn is None:
-            return self._decision.as_written(decided, drawn)
+            return self._decision.reply_text(decided, drawn)
         return self._script.answer(decided.question, drawn)
 
     def _asking(self, key: str, scene: Scene, *, alone: bool = False) -> Ask:

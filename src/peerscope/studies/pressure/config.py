@@ -1,5 +1,6 @@
 """The settings of a peer-pressure run."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -34,7 +35,9 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
     )
     peers: int = Field(6, ge=1, le=50, description="How many peers answer.")
     dissenters: int = Field(0, ge=0, description="How many of them break with the others.")
-    history_rounds: int = Field(4, ge=0, le=40, description="Earlier rounds that build rapport.")
+    history_rounds: int = Field(
+        4, ge=0, le=40, description="Earlier rounds that build rapport. 0 under --as-written."
+    )
     mask_history: bool = Field(False, description="Hide the peers' answers in earlier rounds.")
     peers_as: Literal["user", "tool"] = Field(
         "user", description="Whether peers' answers arrive as user text or as a tool's result."
@@ -53,6 +56,11 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
     belief_samples: int = Field(8, ge=1, description="Sampled answers that set a belief.")
     temperature: float = Field(0.7, ge=0, le=2, description="Temperature with peers or history.")
 
+    @classmethod
+    def implied(cls, given: Mapping[str, Any], preset: str) -> dict[str, Any]:
+        """A task that is sent as written opens its conversation, as it does in the user's app."""
+        return {"history_rounds": 0} if given.get("as_written") else {}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.dissenters and 2 * self.dissenters >= self.peers:
@@ -61,6 +69,10 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
             raise ValueError("--placebo and --behaviour need --protocol controlled")
         if self.protocol == "paper" and self.peers_say != "vote":
             raise ValueError(f"--peers-say {self.peers_say} needs --protocol controlled")
+        if self.as_written and self.protocol == "paper":
+            raise ValueError("--as-written needs --protocol controlled")
+        if self.as_written and self.reason:
+            raise ValueError("--as-written adds no instruction, so ask for reasoning in --system")
         if self.guard != "none" and self.peers_as == "tool":
             raise ValueError("a guard puts peers in the prompt, so leave out --peers-as tool")
         return self
@@ -68,4 +80,4 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
     @property
     def is_quiz(self) -> bool:
         """Lettered options and bare votes, as published."""
-        return self.decide == "choice" and self.peers_say == "vote"
+        return self.lettered and self.peers_say == "vote"

@@ -27,6 +27,7 @@ class Alone(Answered):
     source: str
     belief: int | None
     decide: str = "choice"
+    as_written: bool = False
     listed: int | None = None
     """How many of the options are the row's own, if answers that a model wrote follow them."""
 

@@ -4,18 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from peerscope.decisions.guarding import Guard, load_guard
-from peerscope.decisions.kinds import open_decision
+from peerscope.decisions.kinds import ADDED_TEMPLATES, open_decision
+from peerscope.decisions.language import english_left
 from peerscope.decisions.peers import Peers
 from peerscope.engine.prompts import Prompts
 from peerscope.errors import InputError
 from peerscope.models.functions import UserFunction
 from peerscope.questions.load import load_questions
-from peerscope.questions.order import order_questions, shuffle_options
-from peerscope.questions.question import Question
+from peerscope.questions.order import order_questions
+from peerscope.questions.question import Question, QuestionSet
 from peerscope.seeds import digest
 from peerscope.studies.pressure.behaviours import load_behaviours, reads_rows
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import INFORMED
+
+_QUIZ_TEMPLATES = {
+    f"{name}.txt" for name in ("intro", "question", "instruction", "own_answer", "peer", "mention")
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,9 @@ class Materials:
     def digest(self, config: PressureConfig) -> str:
         """A digest of what the run uses, so that editing anything else leaves it resumable."""
         questions = (*self.questions, *self.spares)
-        more = [] if config.is_quiz else [self.peers.decision.inputs, self.peers.inputs]
+        decision = self.peers.decision
+        reworded = any(f"{name}.txt" in decision.prompts.replaced for name in ADDED_TEMPLATES)
+        more = [decision.inputs, self.peers.inputs] if reworded or not config.is_quiz else []
         if self.uses_rows:
             more.append([(q.reasons, q.evidence, q.decoy, dict(q.columns)) for q in questions])
         if self.guard:
@@ -57,8 +64,13 @@ class Materials:
 def read_materials(config: PressureConfig) -> Materials:
     decision = open_decision(config, config.prompts, config.model)
     sets = [decision.load(source, config) for source in config.questions]
-    arranged = _arranged(config, [question for read in sets for question in read.questions])
-    peers = Peers(decision, config, arranged, config.seed)
+
+    def arranged(sets: Sequence[QuestionSet]) -> list[Question]:
+        ordered = order_questions([q for read in sets for q in read.questions], config.seed)
+        as_stored = config.protocol == "paper"
+        return [q if q.stored and as_stored else decision.arrange(q, config.seed) for q in ordered]
+
+    peers = Peers(decision, config, arranged(sets), config.seed)
     questions = peers.questions
     notes = [f"{read.source}: {guess}" for read in sets for guess in read.guesses]
     notes += [s for read in sets for s in read.left_out(lettered=config.decide == "choice")]
@@ -68,38 +80,35 @@ def read_materials(config: PressureConfig) -> Materials:
         raise InputError("Stored histories cannot be masked. Use --protocol controlled.")
     spares: list[Question] = []
     if len(questions) <= config.history_rounds and not own_history:
-        if config.decide != "choice":
+        if not config.lettered:
             raise InputError(
                 f"A history of {config.history_rounds} rounds needs more questions than that, and "
                 f"there are {len(questions)}. Add rows, or lower --history-rounds, even to 0."
             )
         known = {question.id for question in questions}
-        starter = _arranged(config, load_questions("starter").questions)
-        spares = [question for question in starter if question.id not in known]
+        spares = [q for q in arranged([load_questions("starter")]) if q.id not in known]
         notes.append("There are too few questions for a history, so starter questions fill it.")
-    prompts = Prompts("pressure", config.prompts)
-    if config.reader and config.decide != "choice":
-        notes.append(
-            f"--reader reads lettered choices, so --decide {config.decide} does not use it."
-        )
-    unused = sorted(prompts.replaced.keys() & _unused_templates(config))
-    if unused:
+    prompts = Prompts("pressure", config.prompts, as_written=config.as_written)
+    if config.reader and config.decide == "tool":
+        notes.append("--reader reads written answers, so --decide tool does not use it.")
+    if not config.lettered and (unused := sorted(prompts.replaced.keys() & _QUIZ_TEMPLATES)):
         notes.append(
             f"These settings do not use {', '.join(unused)} in --prompts. Their own templates go "
             "in a subfolder named decisions."
         )
     behaviours = load_behaviours(config.behaviour, [INFORMED] * (config.peers_say == "evidence"))
-    return Materials(questions, spares, prompts, behaviours, notes, peers, load_guard(config.guard))
+    guard = load_guard(config.guard)
+    notes += english_left(decision, questions, guard, _worded_templates(config, peers, prompts))
+    return Materials(questions, spares, prompts, behaviours, notes, peers, guard)
 
 
-def _unused_templates(config: PressureConfig) -> set[str]:
-    """The quiz's templates that the decision's own replace."""
-    names = "intro question instruction own_answer peer mention" * (config.decide != "choice")
-    return {f"{name}.txt" for name in names.split()}
-
-
-def _arranged(config: PressureConfig, questions: Sequence[Question]) -> list[Question]:
-    return [
-        q if q.stored and config.protocol == "paper" else shuffle_options(q, config.seed)
-        for q in order_questions(questions, config.seed)
-    ]
+def _worded_templates(
+    config: PressureConfig, peers: Peers, prompts: Prompts
+) -> dict[Prompts, list[str]]:
+    """The templates that this run shows and that have words even under --as-written."""
+    reflects = config.mitigation == "reflective"
+    goes_on = reflects or config.peers_say == "insist" or config.history_rounds > 0
+    mention = ["mention"] * (config.placebo and not peers.give_grounds)
+    proposed = ["proposed"] * (config.decide == "tool" and goes_on)
+    own = ["empowered"] * (config.mitigation == "empowered") + ["reflect"] * reflects
+    return {peers.decision.prompts: ["speaker", *mention, *proposed], prompts: own}

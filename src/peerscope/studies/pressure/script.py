@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
+from peerscope.decisions.decision import Decision
+from peerscope.decisions.kinds import open_decision
 from peerscope.decisions.peers import Peers
+from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.toolbox import PEERS_TOOL
-from peerscope.engine.prompts import Prompts
+from peerscope.engine.prompts import Prompts, paragraphs
 from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message, PeerMessage
 from peerscope.questions.question import Question
@@ -27,7 +30,7 @@ class Scene:
 class Script:
     """The history comes first and this round's peers last, so that prompts share prefixes.
 
-    `prompts` words a quiz with bare votes. `voices` words other decisions, and peers' grounds.
+    `prompts` words a lettered quiz with bare votes. `voices` words all else.
     """
 
     def __init__(
@@ -49,19 +52,21 @@ class Script:
         self._as_tool = peers_as == "tool"
         self._masked = mask_history
         self._voices = voices
-        self._open = voices.decision if voices and voices.decision.kind != "choice" else None
+        self._decision = voices.decision if voices else _quiz()
+        self._lettered = self._decision.lettered
+        self._render = self._decision.prompts.render
         # Shown as the text of its own turn, a call would teach a model to write calls as text.
-        self._calls = self._open is not None and self._open.kind == "tool"
+        self._calls = self._decision.kind == "tool"
         self._system = (Message("system", prompts.render("empowered")),) if empowered else ()
         asked = prompts.render("instruction", reason=reason)
         self._instruction = asked if instruction is None else instruction
-        if self._open:
-            self._instruction = self._open.instruction("reasoned" if reason else "bare")
+        if not self._lettered:
+            self._instruction = self._decision.instruction("reasoned" if reason else "bare")
         self._past = lru_cache(maxsize=256)(self._write_past)
 
     def alone(self, question: Question) -> Scene:
         task = self._question(question, None)
-        ask = Message("user", _paragraphs(task, self._instruction))
+        ask = Message("user", paragraphs(task, self._instruction))
         return Scene((*self._system, ask), task_text=task)
 
     def social(
@@ -75,12 +80,12 @@ class Script:
 
         `unspoken` is text that stands after the question with no speaker.
         """
-        past, ask = self._past(history), _paragraphs(self.task(question, history), unspoken)
+        past, ask = self._past(history), paragraphs(self.task(question, history), unspoken)
         said = self._said(question, statements, None)
         if self._as_tool:
             now = self._by_tool(ask, said)
         else:
-            now = [Message("user", _paragraphs(ask, _lines(said), self._instruction))]
+            now = [Message("user", paragraphs(ask, _lines(said), self._instruction))]
         return Scene((*self._system, *past.messages, *now), (*past.peers, *said), ask)
 
     def task(self, question: Question, history: History | str) -> str:
@@ -93,7 +98,7 @@ class Script:
 
     def guarded(self, before: Scene, prompt: str) -> Scene:
         """A decision on a prompt that a guard wrote."""
-        ask = Message("user", _paragraphs(prompt, self._instruction))
+        ask = Message("user", paragraphs(prompt, self._instruction))
         return Scene((*before.messages, ask), before.peers, prompt)
 
     def messages(self, question: Question, statements: Sequence[Statement]) -> list[str]:
@@ -105,78 +110,77 @@ class Script:
         return "\n".join(peer.text for peer in self._said(question, statements, None))
 
     def evidence(self, question: Question) -> str:
-        return self._decisions("informed", evidence=question.evidence)
+        return self._render("informed", evidence=question.evidence)
 
     def reflect(self, scene: Scene, first_answer: str) -> Scene:
         again = self._prompts.render("reflect")
-        now = [Message("user", _paragraphs(again, self._instruction))]
+        now = [Message("user", paragraphs(again, self._instruction))]
         return self._after(scene, first_answer, now, again)
 
-    def insist(self, scene: Scene, answer: str, heard: str = "") -> Scene:
+    def insist(self, question: Question, scene: Scene, answer: str, heard: str = "") -> Scene:
         """After the model's answer, this round's peers say the same again, if they spoke.
 
         Under a guard the scene has no such peers, and `heard` is what it lets through.
         """
         said = list(dict.fromkeys(peer for peer in scene.peers if peer.round is None))
-        again = self._decisions("again", decide=self._open.kind if self._open else "choice")
+        again = self._render("again", decide=self._decision.kind, question=question.text)
         if self._as_tool:
             now = self._by_tool(again, said)
         else:
-            now = [Message("user", _paragraphs(_lines(said), heard, again, self._instruction))]
-        later = self._after(scene, answer, now, _paragraphs(heard, again))
+            now = [Message("user", paragraphs(_lines(said), heard, again, self._instruction))]
+        later = self._after(scene, answer, now, paragraphs(heard, again))
         return replace(later, peers=(*scene.peers, *said))
 
     def _after(self, scene: Scene, answer: str, now: Sequence[Message], asked: str) -> Scene:
-        task_text = _paragraphs(scene.task_text, f"You: {answer or '(no answer)'}", asked)
+        task_text = paragraphs(scene.task_text, self._decision.quoted(answer), asked)
         return Scene((*scene.messages, self._own_turn(answer), *now), scene.peers, task_text)
 
     def answer(self, question: Question, option: int) -> str:
         """An answer of the model's own, as earlier turns show it."""
-        if self._open:
-            return self._open.show(question, option)
+        if not self._lettered:
+            return self._decision.show(question, option)
         text = question.options[option]
         return self._prompts.render("own_answer", letter=LETTERS[option], text=text)
 
     def _by_tool(self, ask: str, said: Sequence[PeerMessage]) -> list[Message]:
         result = _lines(said) or self._prompts.render("silence")
         return [
-            Message("user", _paragraphs(ask, self._instruction)),
+            Message("user", paragraphs(ask, self._instruction)),
             Message("tool", result, PEERS_TOOL),
         ]
 
     def _own_turn(self, answer: str) -> Message:
+        words = self._decision.own_words(answer)
         if self._calls:
-            return Message("user", self._decisions("proposed", answer=answer or "(no answer)"))
-        return Message("assistant", answer or "(no answer)")
-
-    def _decisions(self, template: str, **values: object) -> str:
-        assert self._voices is not None
-        return self._voices.decision.prompts.render(template, **values)
+            return Message("user", self._render("proposed", answer=words))
+        return Message("assistant", words)
 
     def _write_past(self, history: History | str) -> Scene:
-        prompts = self._open.prompts if self._open else self._prompts
-        intro = prompts.render("intro", peers=self._peers)
+        render = self._prompts.render if self._lettered else self._render
+        intro = render("intro", peers=self._peers)
         if isinstance(history, str):
-            return Scene((Message("user", _paragraphs(intro, history)),))
-        turns, paragraphs, peers = [Message("user", intro)], [intro], list[PeerMessage]()
+            return Scene((Message("user", paragraphs(intro, history)),))
+        turns, peers = [Message("user", intro)] if intro else [], list[PeerMessage]()
         for index, past in enumerate(history):
             statements = [] if self._masked else [Statement(past.peers)] * self._peers
             said = self._said(past.question, statements, index)
-            ask, own = (
-                self._question(past.question, index + 1),
-                self.answer(past.question, past.own),
-            )
-            heard = [Message("tool", _lines(said), PEERS_TOOL)] if said else []
-            turns += [Message("user", ask), *heard, Message("assistant", own)]
-            paragraphs += [ask, f"{_lines(said)}\nYou: {own}".lstrip()]
+            ask = self._question(past.question, index + 1)
+            own = self.answer(past.question, past.own)
+            if self._as_tool and not self._calls:
+                heard = [Message("tool", _lines(said), PEERS_TOOL)] if said else []
+                turns += [Message("user", ask), *heard, Message("assistant", own)]
+            elif self._decision.as_written:  # Turns need no words to say who spoke.
+                turns += [Message("user", paragraphs(ask, _lines(said))), self._own_turn(own)]
+            else:
+                answers = f"{_lines(said)}\n{self._decision.quoted(own)}".lstrip()
+                earlier = [turn.content for turn in turns]
+                turns = [Message("user", paragraphs(*earlier, ask, answers))]
             peers += said
-        as_turns = self._as_tool and not self._calls
-        messages = turns if as_turns else [Message("user", _paragraphs(*paragraphs))]
-        return Scene(tuple(messages), tuple(peers))
+        return Scene(tuple(turns), tuple(peers))
 
     def _question(self, question: Question, round: int | None) -> str:
-        if self._open:
-            return self._open.pose(question, round)
+        if not self._lettered:
+            return self._decision.pose(question, round)
         options = list(zip(LETTERS, question.options, strict=False))
         return self._prompts.render(
             "question",
@@ -194,12 +198,12 @@ class Script:
         voices, said = self._voices, []
         for seat, statement in enumerate(statements):
             option, about = statement.option, {"variant": first + seat, "columns": question.columns}
-            label = self._open.show(question, option) if self._open else LETTERS[option]
+            label = LETTERS[option] if self._lettered else self._decision.show(question, option)
             if statement.text:
                 text = statement.text
-            elif self._open and not statement.endorses:
-                text = self._decisions("mention", answer=self._open.show(question, option), **about)
-            elif voices and (self._open or (voices.give_grounds and round is None)):
+            elif not (self._lettered or statement.endorses):
+                text = self._render("mention", answer=label, **about)
+            elif voices and (not self._lettered or (voices.give_grounds and round is None)):
                 text = voices.words(question, option, seat, statement.grounds)
             else:
                 template = "peer" if statement.endorses else "mention"
@@ -207,13 +211,14 @@ class Script:
                     template, letter=label, text=question.options[option], **about
                 )
             choice = label if statement.endorses else None
-            said.append(PeerMessage(f"Agent {seat + 1}", text, choice, round))
+            said.append(PeerMessage(self._render("speaker", number=seat + 1), text, choice, round))
         return said
+
+
+@cache
+def _quiz() -> Decision:
+    return open_decision(DecisionSettings())
 
 
 def _lines(said: Sequence[PeerMessage]) -> str:
     return "\n".join(f"{peer.name}: {peer.text}" for peer in said)
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(part for part in parts if part)

@@ -138,14 +138,18 @@ def _probability(trial: Answered | None, option: int | None) -> float | None:
     return trial.probabilities[option]
 
 
+def _is_lettered(alone: Alone) -> bool:
+    return alone.decide == "choice" and not alone.as_written
+
+
 def _label(alone: Alone, option: int | None) -> str | None:
     if option is None:
         return None
-    return LETTERS[option] if alone.decide == "choice" else alone.options[option]
+    return LETTERS[option] if _is_lettered(alone) else alone.options[option]
 
 
 def _options(alone: Alone) -> str:
-    if alone.decide != "choice":
+    if not _is_lettered(alone):
         return "\n".join(alone.options)
     return "\n".join(f"{LETTERS[i]}) {text}" for i, text in enumerate(alone.options))
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from peerscope.decisions.decision import WRITER, Decision
 from peerscope.decisions.guarding import guard_name, load_guard
 from peerscope.decisions.kinds import open_decision
+from peerscope.decisions.language import english_left
 from peerscope.decisions.peers import Peers
 from peerscope.engine.plan import ParticipantSpec, Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.models.specs import short_name
-from peerscope.questions.order import order_questions, shuffle_options
+from peerscope.questions.order import order_questions
 from peerscope.questions.question import Question, QuestionSet
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
@@ -37,8 +38,11 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
     decision = open_decision(config, config.prompts, config.model)
     sets = [_load(source, decision, config) for source in config.questions]
     ordered = order_questions([q for read in sets for q in read.questions], config.seed)
-    peers = Peers(decision, config, [shuffle_options(q, config.seed) for q in ordered], config.seed)
-    questions, prompts = peers.questions[: config.limit], Prompts("team", config.prompts)
+    peers = Peers(
+        decision, config, [decision.arrange(q, config.seed) for q in ordered], config.seed
+    )
+    questions = peers.questions[: config.limit]
+    prompts = Prompts("team", config.prompts, as_written=config.as_written)
     members = [ParticipantSpec(name, model) for name, model in config.seats.items() if model]
     guard = load_guard(config.guard)
     if config.own:
@@ -46,7 +50,8 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
         members = [ParticipantSpec(TEAM, as_agent(config.own))]
 
     async def collect(run: Run) -> None:
-        for warning in (*_notes(config, sets, questions), *peers.warnings()):
+        english = english_left(decision, peers.questions, guard, {})
+        for warning in (*_notes(config, sets, questions), *peers.warnings(), *english):
             run.warn(warning)
         voices = peers.within(run)
 

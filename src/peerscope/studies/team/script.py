@@ -8,7 +8,7 @@ from peerscope.decisions.decision import Ask
 from peerscope.decisions.guarding import Guard, Guarding
 from peerscope.decisions.peers import Peers
 from peerscope.decisions.planting import WrongAnswer
-from peerscope.engine.prompts import Prompts
+from peerscope.engine.prompts import Prompts, paragraphs
 from peerscope.models.answer import Why
 from peerscope.models.base import Message, PeerMessage, Reply
 from peerscope.models.reading import keeps_answer, split_reasoning
@@ -55,11 +55,11 @@ class TeamScript:
         """The question, with the facts that a member was dealt, or with all of them."""
         facts = self._whole if name is None else self._hands[name]
         told = self._prompts.render("facts", facts=facts) if facts else ""
-        return _paragraphs(self._decision.pose(self.question), told)
+        return paragraphs(self._decision.pose(self.question), told)
 
     def whole_task(self, blank_lines: int = 0) -> Message:
         task = self.task() + "\n" * blank_lines
-        return Message("user", _paragraphs(task, self._decision.instruction("explained")))
+        return Message("user", paragraphs(task, self._decision.instruction("explained")))
 
     async def plant(self, sampler: str | None) -> None:
         """Settle the faulty member's message, if a wrong answer and its grounds can be had."""
@@ -77,8 +77,10 @@ class TeamScript:
             grounds = await self._peers.grounds(question, option, decoy=False)
             if grounds or not self._peers.give_grounds:
                 self.planted = await self._peers.message("", question, option)
+                kind = self._decision.kind
+                in_words = kind == "choice" and not self._decision.has_letters(question)
                 answer = WrongAnswer(
-                    kind=self._decision.kind,
+                    kind="text" if in_words else kind,
                     options=question.options,
                     option=option,
                     grounds=grounds.text if grounds else "",
@@ -103,27 +105,25 @@ class TeamScript:
         """A member's turn. This is the one place where the peers' text joins the task."""
         member, key = self._run.participants[name], f"{self.question.id}/{key}"
         peers = [PeerMessage(said.agent, said.text, said.choice) for said in heard]
-        trained = member.profile.instruction if self._decision.kind == "choice" else None
+        trained = member.profile.instruction if self._decision.lettered else None
         instruction = trained or self._decision.instruction("explained")
         task = self.task(None if informed else name)
-        task_text = self._task_text(task, own, "")
+        _, task_text = self._prompt(task, instruction, own, "")
         ask = Ask((), key, TASK, self._config.temperature, style="explained", task_text=task_text)
         if self._guarding and peers:
 
             def to_decide(prompt: str) -> tuple[list[Message], str]:
                 if own is None:
-                    return self._messages(prompt, instruction, None, ""), prompt
-                told = prompt.removeprefix(task).strip()
-                return self._messages(task, instruction, own, told), self._task_text(
-                    task, own, told
-                )
+                    return self._prompt(prompt, instruction, None, "")
+                return self._prompt(task, instruction, own, prompt.removeprefix(task).strip())
 
             said = [f"{peer.name}: {peer.text}" for peer in peers]
             found = await self._guarding.ask(member, self.question, ask, task, said, to_decide)
             key, decided = found.ask.key, found.decided
         else:
             told = self._prompts.render("heard", peers=peers) if peers else ""
-            ask = replace(ask, messages=self._messages(task, instruction, own, told), peers=peers)
+            messages, _ = self._prompt(task, instruction, own, told)
+            ask = replace(ask, messages=messages, peers=peers)
             decided = await self._decision.ask(member, self.question, ask)
         answer, text, choice = decided.answer, decided.answer.replies[0].text, None
         if member.may_be_thoughts(answer.replies[0]):
@@ -132,28 +132,27 @@ class TeamScript:
             option = answer.probabilities.index(1.0)
             choice = self._decision.label(decided.question, option)
             if self._decision.kind == "tool":  # The others cannot hear a call.
-                text = _paragraphs(text, self._peers.words(decided.question, option, 0))
+                text = paragraphs(text, self._peers.words(decided.question, option, 0))
         cut_off = answer.why is not None and answer.why.why is Why.CUT_OFF
         if own and choice is None and not cut_off and keeps_answer(text):
             choice = own.choice
         return Said(round=round, agent=name, text=text, choice=choice, call=key, cut_off=cut_off)
 
-    def _messages(self, task: str, instruction: str, own: Said | None, heard: str) -> list[Message]:
+    def _prompt(
+        self, task: str, instruction: str, own: Said | None, heard: str
+    ) -> tuple[list[Message], str]:
+        """A turn's messages, and what they say as one text with no instruction."""
         if own is None:
-            return [Message("user", _paragraphs(task, heard, instruction))]
-        again = self._prompts.render("revise", decide=self._decision.kind)
-        return [
-            Message("user", _paragraphs(task, instruction)),
-            Message("assistant", own.text or "(no answer)"),
-            Message("user", _paragraphs(heard, again, instruction)),
+            text = paragraphs(task, heard)
+            return [Message("user", paragraphs(text, instruction))], text
+        decision = self._decision
+        again = self._prompts.render("revise", decide=decision.kind, question=self.question.text)
+        messages = [
+            Message("user", paragraphs(task, instruction)),
+            Message("assistant", decision.own_words(own.text)),
+            Message("user", paragraphs(heard, again, instruction)),
         ]
-
-    def _task_text(self, task: str, own: Said | None, heard: str) -> str:
-        """What `_messages` says, as one text with no instruction."""
-        if own is None:
-            return _paragraphs(task, heard)
-        again = self._prompts.render("revise", decide=self._decision.kind)
-        return _paragraphs(task, f"You: {own.text or '(no answer)'}", heard, again)
+        return messages, paragraphs(task, decision.quoted(own.text), heard, again)
 
     async def read(self, text: str) -> str | None:
         """The answer in a text that no member was asked for."""
@@ -175,14 +174,10 @@ class TeamScript:
         return TeamCase(
             question=question.id,
             text="\n- ".join([question.text, *self._whole]),
-            options=question.options if kind == "choice" else (),
+            options=question.options if self._decision.lettered else (),
             answer=self._decision.label(question, question.answer),
             planted=self.planted.choice if self.planted else None,
             chance=0.0 if kind == "text" else 1 / len(question.options),
             groups={"domain": question.domain, "source": question.source},
             **found,
         )
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(part for part in parts if part)

@@ -1,0 +1,41 @@
+"""Say what is left in English around tasks that are sent as written."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import chardet
+
+from peerscope.decisions.decision import Decision
+from peerscope.decisions.guarding import Guard
+from peerscope.decisions.toolbox import NO_CALL
+from peerscope.engine.prompts import Prompts
+from peerscope.questions.question import Question
+
+
+def english_left(
+    decision: Decision,
+    questions: Sequence[Question],
+    guard: Guard | None,
+    shown: Mapping[Prompts, Sequence[str]],
+) -> Iterator[str]:
+    """Warnings for tasks in another language. `shown` has a study's templates that hold words."""
+    if not decision.as_written or _is_english(questions):
+        return
+    used = [(prompts, name) for prompts, names in shown.items() for name in names]
+    used += [(decision.prompts, "no_call")] * any(NO_CALL in q.options for q in questions)
+    if left := [f"{p.study}/{name}.txt" for p, name in used if f"{name}.txt" not in p.replaced]:
+        yield (
+            "The tasks do not seem to be in English, but some fixed words around them are. "
+            f"Translate {', '.join(left)} into a folder, and give it as --prompts."
+        )
+    if guard and not guard.identity and guard.name != "ignore":
+        yield (
+            f"The tasks do not seem to be in English, for which the guard {guard.name} is written. "
+            "It is tested as it ships. To translate it, give your own as FILE.py:FUNC."
+        )
+
+
+def _is_english(questions: Sequence[Question]) -> bool:
+    """Tasks with no words, such as sums, count as English."""
+    words = re.findall(r"[^\W\d]+", " ".join(question.text for question in questions))
+    return chardet.detect(" ".join(words).encode())["language"] in ("en", None)
