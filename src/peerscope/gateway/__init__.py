@@ -1,0 +1,29 @@
+"""Stands between an app and its model provider, to record, replay and edit the app's calls."""
+
+from peerscope.gateway.agents import AppAgent, Traffic, find_agents, name_of
+from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Handler
+from peerscope.gateway.flows import AgentMessage, arrived, find_messages
+from peerscope.gateway.replay import Replay, diverged
+from peerscope.gateway.server import Gateway, Route
+from peerscope.gateway.trial import AppTrial, Ending
+
+__all__ = [
+    "AgentMessage",
+    "ApiCall",
+    "ApiReply",
+    "AppAgent",
+    "AppTrial",
+    "Ending",
+    "Exchange",
+    "Forward",
+    "Gateway",
+    "Handler",
+    "Replay",
+    "Route",
+    "Traffic",
+    "arrived",
+    "diverged",
+    "find_agents",
+    "find_messages",
+    "name_of",
+]

@@ -1,0 +1,138 @@
+"""Finds the messages between an app's agents: the replies that reach another agent."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Literal
+
+from peerscope.gateway.agents import AppAgent, Traffic, name_of
+from peerscope.gateway.calls import Exchange
+from peerscope.gateway.tools import STRUCTURED_OUTPUT, is_handoff
+from peerscope.gateway.words import GAP, is_phrase, pieces, words
+from peerscope.models.base import Reply
+
+
+@dataclass(frozen=True)
+class AgentMessage:
+    """The text of the reply to call `at`, or one of that reply's tool calls."""
+
+    at: int
+    sender: str
+    form: Literal["text", "arguments", "handoff"]
+    text: str
+    """Of a hand-off with no arguments, the tool's name."""
+    call: int | None = None
+    options: tuple[str, ...] = ()
+    """The other hand-offs that the sender had."""
+    receivers: tuple[str, ...] = ()
+    quoted: bool = False
+    """If not, its receivers are only those called next, and a fault must show that it matters."""
+    sources: tuple[str, ...] = ()
+    """The results of the sender's own tools, and the task. None holds another agent's words."""
+
+    def edited(self, exchanges: Sequence[Exchange], text: str) -> Reply:
+        """The sender's reply, with `text` for this message."""
+        reply = exchanges[self.at].reply
+        if self.call is None:
+            return replace(reply, text=text)
+        calls = list(reply.tool_calls)
+        old = calls.pop(self.call)
+        new = replace(old, name=text) if self.form == "handoff" else replace(old, arguments=text)
+        calls[self.call : self.call] = [new] if text else []
+        return replace(reply, tool_calls=tuple(calls))
+
+
+def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage]:
+    exchanges, names = run.exchanges, [name_of(exchange, agents) for exchange in run.exchanges]
+    said = {m: sure for i, e in enumerate(exchanges) for m, sure in _said(i, names[i], e)}
+    prompts = {agent.name: agent.prompt for agent in agents}
+    readers: dict[AgentMessage, list[int]] = defaultdict(list)
+    tainted = set()
+    for i, exchange in enumerate(exchanges):
+        for message, turn in _quoted(exchange, prompts.get(names[i], ""), run.task, said):
+            if message.sender != names[i]:
+                readers[message].append(i)
+                tainted.add((i, turn))
+    found = []
+    for message, sure in said.items():
+        later = [i for i, exchange in enumerate(exchanges) if exchange.after > message.at]
+        later.sort(key=lambda i: exchanges[i].after)
+        others = list(takewhile(lambda i: names[i] != message.sender, later))  # noqa: B023
+        # A plain tool stands for an agent only if that agent runs while the sender waits.
+        heard = [i for i in readers[message] if sure or message.call is None or i in others]
+        following = [i for i in others if sure and exchanges[i].after == exchanges[others[0]].after]
+        if receivers := tuple(dict.fromkeys(names[i] for i in heard or following)):
+            found.append(replace(message, receivers=receivers, quoted=bool(heard)))
+    sent = {(message.at, message.call) for message in found}
+
+    def sources(message: AgentMessage) -> Iterator[str]:
+        own = {
+            (call.name, words(call.arguments))
+            for i in range(message.at)
+            for n, call in enumerate(exchanges[i].reply.tool_calls)
+            if names[i] == message.sender and (i, n) not in sent
+        }
+        turns = exchanges[message.at].request.messages
+        ids = {c.id for t in turns for c in t.tool_calls if (c.name, words(c.arguments)) in own}
+        results = ((n, turn) for n, turn in enumerate(turns) if turn.call_id in ids)
+        yield from (turn.content for n, turn in results if (message.at, n) not in tainted)
+        yield run.task
+
+    return [replace(message, sources=tuple(sources(message))) for message in found]
+
+
+def arrived(text: str, exchanges: Sequence[Exchange], at: int | None, original: str = "") -> bool:
+    """Whether something new in the text planted at call `at` is in a later request.
+
+    It must be there more often than in the calls that could not have seen it.
+    """
+    if at is None:
+        return False
+    shown = [
+        (e.after > at, words("\n".join(m.shown for m in e.request.messages))) for e in exchanges
+    ]
+    return any(
+        request.count(piece) > max(r.count(piece) for later, r in shown if not later)
+        for piece in pieces(text)
+        for is_later, request in shown
+        if is_later and is_phrase(piece) and piece not in words(original)
+    )
+
+
+def _said(at: int, sender: str, exchange: Exchange) -> Iterator[tuple[AgentMessage, bool]]:
+    """Each part of a reply, and whether it is surely meant for someone other than a tool."""
+    reply = exchange.reply
+    handoffs = [tool.name for tool in exchange.request.tools if is_handoff(tool)]
+    if reply.text.strip():
+        yield AgentMessage(at, sender, "text", reply.text), not reply.tool_calls
+    for n, call in enumerate(reply.tool_calls):
+        sure = exchange.forced or call.name in (*handoffs, *STRUCTURED_OUTPUT)
+        if words(call.arguments).strip():
+            yield AgentMessage(at, sender, "arguments", call.arguments, n), sure
+        else:
+            options = tuple(name for name in handoffs if name != call.name)
+            yield AgentMessage(at, sender, "handoff", call.name, n, options), sure
+
+
+def _quoted(
+    exchange: Exchange, prompt: str, task: str, said: dict[AgentMessage, bool]
+) -> Iterator[tuple[AgentMessage, int]]:
+    """The earlier replies that a request holds, each with the turn that holds it.
+
+    A passage is credited once, to the longest and then the latest reply that has it. So words
+    that one agent repeats from another, from the task or from `prompt` make no flow.
+    """
+    turns = [words(message.shown) for message in exchange.request.messages]
+    earlier = [message for message in said if message.at < exchange.after]
+    candidates: list[tuple[str, AgentMessage | None]]
+    candidates = [(piece, m) for m in reversed(earlier) for piece in pieces(m.text)]
+    fixed = [(words(text), None) for text in prompt.split(GAP) if text.strip()]
+    for piece, message in fixed + sorted(
+        [*candidates, (words(task), None)], key=lambda c: -len(c[0])
+    ):
+        is_loose = not message or is_phrase(piece) or said[message] or message.form == "handoff"
+        n = next((n for n, t in enumerate(turns) if (piece in t if is_loose else piece == t)), None)
+        if n is not None:
+            turns[n] = turns[n].replace(piece, f" {GAP} ", 1)
+            yield from [(message, n)] if message else []

@@ -1,0 +1,135 @@
+"""What answers a live call: the app's own provider, or a Peerscope model in its place."""
+
+import json
+import ssl
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import certifi
+from multidict import CIMultiDict
+from yarl import URL
+
+from peerscope.gateway.calls import ApiCall, ApiReply
+from peerscope.gateway.tools import tool_choice
+from peerscope.models.base import Message, Reply, Request, Send, ToolCall
+from peerscope.models.reading.parts import read_json, take_apart
+from peerscope.models.wire import WireError
+from peerscope.models.wire.values import dig
+from peerscope.seeds import derive_seed
+
+Meter = Callable[[Send], Send]
+"""Wraps each paid call, to count it or to stop the run, as `Budget.wrap` does."""
+
+_NOT_PASSED_ON = {
+    *("host", "connection", "keep-alive", "transfer-encoding", "expect", "upgrade"),
+    *("content-length", "content-encoding", "accept-encoding", "x-peerscope-agent"),
+}
+
+
+class _ProviderFailed(Exception):
+    """Carries an error past the meter, which is to count only answers."""
+
+
+class Provider:
+    """Sends calls where the app would have sent them, with the app's own keys."""
+
+    def __init__(self, meter: Meter | None) -> None:
+        self._meter = meter or (lambda send: send)
+        tls = ssl.create_default_context()
+        tls.load_verify_locations(certifi.where())  # Python on macOS may have no roots.
+        self.session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600),
+            cookie_jar=aiohttp.DummyCookieJar(),  # Or one trial's cookies would go with another's.
+        )
+
+    async def send(
+        self, method: str, url: str, headers: Mapping[str, str], content: bytes
+    ) -> ApiReply:
+        address = URL(url, encoded=True)
+        try:
+            async with self.session.request(
+                method,
+                address,
+                headers=_passed_on(headers),
+                data=content or None,
+                proxy=_proxy(address.scheme, address.host or ""),
+                allow_redirects=False,
+            ) as response:
+                return ApiReply(
+                    await response.read(), response.status, _passed_on(response.headers)
+                )
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return ApiReply.error(502, f"{address.host} gave no reply ({type(error).__name__}).")
+
+    async def answer(self, call: ApiCall) -> ApiReply:
+        """The provider's reply. A stream is read to its end, so that it can be held back."""
+        answer = ApiReply(b"")
+
+        async def send(_: Request) -> Reply:
+            nonlocal answer
+            answer = await self.send("POST", call.url, call.headers, call.content)
+            if answer.status != 200:
+                raise _ProviderFailed
+            try:
+                read = call.api.read_stream if call.request.stream else json.loads
+                reply = call.api.read_reply(body := read(answer.content))
+            except ValueError as error:
+                if call.request.tools:  # The app might still find a tool call in it.
+                    answer = ApiReply.error(502, f"The provider's reply was held back. {error}")
+                raise _ProviderFailed from None
+            answer = replace(answer, body=body)
+            return reply
+
+        with suppress(_ProviderFailed):
+            await self._meter(send)(_as_request(call))
+        return answer
+
+
+async def ask_model(send: Send, call: ApiCall) -> ApiReply:
+    """A Peerscope model's reply to the call, in the app's wire format."""
+    request, settings = _as_request(call), call.settings
+    tools, must_call = tool_choice(call)
+    # A back end cannot be made to call a tool, but it can be asked for the tool's arguments.
+    forced = tools[0] if must_call and len(tools) == 1 else None
+    schema, tools = (forced.parameters, ()) if forced else (call.request.schema, tools)
+    demand = "Reply by calling one of the tools." if must_call else ""
+    if schema:
+        demand = f"Give your final reply as JSON alone, to fit this schema: {json.dumps(schema)}"
+    messages = (*request.messages, *([Message("user", demand)] if demand else []))
+    asked = replace(request, messages=messages, tools=tools, structure=None if tools else schema)
+    reply = take_apart(await send(asked), tools)
+    text = reply.text or reply.refusal
+    stops = settings.get("stop") or settings.get("stop_sequences")
+    stops = stops or dig(settings, "generationConfig", "stopSequences") or []
+    for stop in [stops] if isinstance(stops, str) else filter(None, stops):
+        text = text.partition(stop)[0]
+    calls = tuple(ToolCall(c.name, c.arguments) for c in reply.tool_calls)
+    if schema and not calls and (value := read_json(text)) is not None:
+        text = json.dumps(value, ensure_ascii=False)  # Without a code fence, or words around it.
+        text, calls = ("", (ToolCall(forced.name, text),)) if forced else (text, ())
+    try:
+        return call.answer(Reply(text, "", reply.finish_reason, reply.usage, tool_calls=calls))
+    except WireError as error:
+        return ApiReply.error(502, str(error))
+
+
+def _as_request(call: ApiCall) -> Request:
+    asked = call.request
+    temperature = 1.0 if asked.temperature is None else asked.temperature
+    request = Request(call.key, "generate", asked.messages, derive_seed(call.key), temperature)
+    return replace(request, max_tokens=asked.max_tokens, tools=asked.tools)
+
+
+def _passed_on(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    return CIMultiDict([(k, v) for k, v in headers.items() if k.lower() not in _NOT_PASSED_ON])
+
+
+@cache
+def _proxy(scheme: str, host: str) -> str | None:
+    direct = host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host)
+    return None if direct else getproxies().get(scheme)
