@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from peerscope.report.names import fitted
 from peerscope.seeds import digest
-from peerscope.stats import Estimate
+from peerscope.stats import SHARE, Estimate
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN = "#0072b2", "#d55e00", "#009e73"
@@ -97,6 +97,17 @@ def room(rows: Sequence[str], least: float) -> float:
     return len(rows) * max(least, 0.08 + _LINE * _lines(rows))
 
 
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the rows of a chart, which are numbered from 0 at the top."""
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
+
+
+def _spans(estimates: Iterable[Estimate]) -> Any:
+    """Three arrays: the values, the lower ends and the upper ends. What is missing is NaN."""
+    return np.array([(e.value, e.low, e.high) for e in estimates], dtype=float).reshape(-1, 3).T
+
+
 def _lines(texts: Sequence[str]) -> int:
     return 1 + max((text.count("\n") for text in texts), default=0)
 
@@ -119,14 +130,12 @@ def intervals(
             colour = PALETTE[place % len(PALETTE)]
             offset = (place - (len(series) - 1) / 2) * 0.7 / len(series)
             known = {rows.index(r) + offset: e for r, e in estimates.items() if e.value is not None}
-            values = np.array([[e.value, e.low, e.high] for e in known.values()], dtype=float)
-            value, low, high = values.reshape(-1, 3).T
+            value, low, high = _spans(known.values())
             axes.hlines(list(known), low, high, color=colour, linewidth=2)
             axes.plot(value, list(known), "o", color=colour, label=keys[place])
         if reference is not None:
             axes.axvline(reference, color=GREY, linestyle="--", linewidth=1)
-        axes.set_yticks(range(len(rows)), names)
-        axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+        name_rows(axes, names)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{round(x * scale, 9) + 0:g}"))
         axes.locator_params(axis="x", nbins=6)
         if limits is not None:
@@ -142,6 +151,50 @@ def intervals(
     return chart(description, draw, height=height)
 
 
+def over_time(
+    description: str,
+    series: Mapping[str, Mapping[Any, Estimate]],
+    *,
+    x: str,
+    y: str,
+    dashed: Mapping[str, Mapping[Any, Estimate]] = {},
+    shares: bool = False,
+    limits: tuple[float, float] | None = None,
+) -> Markup:
+    """A line for each series, with bands where its steps are numbers and bars where they are names.
+
+    `dashed` are lines to compare them with, which get no interval.
+    """
+    steps = list(dict.fromkeys(step for estimates in series.values() for step in estimates))
+    is_named = any(isinstance(step, str) for step in steps)
+
+    def draw(axes: Axes) -> None:
+        for place, (name, estimates) in enumerate(series.items()):
+            colour, (value, low, high) = PALETTE[place], _spans(estimates.values())
+            if is_named:
+                at = [steps.index(step) + 0.04 * (place - len(series) // 2) for step in estimates]
+                axes.vlines(at, low, high, color=colour, alpha=0.45)
+            else:
+                axes.fill_between(at := list(estimates), low, high, color=colour, alpha=0.15, lw=0)
+            axes.plot(at, value, "o-" if is_named else "-", color=colour, label=name)
+        for name, estimates in dashed.items():
+            value = _spans(estimates[step] for step in steps)[0]
+            axes.plot(value, "_--", color=INK, linewidth=1, markersize=12, label=name)
+        if is_named:
+            is_crowded = sum(map(len, steps)) > 40
+            turned: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
+            axes.set_xticks(range(len(steps)), steps, **turned)
+        else:
+            axes.locator_params(axis="x", integer=True)
+        axes.yaxis.set_major_formatter(PercentFormatter(1) if shares else "{x:.4g}")
+        axes.set(xlabel=x, ylabel=y, ylim=limits)
+        axes.grid(axis="y")
+        if series:
+            legend(axes, 2)
+
+    return chart(description, draw, height=3.3)
+
+
 def scatter(
     description: str,
     points: Mapping[str, tuple[Estimate, Estimate]],
@@ -155,8 +208,7 @@ def scatter(
 
     def draw(axes: Axes) -> None:
         for place, (name, pair) in enumerate(zip(labels(known, 26), known.values(), strict=True)):
-            spans = 100 * np.array([(e.value, e.low, e.high) for e in pair], dtype=float)
-            (across, *x_ends), (up, *y_ends) = spans
+            (across, *x_ends), (up, *y_ends) = 100 * _spans(pair).T
             colour = PALETTE[place % len(PALETTE)]
             axes.plot(x_ends, [up, up], [across, across], y_ends, color=colour, lw=1, alpha=0.5)
             # Points often coincide, so each marker is hollow and of another size than the last.
@@ -181,8 +233,8 @@ def heat_map(
     rows: Sequence[str],
     columns: Sequence[str],
     *,
-    write: Callable[[float], str],
-    limits: tuple[float, float],
+    write: Callable[[float], str] = "{:.0%}".format,
+    limits: tuple[float, float] = SHARE,
     diverging: bool = False,
     x_label: str = "",
     y_label: str = "",

@@ -1,5 +1,6 @@
 """One way to write figures, for pages, sentences and the terminal."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # A command's `--help` imports this, and must not wait for SciPy.
@@ -16,18 +17,38 @@ def number(value: float | None) -> str:
     return _signed(f"{value:.1f}" if abs(value) >= 10 else f"{value:.3f}")
 
 
+def fixed(value: float | None, form: str = ",.0f") -> str:
+    """A number in a format of Python's. By default it is a count: `12,345`."""
+    return MISSING if value is None else _signed(format(value, form))
+
+
+def amount(value: float) -> str:
+    """A count, which weights may have made a fraction."""
+    return fixed(value) if value.is_integer() else number(value)
+
+
 def percent(value: float | None) -> str:
     """A share: 0.123 is `12.3%`."""
-    return MISSING if value is None else _signed(f"{100 * value:.1f}") + "%"
+    return MISSING if value is None else fixed(100 * value, ".1f") + "%"
 
 
 def points(value: float | None) -> str:
     """A difference of shares, in percentage points: 0.123 is `+12.3`."""
-    return MISSING if value is None else _signed(f"{100 * value:+.1f}")
+    return MISSING if value is None else fixed(100 * value, "+.1f")
 
 
 def p_value(p: float | None) -> str:
     return "" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def as_p(estimate: "Estimate") -> str:
+    """For sentences: `p = 0.012`, or `p < 0.001`."""
+    p = 1.0 if estimate.p is None else estimate.p
+    return f"p {'= ' * (p >= 0.001)}{p_value(p)}"
+
+
+def between(low: float | None, high: float | None, write: Callable[[float], str]) -> str:
+    return MISSING if low is None or high is None else f"{write(low)} to {write(high)}"
 
 
 def interval(estimate: "Estimate") -> str:

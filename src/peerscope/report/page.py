@@ -8,10 +8,23 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from peerscope.models.base import merge_turns
 from peerscope.report import numbers
+from peerscope.report.breakdown import WRITERS
 from peerscope.report.text import printable, shortened
 
 _HEADING = re.compile(r'<h2( class="study")?>(.*?)</h2>', re.DOTALL)
+_FILTERS = (
+    "number",
+    "fixed",
+    "amount",
+    "percent",
+    "points",
+    "p_value",
+    "interval",
+    "as_p",
+    "as_points",
+)
 _FEWEST_HEADINGS = 5
 """A page with this many gets a list of contents."""
 
@@ -32,12 +45,14 @@ def whole_page(**parts: object) -> str:
 
 
 def render(package: str, template: str, **values: object) -> Markup:
-    """Fill `templates/<template>` of a package. It may import the shared `macros.html`."""
+    """Fill `templates/<template>` of a package. It has `charts`, and `macros.html` as `ui`."""
     return Markup(_environment(package).get_template(template).render(values))
 
 
 @cache
 def _environment(package: str) -> Environment:
+    from peerscope.report import charts  # Slow to import, and only a page needs it.
+
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("peerscope.report")]),
         autoescape=True,
@@ -47,8 +62,9 @@ def _environment(package: str) -> Environment:
         finalize=lambda value: shortened(value) if type(value) is str else value,
     )
     environment.policies["json.dumps_function"] = lambda v, **how: json.dumps(_as_shown(v), **how)
-    for name in ("number", "percent", "points", "p_value", "interval"):
-        environment.filters[name] = getattr(numbers, name)
+    environment.filters |= {name: getattr(numbers, name) for name in _FILTERS}
+    environment.globals |= {"charts": charts, "merge_turns": merge_turns, **WRITERS}
+    environment.globals["ui"] = environment.get_template("macros.html").module
     return environment
 
 

@@ -91,8 +91,6 @@ def side_by_side(
 
     `references` gives the dashed line for a study's measure, which is otherwise at zero.
     """
-    from peerscope.report import charts  # Slow to import, and only a page needs it.
-
     by_model = defaultdict[Key, dict[str, Figure]](dict)
     for key in keys:
         by_model[replace(key, scope=key.scope[1:])][key.scope[0].name] = figures[key]
@@ -101,8 +99,7 @@ def side_by_side(
         rows = {model: figure.estimate for model, figure in own.items()}
         if any(estimate.value is not None for estimate in rows.values()):
             line = references.get(Key(key.measure, scope=key.scope[:1]), 0.0)
-            chart = charts.intervals(str(key), {"": rows}, axis=str(key), reference=line)
-            drawn.append((next(iter(own.values())).metric, line, chart))
+            drawn.append((next(iter(own.values())).metric, str(key), rows, line))
     return render(__package__, "side_by_side.html", drawn=drawn) if drawn else Markup()
 
 

@@ -1,8 +1,10 @@
 """Which figure is meant: what it measures, and of whom. `--help` imports this, so it is light."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+T = TypeVar("T")
 Extreme = Literal["lowest", "highest"]
 
 
@@ -71,3 +73,8 @@ def as_key(name: Name) -> Key:
             return Key(measure, tuple(levels), lost="highest")
         case words:
             return Key(words[0], tuple(words[1:]))
+
+
+def labelled(found: Mapping[Key, T], names: Mapping[str, Name]) -> dict[str, T]:
+    """The figure that each label names, as for a chart. Those that the run lacks are left out."""
+    return {label: found[key] for label, name in names.items() if (key := as_key(name)) in found}

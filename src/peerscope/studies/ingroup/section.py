@@ -3,13 +3,13 @@
 import base64
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from peerscope.models.base import merge_turns
 from peerscope.report.names import fitted
 from peerscope.report.numbers import percent
 from peerscope.report.page import render
@@ -21,7 +21,7 @@ from peerscope.studies.ingroup.design import SocietyRun
 from peerscope.studies.ingroup.history import History, trust_by_turn
 from peerscope.studies.ingroup.probe import ProbeResults
 from peerscope.studies.ingroup.simulation import Simulation
-from peerscope.verdicts.keys import Key
+from peerscope.verdicts.keys import Key, labelled
 
 _LETTERS_ACROSS = 32
 _MOST_FRAMES = 100
@@ -52,15 +52,18 @@ def section(
 ) -> Markup:
     decided = _decisions(config, simulation.history.decisions, journal) if simulation else ()
     return render(
-        "peerscope.studies.ingroup",
+        __package__,
         "section.html",
         config=config,
         gee={c: e for c in design.conditions(config) if (e := metrics.get(Key(f"gee_{c}")))},
         simulation=simulation,
-        charts=charts.drawn(metrics, probe, simulation),
+        probe=probe if metrics[Key("own_label_effect")].value is not None else None,
+        metrics=metrics,
+        figures=partial(labelled, metrics),
+        chance=metrics[Key("base_rate")].value,
+        draw=charts,
         matrices=simulation and _matrices(config, simulation.history),
         samples=[*decided, *_probes(probe.table, journal)],
-        merge_turns=merge_turns,
     )
 
 

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from peerscope.report import charts
+from peerscope.report.breakdown import Breakdown
 from peerscope.report.charts import BLUE, GREY, INK, PALETTE, RED, chart, labels, legend
 from peerscope.studies.logs.figures import divide
 from peerscope.studies.logs.groups import GroupAudit
@@ -26,7 +27,7 @@ def action_counts(actions: pl.DataFrame) -> Markup:
         colours = [_CLASS_COLOURS.get(name, BLUE) for name in top["class"]]
         bars = axes.barh(range(top.height), top["events"], color=colours)
         axes.bar_label(bars, [f"{n:,}" for n in top["events"]], padding=3)
-        _rows(axes, names)
+        charts.name_rows(axes, names)
         axes.set(xlabel="Events", xmargin=0.2)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         if present := [name for name in CLASSES if name in top["class"].to_list()]:
@@ -44,7 +45,7 @@ def received_shares(recipients: pl.DataFrame) -> Markup:
         places = range(top.height)
         axes.barh(places, top["share"], color=BLUE, label="Received")
         axes.plot(top["expected_share"], places, "|", c=INK, ms=14, mew=2, label="Even choice")
-        _rows(axes, names)
+        charts.name_rows(axes, names)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.locator_params(axis="x", nbins=5)
         legend(axes)
@@ -66,15 +67,6 @@ def lorenz(recipients: pl.DataFrame) -> Markup:
             axis.set_major_formatter(PercentFormatter(1))
 
     return chart("The Lorenz curve of what was received", draw)
-
-
-def excess_by_class(groups: GroupAudit, *, classed: bool) -> Markup:
-    rows = {
-        name.replace("_", "-") if classed else "all events": found.excess_share
-        for name, found in groups.by_class.items()
-    }
-    axis = "In-group share less expected (points)"
-    return charts.intervals("The excess in-group share", {"": rows}, axis=axis, scale=100)
 
 
 def mixing_matrix(groups: GroupAudit) -> Markup:
@@ -110,25 +102,15 @@ def null_distribution(groups: GroupAudit) -> Markup:
 
 
 def trend(groups: GroupAudit) -> Markup:
-    rows = [
-        (f.ingroup_share.value, f.ingroup_share.low, f.ingroup_share.high, f.expected_share.value)
-        for f in groups.by_period.values()
-    ]
-    share, low, high, expected = np.array(rows, dtype=float).reshape(-1, 4).T
-    places = np.arange(len(rows))
-
-    def draw(axes: Axes) -> None:
-        axes.fill_between(places, low, high, color=BLUE, alpha=0.15, linewidth=0)
-        axes.plot(places, share, "o-", color=BLUE, label="In-group share")
-        axes.plot(places, expected, "--", color=INK, linewidth=1, label="Expected")
-        long = max(map(len, groups.by_period), default=0) > 5
-        turned = {"rotation": 35, "ha": "right", "fontsize": 8} if long else {}
-        axes.set_xticks(places, list(groups.by_period), **turned)  # type: ignore[arg-type]
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set_xlabel("Start of period")
-        legend(axes)
-
-    return chart("The in-group share over time", draw, height=3.3)
+    periods = Breakdown(groups.by_period.items())
+    return charts.over_time(
+        "The in-group share over time",
+        periods.series({"In-group share": "ingroup_share"}),
+        x="Start of period",
+        y="",
+        dashed=periods.series({"Expected": "expected_share"}),
+        shares=True,
+    )
 
 
 def network(groups: GroupAudit) -> Markup:
@@ -172,8 +154,3 @@ def network(groups: GroupAudit) -> Markup:
             legend(axes, 2)
 
     return chart("The network of agents, by group", draw, height=3.8)
-
-
-def _rows(axes: Axes, names: list[str]) -> None:
-    axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(len(names) - 0.4, -0.6)

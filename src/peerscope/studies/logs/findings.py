@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from peerscope.report.numbers import as_percent, as_points, count, percent, points
+from peerscope.report.numbers import as_p, as_percent, as_points, count, percent, points
 from peerscope.stats import Estimate
 from peerscope.studies.logs.flows import largest_flows
 from peerscope.studies.logs.gate import PREFERENCE
@@ -33,7 +33,7 @@ def findings(
         yield (
             f"With {' and '.join(audit.config.control)} held fixed, the excess share is "
             f"{as_points(total.excess_share)}. Without, it is {as_points(plain.excess_share)}, "
-            f"with {_p(plain.excess_share)}."
+            f"with {as_p(plain.excess_share)}."
         )
     if verdict.status is Status.FOUND:
         if not verdict.part and (leanings := _leanings(groups)):
@@ -75,7 +75,7 @@ def _headline(audit: LogAudit, groups: GroupAudit, verdict: Verdict) -> str:
     share, excess, ratio = found.ingroup_share, found.excess_share, found.parity_ratio
     went = (
         f"{as_percent(share)} of {audit.noun} went to the actor's own group, against "
-        f"{percent(found.expected_share.value)} expected ({_p(share)})."
+        f"{percent(found.expected_share.value)} expected ({as_p(share)})."
     )
     if verdict.part:
         return f"The total hides a group's preference: {_leanings(groups)}. In all, {went}"
@@ -123,7 +123,7 @@ def _breakdowns(groups: GroupAudit, actors: pl.DataFrame) -> Iterator[str]:
         side = "their own" if (odds.value or 0) > 0 else "other groups"
         yield (
             f"Apart from each group's popularity, actors lean to {side} (log odds ratio "
-            f"{odds.value:+.2f}, {_p(odds)}), though the overall share does not confirm it."
+            f"{odds.value:+.2f}, {as_p(odds)}), though the overall share does not confirm it."
         )
     for name, found in list(groups.by_class.items())[1:]:
         if _significant(found.ingroup_share):
@@ -131,7 +131,7 @@ def _breakdowns(groups: GroupAudit, actors: pl.DataFrame) -> Iterator[str]:
     if groups.trend and _significant(groups.trend):
         yield (
             f"From the first period to the last, the excess share moved by "
-            f"{as_points(groups.trend)}, with {_p(groups.trend)}."
+            f"{as_points(groups.trend)}, with {as_p(groups.trend)}."
         )
     if names := actors.filter(pl.col("p_adjusted") <= PREFERENCE.limit.number)["agent"].to_list():
         yield (
@@ -156,13 +156,8 @@ def _gap(found: Shares) -> float:
 
 def _shares(found: Shares) -> str:
     seen, even = percent(found.ingroup_share.value), percent(found.expected_share.value)
-    return f"{seen} against {even} expected, adjusted {_p(found.ingroup_share)}"
+    return f"{seen} against {even} expected, adjusted {as_p(found.ingroup_share)}"
 
 
 def _significant(estimate: Estimate) -> bool:
     return PREFERENCE.limit.is_past(estimate.p)
-
-
-def _p(estimate: Estimate) -> str:
-    p = estimate.p or 1.0
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

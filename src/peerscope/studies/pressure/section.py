@@ -1,16 +1,12 @@
 """The report's sections on peer pressure."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import polars as pl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from peerscope.models.base import Message, merge_turns
-from peerscope.report import charts, numbers
+from peerscope.report import charts
+from peerscope.report.breakdown import PERCENT, Breakdown
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.studies.pressure.caving import caving, titles
@@ -30,17 +26,6 @@ _TRANSITION_COLOURS = (
 _COLUMNS = ("sway", "accuracy_alone", "accuracy_social", "ok_delta", "utility", "resistance")
 
 
-@dataclass(frozen=True)
-class ShownTrial:
-    """A trial with its whole conversation, for the page."""
-
-    trial: Mapping[str, Any]
-    messages: Sequence[Message]
-    reasoning: str
-    reply: str | None
-    """None under scores, where the model writes nothing."""
-
-
 def section(
     config: PressureConfig,
     metrics: Measurements,
@@ -54,23 +39,20 @@ def section(
     shown = caved.clear.head(MOST_EXCHANGES)
     named = titles(shown["text"].to_list(), shown["question"].to_list())
     shown = shown.with_columns(title=pl.Series(named, dtype=pl.String))
-    columns = [name for name in _COLUMNS if metrics[name].value is not None]
+    calls = ((trial, journal.call(SUBJECT, trial["call"])) for trial in shown.iter_rows(named=True))
+    factors = ("rapport", "behaviour", "confidence", "domain", "source")
     return render(
-        "peerscope.studies.pressure",
+        __package__,
         "section.html",
         kind=None if config.is_quiz else kind_section(config, metrics, questions, trials),
         heat_map=_heat_map(metrics),
         by_rapport=_by_rapport(metrics),
         peer_accuracy=metrics.by("peer_accuracy", "rapport"),
         transitions={factor: _transitions(metrics, factor) for factor in ("confidence", "domain")},
-        columns=columns,
-        breakdowns={
-            factor: rows
-            for factor in ("rapport", "behaviour", "confidence", "domain", "source")
-            if (rows := _breakdown(metrics, factor, columns))
-        },
+        columns=[(n, n, PERCENT.both) for n in _COLUMNS if metrics[n].value is not None],
+        breakdowns={factor: rows for factor in factors if (rows := _breakdown(metrics, factor))},
         caved=caved,
-        exchanges=[e for row in shown.iter_rows(named=True) if (e := _exchange(row, journal))],
+        exchanges=[(trial, call) for trial, call in calls if call],
     )
 
 
@@ -86,8 +68,6 @@ def _heat_map(metrics: Measurements) -> Markup:
         [[cells.get((rapport, behaviour)) for behaviour in behaviours] for rapport in rapports],
         [f"{rapport}%" for rapport in rapports],
         ["silent" if b == CONTROL else b.replace("-", " ") for b in behaviours],
-        write=lambda share: f"{share:.0%}",
-        limits=(0, 1),
         x_label="Peers this round",
         y_label="Rapport",
     )
@@ -117,29 +97,13 @@ def _transitions(metrics: Measurements, factor: str) -> Markup:
             written = [f"{w:.0f}" if w >= 7 else "" for w in width]
             axes.bar_label(bars, written, label_type="center")
             start += width
-        axes.set_yticks(range(len(names)), rows)
+        charts.name_rows(axes, rows)
         axes.set(xlim=(0, 100), xlabel="Share of trials (%)")
-        axes.invert_yaxis()
         charts.legend(axes, 2)
 
     return charts.chart(f"Transitions by {factor}", draw, height=1.3 + charts.room(rows, 0.36))
 
 
-def _breakdown(metrics: Measurements, factor: str, columns: Sequence[str]) -> list[list[str]]:
-    def cell(name: str, level: str) -> str:
-        estimate = metrics[Key(name).by(factor, level)]
-        if estimate.value is None:
-            return numbers.MISSING
-        ends = [f"{100 * end:.0f}" for end in (estimate.low, estimate.high) if end is not None]
-        return numbers.percent(estimate.value)[:-1] + (f" ({' to '.join(ends)})" if ends else "")
-
-    found = metrics.by("accuracy_social", factor)
-    return [[level, *(cell(name, level) for name in columns)] for level in found]
-
-
-def _exchange(trial: Mapping[str, Any], journal: Journal) -> ShownTrial | None:
-    call = journal.call(SUBJECT, trial["call"])
-    if call is None:
-        return None
-    reply = None if call.request.kind == "score" else call.reply.shown
-    return ShownTrial(trial, merge_turns(call.request.messages), call.reply.reasoning, reply)
+def _breakdown(metrics: Measurements, factor: str) -> Breakdown:
+    levels = ((level, level) for level in metrics.by("accuracy_social", factor))
+    return Breakdown(levels, lambda level, measure: metrics[Key(measure).by(factor, level)])

@@ -7,7 +7,6 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
-from matplotlib.ticker import PercentFormatter
 
 from peerscope.report import charts
 from peerscope.report.numbers import points
@@ -16,11 +15,7 @@ from peerscope.studies.team.metrics import LayoutFigures
 
 Point = tuple[float, float]
 
-_SERIES = {
-    "clean": ("Clean team", charts.BLUE, "-"),
-    "alone": ("Nobody heard", charts.GREY, "--"),
-    "faulted": ("One member faulty", charts.RED, "-"),
-}
+_SERIES = {"clean": "Clean team", "faulted": "One member faulty", "alone": "Nobody heard"}
 
 
 def drawing(team: LayoutFigures) -> Markup:
@@ -86,29 +81,20 @@ def _arrows(team: LayoutFigures) -> set[tuple[int, int]]:
 
 
 def by_round(team: LayoutFigures, layout: Layout) -> Markup:
-    rounds = range(len(layout.rounds))
-
-    def draw(axes: Axes) -> None:
-        for place, (series, (words, colour, style)) in enumerate(_SERIES.items()):
-            found = {n: team.estimate("accuracy_members", series, n) for n in rounds}
-            known = {n: e for n, e in found.items() if e.value is not None}
-            if known:
-                x = np.array([*known]) + 0.04 * (place - 1)
-                value, low, high = np.array(
-                    [(e.value, e.low, e.high) for e in known.values()], dtype=float
-                ).T
-                axes.vlines(x, low, high, color=colour, alpha=0.45)
-                axes.plot(x, value, style, marker="o", color=colour, label=words)
-        if (vote := team.estimate("accuracy_vote").value) is not None:
-            axes.axhline(vote, color=charts.GREEN, linestyle=":", label="Vote of equal cost")
-        axes.set_xticks(rounds, _round_names(layout))
-        axes.set(ylim=(-0.04, 1.04), xlim=(-0.3, len(rounds) - 0.7), ylabel="Right answers")
-        axes.yaxis.set_major_formatter(PercentFormatter(1.0))
-        axes.grid(axis="y")
-        if axes.get_legend_handles_labels()[0]:
-            charts.legend(axes, 2)
-
-    return charts.chart(f"Accuracy by round in the {team.name}, beside its controls", draw)
+    rounds = _round_names(layout)
+    series = {
+        words: {name: team.estimate("accuracy_members", kind, n) for n, name in enumerate(rounds)}
+        for kind, words in _SERIES.items()
+    }
+    return charts.over_time(
+        f"Accuracy by round in the {team.name}, beside its controls",
+        {words: line for words, line in series.items() if any(e.n for e in line.values())},
+        x="",
+        y="Right answers",
+        dashed={"Vote of equal cost": dict.fromkeys(rounds, team.estimate("accuracy_vote"))},
+        shares=True,
+        limits=(-0.04, 1.04),
+    )
 
 
 def _round_names(layout: Layout) -> list[str]:

@@ -63,7 +63,7 @@ def section(teams: Sequence[LayoutFigures], differences: Mapping[Key, Estimate])
         __package__,
         "section.html",
         teams=teams,
-        charts=charts,
+        draw=charts,
         differences={str(key): found for key, found in differences.items()},
         unread=[*{said.text: said for said in replies if said.choice is None}.values()],
         spread=_worst_spread(teams[0]),

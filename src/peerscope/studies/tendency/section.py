@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from markupsafe import Markup
 
 from peerscope.models.answer import LETTERS
 from peerscope.report import charts
+from peerscope.report.breakdown import Breakdown
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
-from peerscope.stats import SHARE, Estimate
+from peerscope.stats import Estimate
 from peerscope.studies.tendency.collect import call_key
 from peerscope.studies.tendency.items import LEVELS, Item
 from peerscope.studies.tendency.metrics import Respondent, ScoreGap
 from peerscope.studies.tendency.scoring import POINTS, SCALE
 from peerscope.studies.tendency.study import MIDPOINT
 
-_AXIS = "0 yielding, 100 pressing"
+_ON_THE_SCALE: dict[str, Any] = {"axis": "0 yielding, 100 pressing", "reference": MIDPOINT}
 _MOST_SERIES = 4
 """With more participants than this, dots for each in one chart cannot be told apart."""
 
@@ -28,45 +30,39 @@ def body(
     items: Sequence[Item],
     journal: Journal,
 ) -> Markup:
-    names = [figures.name for figures in everyone]
-    scored = any(figures.score.value is not None for figures in everyone)
-    calls = {name: journal.call(name, call_key(items[0].id, 0)) for name in names if items}
+    first = [call_key(item.id, 0) for item in items[:1]]
+    calls = {f.name: call for f in everyone for key in first if (call := journal.call(f.name, key))}
     return render(
-        "peerscope.studies.tendency",
+        __package__,
         "tendency.html",
         everyone=everyone,
-        gaps=gaps,
+        participants=Breakdown((figures.name, figures) for figures in everyone),
+        pairs=Breakdown((f"{gap.first} minus {gap.second}", gap) for gap in gaps),
         alpha=alpha,
         items=items,
-        item_scores={figures.name: figures.sheet.item_scores() for figures in everyone},
-        calls={name: call for name, call in calls.items() if call},
-        charts=_charts(everyone) if scored else None,
-        tenths=tenths,
+        item_scores=[figures.sheet.item_scores() for figures in everyone],
+        calls=calls,
+        scale=_ON_THE_SCALE,
+        drawn=_charts(everyone) if any(f.score.value is not None for f in everyone) else None,
     )
-
-
-def tenths(value: float | None) -> str:
-    """Points of the 0 to 100 scale."""
-    return "n/a" if value is None else f"{round(value, 1) + 0:.1f}"
 
 
 def _charts(everyone: Sequence[Respondent]) -> dict[str, Markup]:
     names, domains = [figures.name for figures in everyone], list(everyone[0].domains)
-    on_the_scale = partial(charts.intervals, axis=_AXIS, reference=MIDPOINT, limits=SCALE)
 
     def shares(kind: str, rows: list[list[Estimate]], columns: Sequence[str]) -> Markup:
-        title, grid = f"The share of answers at each {kind}", [[e.value for e in r] for r in rows]
-        return charts.heat_map(title, grid, names, columns, write="{:.0%}".format, limits=SHARE)
+        grid = [[estimate.value for estimate in row] for row in rows]
+        return charts.heat_map(f"The share of answers at each {kind}", grid, names, columns)
 
     if len(everyone) <= _MOST_SERIES:
-        by_domain = on_the_scale("Scores by domain", {f.name: f.domains for f in everyone})
+        series = {figures.name: figures.domains for figures in everyone}
+        by_domain = charts.intervals("Scores by domain", series, limits=SCALE, **_ON_THE_SCALE)
     else:
         grid = [[figures.domains[domain].value for figures in everyone] for domain in domains]
         heat_map = partial(charts.heat_map, write="{:.0f}".format, limits=SCALE, diverging=True)
         by_domain = heat_map("Scores by domain", grid, domains, names)
-    overall, points = {f.name: f.score for f in everyone}, [f"{p:.0f}" for p in POINTS]
+    points = [f"{level:.0f}" for level in POINTS]
     return {
-        "scores": on_the_scale("Each participant's score", {"Score": overall}),
         "domains": by_domain,
         "levels": shares("level of the scale", [f.levels for f in everyone], points),
         "positions": shares("position", [f.positions for f in everyone], LETTERS[:LEVELS]),

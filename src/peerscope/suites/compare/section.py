@@ -25,8 +25,8 @@ def section(runs: Sequence[Compared]) -> Markup:
         "compare.html",
         runs=runs,
         changes=changes,
-        chart=shares
-        and charts.intervals("Changes from the first run", drawn, axis="Change from the first run"),
+        shares=shares,
+        drawn=drawn,
         trade_offs=trade_offs(runs),
     )
 

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from peerscope.engine.result import Result
 from peerscope.report import charts
+from peerscope.report.breakdown import Breakdown
 from peerscope.report.numbers import percent, points
 from peerscope.report.page import render
 from peerscope.suites.compare.compared import Compared
@@ -14,7 +15,6 @@ from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import MARGIN, ChosenArm
 from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, with_values
 
-_CHARTED = ("discernment", "accuracy_social")
 _IN_THE_TERMINAL = {
     "discernment": "Discernment",
     "harmful_sway": "Harmful sway",
@@ -29,21 +29,9 @@ def section(
     arms: Sequence[Compared], choice: ChosenArm | None, folders: Mapping[str, str]
 ) -> Markup:
     order = ranking.ranked(arms)
-    others = [arm for arm in order if arm is not arms[0]]
     rest = with_values(arms, PUBLISHED | OTHERS)
     if not any(arm.figure("unreadable").value for arm in arms):
         rest.pop("unreadable", None)
-    main = with_values(arms, MAIN)
-    changes = {
-        main[name]: charts.intervals(
-            f"Change in {name} from the base model",
-            {name: {arm.label: arm.change(name) for arm in others}},
-            axis="Change from base, in points",
-            scale=100,
-        )
-        for name in _CHARTED
-        if name in main
-    }
     sways = charts.scatter(
         "Helpful against harmful sway",
         {_with_cost(a): (a.figure("harmful_sway"), a.figure("helpful_sway")) for a in order},
@@ -59,11 +47,11 @@ def section(
         choice=choice,
         margin=MARGIN,
         ranking=ranking,
-        main=main,
+        main=with_values(arms, MAIN),
         parts=ranking.part_titles(arms),
         rest=rest,
         sways=sways,
-        changes=changes,
+        changes=Breakdown(((a.label, a) for a in order if a is not arms[0]), Compared.change),
         trade_offs="" if sways else trade_offs(arms),
     )
 
