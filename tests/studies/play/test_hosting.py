@@ -53,7 +53,7 @@ def test_the_report_keeps_up_with_the_tables_and_outlives_a_restart(serve, monke
         eventually((server.folder / "summary.json").exists)
         assert summary(server.folder)["metrics"]["games"]["value"] == 1
     report = (server.folder / "report.html").read_text()
-    monkeypatch.setattr("peerscope.engine.outputs._write_outputs", lambda reading: None)
+    monkeypatch.setattr("peerscope.engine.outputs._write_outputs", lambda reading, **_: None)
     with serve("bot", games=2, **SHORT):
         assert (server.folder / "report.html").read_text() == report
 

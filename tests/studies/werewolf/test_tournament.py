@@ -24,7 +24,7 @@ from peerscope.studies.werewolf.table import GameTable
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     # Charts take most of a small run's time, and have their own tests.
-    monkeypatch.setattr("peerscope.engine.outputs._write_outputs", lambda reading: None)
+    monkeypatch.setattr("peerscope.engine.outputs._write_outputs", lambda reading, **_: None)
 
     def werewolf(*models, out="run", reruns=0, **settings):
         return api.werewolf(*models, out=tmp_path / out, reruns=reruns, quiet=True, **settings)
