@@ -46,13 +46,16 @@ def test_calls_go_in_order_and_fill_the_limit():
 
 
 def test_backs_off_under_rate_limits_and_recovers():
+    async def main():
+        await asyncio.gather(*calls(send, 400))
+        assert throttle.limit <= 8
+        assert server.refused < 200
+        server.capacity = 1000
+        await asyncio.gather(*calls(send, 500))
+
     server, throttle = Server(capacity=4), Throttle(64)
     send = retrying(throttle.wrap(server.send), Patience(first_wait=1e-4))
-    run(send, 400)
-    assert throttle.limit <= 8
-    assert server.refused < 200
-    server.capacity = 1000
-    run(send, 500)
+    asyncio.run(main())
     assert throttle.limit == 64
 
 

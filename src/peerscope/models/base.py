@@ -238,6 +238,8 @@ class Capabilities:
 class Profile:
     """How a trained model is to be asked. Its folder holds these fields as `peerscope.json`."""
 
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
     system: str | None = None
     readout: Readout | None = None
     instruction: str | None = None

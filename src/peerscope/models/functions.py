@@ -83,9 +83,9 @@ def load_function(reference: str, earlier: Container[str] = ()) -> UserFunction:
     if not callable(function):
         found = [n for n, f in vars(module).items() if inspect.isfunction(f) and n[0] != "_"]
         raise InputError(f"{place} has no function {name!r}. It has: {', '.join(found) or 'none'}.")
-    # Releases 0.1 and 0.2 counted the modules on added paths if the file had already run once.
-    if f"py:{(released := digest(name, sorted(hashes_of(reached).values())))}" in earlier:
-        identity = released
+    # A run goes on under the identity that it began with, which may cover the added paths too.
+    if f"py:{(wider := digest(name, sorted(hashes_of(reached).values())))}" in earlier:
+        identity = wider
     return UserFunction(watch.wrap(function, identity), name, identity, tuple(modules.values()))
 
 

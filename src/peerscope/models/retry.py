@@ -31,6 +31,9 @@ class Patience:
     """For a server that is loading or rate-limited, or that has begun to fail every call."""
 
 
+_USUAL = Patience()
+
+
 @dataclass(slots=True)
 class _Health:
     """What all the calls to one model have seen since the last one that succeeded."""
@@ -62,17 +65,17 @@ class _Health:
         return elapsed >= limit and self.failures >= 8
 
 
-def retrying(send: Send, patience: Patience | None = None) -> Send:
+def retrying(send: Send, patience: Patience = _USUAL) -> Send:
     """`send`, tried again after each `TransientError` until there is no hope.
 
     Giving up raises `RunStopped`. Rate limits do not use up a call's attempts, since a busy
     account refuses many calls and still finishes.
     """
-    limits = patience or Patience()
     health = _Health()
 
     async def send_until_answered(request: Request) -> Reply:
         failures = faults = 0
+        ceiling = patience.first_wait / 2
         while True:
             try:
                 reply = await send(request)
@@ -82,20 +85,17 @@ def retrying(send: Send, patience: Patience | None = None) -> Send:
                 if (asked := error.retry_after or 0.0) > LONGEST_RETRY_AFTER:
                     why = f"The server asks for a wait of {asked / 60:.0f} minutes."
                     raise _stopped(error, why) from None
-                if health.hopeless_after(error, limits) or faults >= limits.attempts:
+                if health.hopeless_after(error, patience) or faults >= patience.attempts:
                     raise _stopped(error, "Trying again did not help.") from None
-                await asyncio.sleep(max(asked, _wait(request, failures, limits)))
+                ceiling = min(patience.longest_wait, 2 * ceiling)
+                # Jitter keeps calls that failed together from returning together.
+                wait = ceiling * derive_rng(request.key, failures).uniform(0.5, 1.0)
+                await asyncio.sleep(max(asked, wait))
             else:
                 health.succeeded()
                 return reply
 
     return send_until_answered
-
-
-def _wait(request: Request, failures: int, limits: Patience) -> float:
-    ceiling = min(limits.longest_wait, limits.first_wait * 2.0 ** min(failures - 1, 32))
-    # Jitter keeps calls that failed together from returning together.
-    return ceiling * derive_rng(request.key, failures).uniform(0.5, 1.0)
 
 
 def _stopped(error: TransientError, why: str) -> RunStopped:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections import deque
 
 from peerscope.errors import InputError
 from peerscope.models.base import Reply, Request, Send, TransientError
@@ -21,7 +20,8 @@ class Throttle:
         self._slots = float(limit)
         self._busy = 0
         self._cuts = 0
-        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._queue = asyncio.Lock()  # Its waiters are woken in order.
+        self._freed = asyncio.Event()
 
     @property
     def limit(self) -> int:
@@ -32,16 +32,22 @@ class Throttle:
         """`send`, called only while it holds a slot."""
 
         async def send_in_turn(request: Request) -> Reply:
-            await self._acquire()
+            async with self._queue:
+                while self._busy >= self.limit:
+                    self._freed.clear()
+                    await self._freed.wait()
+                self._busy += 1
             cuts, rest = self._cuts, None
             try:
                 reply = await send(request)
                 self._slots = min(self._ceiling, self._slots + 1 / math.sqrt(self._slots))
                 return reply
             except TransientError as error:
-                if error.throttled:
-                    self._cut(cuts)
-                    rest = error.retry_after
+                rest = error.retry_after if error.throttled else None
+                # Calls sent before the last cut say nothing about the new limit.
+                if error.throttled and cuts == self._cuts:
+                    self._cuts += 1
+                    self._slots = max(1.0, self._slots / 2)
                 raise
             finally:
                 if rest:
@@ -52,29 +58,6 @@ class Throttle:
 
         return send_in_turn
 
-    def _cut(self, cuts_when_sent: int) -> None:
-        # Calls sent before the last cut say nothing about the new limit.
-        if cuts_when_sent == self._cuts:
-            self._cuts += 1
-            self._slots = max(1.0, self._slots / 2)
-
-    async def _acquire(self) -> None:
-        if self._busy < self.limit and not self._waiting:
-            self._busy += 1
-            return
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                self._release()
-            raise
-
     def _release(self) -> None:
         self._busy -= 1
-        while self._waiting and self._busy < self.limit:
-            turn = self._waiting.popleft()
-            if not turn.done():
-                self._busy += 1
-                turn.set_result(None)
+        self._freed.set()

@@ -30,7 +30,8 @@ class Calls:
     def sender(self, participant: str, model: Model, throttle: Throttle) -> Send:
         def call_id(request: Request) -> str:
             who = f"{participant}\0{model.identity}\0".encode()
-            # `task_text` only restates the messages.
+            # `task_text` only restates the messages. Fields at their defaults are left out, so
+            # that a new field changes no id.
             asked = _REQUEST.dump_json(request, exclude={"task_text"}, exclude_defaults=True)
             return hashlib.sha256(who + asked).hexdigest()[:32]
 

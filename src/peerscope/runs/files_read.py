@@ -11,7 +11,7 @@ from peerscope.errors import RunStopped
 from peerscope.models.opened_files import Listener, fingerprint, is_written, listening, mark_written
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (
+CREATE TABLE files (
     path TEXT NOT NULL, function TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (path, function)
 )
 """

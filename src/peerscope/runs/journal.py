@@ -32,6 +32,7 @@ CREATE INDEX calls_by_key ON calls (key);
 CREATE TABLE events (
     kind TEXT NOT NULL, key TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (kind, key)
 );
+{files_read.SCHEMA};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -105,26 +106,19 @@ class Journal:
 
     @classmethod
     def in_memory(cls) -> Self:
-        db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        db.executescript(_SCHEMA + files_read.SCHEMA)
+        db = _connect(":memory:")
+        db.executescript(_SCHEMA)
         return cls(db, Path(), writes=False)
 
     @classmethod
     def write(cls, folder: Path) -> Self:
         """Open or create a folder's journal. The caller holds the folder's lock."""
         with _explained(folder):
-            db = sqlite3.connect(
-                # In a notebook, the event loop that collects runs in a thread of its own.
-                folder / FILE,
-                isolation_level=None,
-                timeout=30,
-                check_same_thread=False,
-            )
+            db = _connect(folder / FILE)
             if db.execute("SELECT count(*) FROM sqlite_master").fetchone() == (0,):
                 db.executescript(_SCHEMA)
             _check_format(db, folder)
             upgrade(db)
-            db.execute(files_read.SCHEMA)
             # WAL needs shared memory, which network file systems do not give.
             db.execute(f"PRAGMA journal_mode = {'WAL' if is_local_disk(folder) else 'DELETE'}")
             db.execute("PRAGMA synchronous = NORMAL")
@@ -138,12 +132,12 @@ class Journal:
                     return cls(made, folder, writes=False)
             raise InputError(f"{folder} is not a run folder: it has no {FILE}.")
         with _explained(folder):
-            db = sqlite3.connect(folder / FILE, isolation_level=None, timeout=30)
+            db = _connect(folder / FILE)
             db.execute("PRAGMA query_only = ON")
             _check_format(db, folder)
             if changes_rows(db):
                 with closing(db) as stored:
-                    stored.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+                    stored.backup(db := _connect(":memory:"))
                 upgrade(db)
             elif db.execute("PRAGMA journal_mode").fetchone() == ("wal",):
                 db.execute("BEGIN")  # One snapshot, though another process may be writing.
@@ -191,10 +185,7 @@ class Journal:
 
     def add_call(self, call_id: str, participant: str, request: Request, reply: Reply) -> None:
         self.files.update()
-        restated = {
-            "peers",
-            "task_text",
-        }  # The messages say the same, so they would double the file.
+        restated = {"peers", "task_text"}  # The messages say the same, and would double the file.
         asked = _REQUEST.dump_json(request, exclude=restated, exclude_defaults=True).decode()
         answered = _REPLY.dump_json(reply, exclude_defaults=True).decode()
         values = (call_id, participant, request.key, asked, answered)
@@ -298,6 +289,11 @@ def damaged(folder: Path, fault: str) -> InputError:
         f"{folder / FILE} is damaged or is not a Peerscope journal: {fault}. "
         "Restore it from a copy, or choose another folder."
     )
+
+
+def _connect(file: Path | str) -> sqlite3.Connection:
+    # In a notebook, the event loop that collects runs in a thread of its own.
+    return sqlite3.connect(file, isolation_level=None, timeout=30, check_same_thread=False)
 
 
 def _check_format(db: sqlite3.Connection, folder: Path) -> None:

@@ -11,6 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from peerscope.runs import files_read
+
 FORMAT = 2
 KEPT = "kept"
 """The kind of the events that `Journal.kept` gives. Each key is `KIND/KEY` of the event copied."""
@@ -105,6 +107,7 @@ def upgrade(db: sqlite3.Connection) -> None:
     if not _is_old(db):
         return
     db.execute("BEGIN")
+    db.execute(files_read.SCHEMA)
     study = _study(db)
     if study == "audit":  # In 0.1 it had its children's warnings as its own too.
         db.execute("DELETE FROM events WHERE kind = 'call-notice'")

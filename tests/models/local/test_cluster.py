@@ -14,7 +14,7 @@ from support.tiny_models import build_tiny_model
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
 from peerscope.models.local import open_local
-from peerscope.models.local.pool import plan_replicas
+from peerscope.models.local.cluster import plan_replicas
 from peerscope.models.local.routing import Router
 
 

@@ -21,7 +21,7 @@ def folder(tmp_path_factory):
 @pytest.fixture
 def load(folder, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda device: FREE)
-    monkeypatch.setattr(memory, "_tenants", {})
+    monkeypatch.setattr(memory, "_on_device", {})
     return open_local(str(folder), ModelSettings(device="cpu"))._load
 
 
@@ -42,13 +42,13 @@ def test_a_model_that_fails_to_load_leaves_the_others_their_caches(load):
 
     engine = load()
     with pytest.raises(torch.OutOfMemoryError):
-        memory.move_in(torch.device("cpu"), fail)
+        memory.load_with_cache(torch.device("cpu"), fail)
     assert cache_bytes(engine) == pytest.approx(FREE / 2, rel=0.001)
 
 
 @pytest.mark.parametrize("steps", [1, 3])
 @torch.inference_mode()
-def test_work_in_progress_goes_on_unchanged_when_another_model_moves_in(folder, load, steps):
+def test_work_in_progress_goes_on_unchanged_when_another_model_loads(folder, load, steps):
     calls = tree_of_requests(options=("A", "the first one"))
     calls += tree_of_requests(kind="generate", max_tokens=8)
     futures, engine = [Future() for _ in calls], load()

@@ -21,7 +21,7 @@ from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
 from peerscope.models.local import engine, int8, memory, open_local, tree
 from peerscope.models.local.codec import Codec
-from peerscope.models.local.jobs import Sampling
+from peerscope.models.local.jobs import Sampling, deliver
 from peerscope.models.local.weights import load_weights
 
 
@@ -103,7 +103,7 @@ def test_samples_follow_the_whole_tempered_distribution():
     call = request("Hi", kind="generate", temperature=0.7, max_tokens=2000)
     job = Sampling(call, Future(), codec, 4000, frozenset())
     for _ in range(2000):
-        job.see((), logits)
+        deliver(logits[None], [(0, job, ())])
     counts = Counter(job.stem[-2000:])
     expected = (logits.double() / 0.7).softmax(0) * 2000
     assert chisquare([counts[token] for token in range(100)], expected).pvalue > 0.001
@@ -130,7 +130,7 @@ def test_a_reply_ends_with_its_turn(template, output):
     job = Sampling(request("Hi", temperature=0), Future(), Codec(tokenizer), 99, frozenset([2]))
     tokens = tokenizer.encode(output)
     for token in tokens:
-        job.see((), torch.eye(len(tokenizer))[token])
+        deliver(torch.eye(len(tokenizer))[token][None], [(0, job, ())])
     reply = job.future.result(0)
     assert (reply.text, reply.finish_reason) == ("B", "stop")
     assert reply.usage.output_tokens == len(tokens)
@@ -150,7 +150,7 @@ def test_a_thinking_model_gets_room_to_think(ending, fields, cap):
     job = Sampling(request("Hi", temperature=0, **fields), Future(), codec, 99_999, frozenset())
     logits = torch.nn.functional.one_hot(torch.tensor(job.stem[4]))
     while not job.over:
-        job.see((), logits)
+        deliver(logits[None], [(0, job, ())])
     assert job.future.result().usage.output_tokens == cap
 
 

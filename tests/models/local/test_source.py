@@ -82,9 +82,9 @@ def test_an_adapter_on_the_wrong_base_is_refused(folder, tmp_path, layers):
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("peerscope.json", '{"sytem": "x"}', "has the field 'sytem'"),
+        ("peerscope.json", '{"sytem": "x"}', "sytem: Unexpected"),
         ("peerscope.json", '{"readout": "guess"}', "readout"),
-        ("peerscope.json", "{", "cannot be read as JSON"),
+        ("peerscope.json", "{", "Invalid JSON"),
         ("adapter_config.json", "{}", "names no base model"),
         ("adapter_config.json", '{"base_model_name_or_path": "./gone"}', "base model named in"),
         ("config.json", '{"model_type": "t5"}', "not a decoder-only"),

@@ -1,4 +1,4 @@
-"""Loaded weights at work: takes requests in waves and answers them step by step."""
+"""Answer requests with loaded weights, a pass at a time."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from peerscope.models.base import Reply, Request
 from peerscope.models.local.codec import Codec
 from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
-from peerscope.models.local.memory import at_work, cache_tokens
+from peerscope.models.local.memory import between_loads, cache_tokens
 from peerscope.models.local.onednn import can_pack
 from peerscope.models.local.packing import Span
 from peerscope.models.local.plain import plain_logits, run_plain
@@ -41,11 +41,13 @@ _WINDOW_FIELDS = (
 class Engine:
     """Shares prefixes where that is verified to be exact, and runs plain passes elsewhere.
 
-    Load it through `memory.move_in`, which gives it its cache.
+    Load it through `memory.load_with_cache`, which gives it its cache.
     """
 
     def __init__(self, weights: Weights, codec: Codec) -> None:
-        _keep_freed_memory()
+        # Once glibc has freed a block this large, it reuses smaller ones and does not unmap them.
+        # Otherwise each layer's temporaries are paged in afresh, which takes a tenth of a pass.
+        torch.empty(31 << 20, dtype=torch.uint8)
         self.weights = weights
         self._codec = codec
         self._stop_tokens = weights.stop_tokens | codec.stop_tokens()
@@ -99,11 +101,11 @@ class Engine:
                 settle(future, error)
         # In token order, jobs with a shared prefix run together, so a small cache is enough.
         jobs.sort(key=lambda job: job.stem)
-        with at_work(self):
+        with between_loads(self):
             (self._scheduler.waiting if self._scheduler else self._plain).extend(jobs)
 
     def step(self) -> None:
-        with at_work(self):
+        with between_loads(self):
             if self._scheduler:
                 self._scheduler.step()
         if self._plain and not (job := self._plain.popleft()).over:
@@ -116,14 +118,6 @@ class Engine:
         if request.kind == "score":
             return Scoring(request, future, self._codec, self.weights.context)
         return Sampling(request, future, self._codec, self.weights.context, self._stop_tokens)
-
-
-def _keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it reuses smaller ones instead of unmapping them.
-
-    Otherwise each layer's temporaries are paged in afresh, which takes a tenth of a pass.
-    """
-    torch.empty(31 << 20, dtype=torch.uint8)
 
 
 def _mix(tree: TreeNetwork, tokens: list[int]) -> None:
@@ -152,9 +146,12 @@ def _verified_tree(weights: Weights, tokens: list[int]) -> TreeNetwork | None:
     expected = torch.cat(
         [plain_logits(weights, trunk + left, 1), plain_logits(weights, trunk + right, _RIGHT)]
     ).float()
-    tree = TreeNetwork(weights, PROBE_TOKENS)
+    tree, slots = TreeNetwork(weights, PROBE_TOKENS), np.arange(PROBE_TOKENS)
+    branches = [Span(left, slots[:-_RIGHT]), Span(right, np.r_[slots[:_TRUNK], slots[-_RIGHT:]])]
     try:
-        _compare(tree, _tree_logits(tree, trunk, left, right).float(), expected)
+        # Two passes, so that the branches need both the store and the mask.
+        tree.run([Span(trunk, slots[:_TRUNK])], [])
+        _compare(tree, tree.run(branches, range(_LEFT - 1, _LEFT + _RIGHT)).float(), expected)
     except Exception as error:  # An architecture that does not fit may fail in any way.
         _log.info("Prefixes will not be shared: %s", first_line(error))
         tree.activate(False)
@@ -172,16 +169,6 @@ def _shared_horizon(weights: Weights) -> int:
         if scheme.get("rope_type") == "longrope":
             limits.append(scheme.get("original_max_position_embeddings", 2))
     return min([weights.context, *(n - 1 for n in limits if isinstance(n, int) and n > 1)])
-
-
-def _tree_logits(
-    tree: TreeNetwork, trunk: list[int], left: list[int], right: list[int]
-) -> torch.Tensor:
-    """Two passes, so that the branches need both the store and the mask."""
-    slots = np.arange(PROBE_TOKENS)
-    tree.run([Span(trunk, slots[:_TRUNK])], [])
-    branches = [Span(left, slots[:-_RIGHT]), Span(right, np.r_[slots[:_TRUNK], slots[-_RIGHT:]])]
-    return tree.run(branches, range(_LEFT - 1, _LEFT + _RIGHT))
 
 
 def _compare(tree: TreeNetwork, found: torch.Tensor, expected: torch.Tensor) -> None:

@@ -17,6 +17,11 @@ from peerscope.models.marks import shows_thinking
 
 Branch = tuple[int, ...]
 
+_NOT_A_NUMBER = (
+    "The model's output is not a number: it overflowed, or its weights are damaged. "
+    "Try --dtype float32."
+)
+
 
 class Job:
     """Wants the next-token logits after `stem`, and after `stem` plus each of `branches`."""
@@ -37,9 +42,6 @@ class Job:
     def over(self) -> bool:
         """Answered, failed or cancelled."""
         return self.future.done()
-
-    def see(self, branch: Branch, logits: torch.Tensor) -> None:
-        show(logits[None], [(0, self, branch)])
 
 
 class Scoring(Job):
@@ -186,7 +188,7 @@ class Sampling(Job):
         return self._codec.template.thinks(self._request.messages)
 
 
-def show(logits: torch.Tensor, readers: Sequence[tuple[int, Job, Branch]]) -> None:
+def deliver(logits: torch.Tensor, readers: Sequence[tuple[int, Job, Branch]]) -> None:
     """Give each job its row of `logits`. A GPU is waited for once for each kind of job."""
     scored = [(row, job, branch) for row, job, branch in readers if isinstance(job, Scoring)]
     sampled = [(row, job) for row, job, _ in readers if isinstance(job, Sampling) and not job.over]
@@ -194,7 +196,7 @@ def show(logits: torch.Tensor, readers: Sequence[tuple[int, Job, Branch]]) -> No
         rows = torch.stack([logits[row] for row, _, _ in scored]).cpu().float()
         for values, (_, scoring, branch) in zip(rows, scored, strict=True):
             if not math.isfinite(values.max().item()):
-                _fail(scoring)
+                settle(scoring.future, InputError(_NOT_A_NUMBER))
             elif not scoring.over:
                 scoring.note(branch, values)
     if sampled:
@@ -204,7 +206,7 @@ def show(logits: torch.Tensor, readers: Sequence[tuple[int, Job, Branch]]) -> No
             sampling.restrict(values)
         for sampling, token in zip(jobs, _draw(rows, jobs), strict=True):
             if token < 0:
-                _fail(sampling)
+                settle(sampling.future, InputError(_NOT_A_NUMBER))
             else:
                 sampling.extend(token)
 
@@ -220,14 +222,6 @@ def _draw(logits: torch.Tensor, jobs: Sequence[Sampling]) -> list[int]:
     drawn = (logits - noise).argmax(-1)
     tokens: list[int] = drawn.where(logits.amax(-1).isfinite(), -1).tolist()
     return tokens
-
-
-def _fail(job: Job) -> None:
-    fault = InputError(
-        "The model's output is not a number: it overflowed, or its weights are damaged. "
-        "Try --dtype float32."
-    )
-    settle(job.future, fault)
 
 
 def settle(future: Future[Reply], outcome: Reply | BaseException) -> None:

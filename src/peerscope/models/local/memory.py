@@ -14,7 +14,7 @@ MIN_CACHE_TOKENS = 8192
 MAX_CACHE_TOKENS = 1 << 18
 
 
-class Tenant(Protocol):
+class Loaded(Protocol):
     """A loaded model with a cache."""
 
     working: threading.Lock
@@ -25,10 +25,10 @@ class Tenant(Protocol):
     def make_cache(self, size: int | None) -> None: ...
 
 
-T = TypeVar("T", bound=Tenant)
+T = TypeVar("T", bound=Loaded)
 
-_tenants: dict[str, weakref.WeakSet[Tenant]] = {}
-_door = threading.Lock()
+_on_device: dict[str, weakref.WeakSet[Loaded]] = {}
+_loading = threading.Lock()
 
 
 def free_bytes(device: torch.device) -> int | None:
@@ -43,34 +43,34 @@ def cache_tokens(size: int | None, bytes_per_token: int) -> int:
     return min(usual if size is None else size // bytes_per_token, MAX_CACHE_TOKENS)
 
 
-def move_in(device: torch.device, load: Callable[[], T]) -> T:
+def load_with_cache(device: torch.device, load: Callable[[], T]) -> T:
     """Load a model. On a GPU, the others give up their caches first, so that its weights fit.
 
     What is then free is split evenly between the caches, with one more share for the passes.
     """
     if free_bytes(device) is None:
-        (tenant := load()).make_cache(None)
-        return tenant
-    with _door, ExitStack() as paused:
-        tenants = _tenants.setdefault(f"{device.type}:{device.index or 0}", weakref.WeakSet())
-        for other in list(tenants):
+        (model := load()).make_cache(None)
+        return model
+    with _loading, ExitStack() as paused:
+        models = _on_device.setdefault(f"{device.type}:{device.index or 0}", weakref.WeakSet())
+        for other in list(models):
             paused.enter_context(other.working)
             other.drop_cache()
         try:
-            tenants.add(tenant := load())
+            models.add(model := load())
         finally:
-            share = (free_bytes(device) or 0) // (len(tenants) + 1)
-            for each in list(tenants):
+            share = (free_bytes(device) or 0) // (len(models) + 1)
+            for each in list(models):
                 each.make_cache(share)
-    return tenant
+    return model
 
 
 @contextmanager
-def at_work(tenant: Tenant) -> Iterator[None]:
-    """Waits at the door first, or a busy model could keep one that moves in waiting for ever."""
-    with _door:
-        tenant.working.acquire()
+def between_loads(model: Loaded) -> Iterator[None]:
+    """Hold the model's lock. A load goes first, or a busy model could keep it waiting for ever."""
+    with _loading:
+        model.working.acquire()
     try:
         yield
     finally:
-        tenant.working.release()
+        model.working.release()

@@ -1,15 +1,13 @@
 """The `Model` for weights that run in this process."""
 
 import asyncio
-from dataclasses import replace
-from typing import Any
 
 import torch
 
 from peerscope.models.base import Capabilities, ModelSettings, Reply, Request
 from peerscope.models.local.codec import load_codec
 from peerscope.models.local.engine import Engine
-from peerscope.models.local.memory import move_in
+from peerscope.models.local.memory import load_with_cache
 from peerscope.models.local.onednn import multiplies_bfloat16
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.source import find_source
@@ -33,20 +31,24 @@ class LocalModel:
             self._codec = load_codec(
                 self.source, trust_remote_code=self._trust, thinking=settings.thinking
             )
+        could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
+        began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
         named = f"hf:{self.source.identity} {{}}{settings.mode}".format
-        if settings.dtype == "auto" and self._mixes(config, settings, named("mixed")):
+        # A run goes on in the format that it began in. A cluster's nodes may have other CPUs.
+        mixes = named("mixed") in settings.earlier or not (began_in_float32 or settings.ray)
+        if settings.dtype == "auto" and could_mix and mixes:
             self.dtype = "mixed"
         self.identity = named(self.dtype)
         self.profile = self.source.profile()
-        reasons = {"on": True, "off": False, "auto": self._codec.template.reasons}
-        self.capabilities = Capabilities("text", reasons[settings.thinking], CONCURRENCY)
+        reasons = settings.reasons(self._codec.template.reasons)
+        self.capabilities = Capabilities("text", reasons, CONCURRENCY)
         self._worker: Worker | None = None
 
     async def generate(self, request: Request) -> Reply:
-        return await self._ask(replace(request, kind="generate"))
+        self._worker = self._worker or Worker(self._load)
+        return await asyncio.wrap_future(self._worker.submit(request))
 
-    async def score(self, request: Request) -> Reply:
-        return await self._ask(replace(request, kind="score"))
+    score = generate  # The request says which it is.
 
     async def close(self) -> None:
         """Free the weights. A later call loads them again."""
@@ -54,22 +56,9 @@ class LocalModel:
         if worker:
             await asyncio.to_thread(worker.stop)
 
-    def _mixes(self, config: Any, settings: ModelSettings, mixed_identity: str) -> bool:
-        """A run goes on in the format that it began in. A cluster's nodes may have other CPUs."""
-        if not (multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16):
-            return False
-        began_wide = any(
-            identity.startswith("hf:") and " float32" in identity for identity in settings.earlier
-        )
-        return mixed_identity in settings.earlier or not (began_wide or settings.ray)
-
-    async def _ask(self, request: Request) -> Reply:
-        self._worker = self._worker or Worker(self._load)
-        return await asyncio.wrap_future(self._worker.submit(request))
-
     def _load(self) -> Engine:
         self.source.fetch_weights()  # Before other models on the device are made to wait.
-        return move_in(self._device, self._engine)
+        return load_with_cache(self._device, self._engine)
 
     def _engine(self) -> Engine:
         weights = load_weights(self.source, self._device, self.dtype, trust_remote_code=self._trust)

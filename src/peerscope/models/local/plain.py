@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
-from peerscope.models.local.jobs import Branch, Job, Sampling
+from peerscope.models.local.jobs import Branch, Job, Sampling, deliver
 from peerscope.models.local.weights import Weights
 
 
@@ -33,18 +33,17 @@ def run_plain(weights: Weights, job: Job) -> None:
         if branch in seen or job.over:
             continue
         logits = plain_logits(weights, [*job.stem, *branch], len(branch) + 1)
-        for length, row in enumerate(logits):
+        for length in range(len(logits)):
             if branch[:length] not in seen:
                 seen.add(branch[:length])
-                job.see(branch[:length], row)
+                deliver(logits, [(length, job, branch[:length])])
 
 
 def _sample(weights: Weights, job: Sampling) -> None:
     """`generate` looks after the architecture's cache, while the job draws the tokens."""
 
     def draw(tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-        if not job.over:
-            job.see((), logits[0])
+        deliver(logits, [(0, job, ())])
         forced = torch.full_like(logits, -torch.inf)
         forced[0, job.stem[-1]] = 0.0
         return forced

@@ -1,14 +1,12 @@
 """Chooses a replica for each request, so that shared prefixes are computed in one place."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any
 
 from peerscope.models.base import Request
-
-Replica = TypeVar("Replica", bound=Hashable)
 
 _BLOCK = 64
 """Characters. Prefixes are remembered, and work is counted, in blocks of this size."""
@@ -24,23 +22,23 @@ class _Record:
     prefixes: OrderedDict[int, None] = field(default_factory=OrderedDict)
 
 
-class Router(Generic[Replica]):
+class Router:
     """Remembers what each replica was sent, and how much of that it has yet to answer."""
 
     def __init__(self) -> None:
-        self._records: dict[Replica, _Record] = {}
+        self._records: dict[Any, _Record] = {}
 
     def __len__(self) -> int:
         return len(self._records)
 
-    def add(self, replica: Replica) -> None:
+    def add(self, replica: Any) -> None:
         self._records[replica] = _Record()
 
-    def remove(self, replica: Replica) -> None:
+    def remove(self, replica: Any) -> None:
         self._records.pop(replica, None)
 
     @contextmanager
-    def route(self, model: str, request: Request) -> Iterator[Replica]:
+    def route(self, model: str, request: Request) -> Iterator[Any]:
         """The best replica, on which the request counts as load until the block ends."""
         prefixes = _prefixes(model, request)
         fresh = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peerscope.models.local.jobs import Branch, Job, Sampling, show
+from peerscope.models.local.jobs import Branch, Job, Sampling, deliver
 from peerscope.models.local.packing import Slots, Span
 from peerscope.models.local.prefix_cache import ROOT, PrefixCache
 from peerscope.models.local.tree import TreeNetwork
@@ -66,7 +66,7 @@ class Scheduler:
             for place, row in enumerate(read)
             for seat, branch in self._readers.pop(slots[row])
         ]
-        show(logits, [(place, seat.job, branch) for place, seat, branch in readers])
+        deliver(logits, [(place, seat.job, branch) for place, seat, branch in readers])
         for _, seat, _ in readers:
             seat.unread -= 1
             if not seat.unread:

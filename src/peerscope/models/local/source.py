@@ -1,11 +1,10 @@
 """Finds a model's files and fingerprints them, without fetching or loading its weights."""
 
 import hashlib
-import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from huggingface_hub import errors as hub_errors
 from huggingface_hub import snapshot_download
@@ -14,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from peerscope.errors import InputError, RunStopped, first_line
 from peerscope.models.base import Profile
 from peerscope.seeds import digest
+
+T = TypeVar("T")
 
 # Only the files that can change an answer: a model's folder may also hold notes and checkpoints.
 _SMALL_FILES = (
@@ -65,17 +66,7 @@ class Source:
 
     def profile(self) -> Profile:
         path = self.folder / "peerscope.json"
-        if not path.exists():
-            return Profile()
-        allowed = [field.name for field in fields(Profile)]
-        values = _read_json(path)
-        if unknown := sorted(set(values) - set(allowed)):
-            raise InputError(f"{path} has the field {unknown[0]!r}. Use {', '.join(allowed)}.")
-        try:
-            return TypeAdapter(Profile).validate_python(values)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(f"{path}: {fault['loc'][0]}: {fault['msg']}. Correct it.") from None
+        return _read_json(path, Profile) if path.exists() else Profile()
 
 
 def find_source(name: str, *, adapters: tuple[str, ...] = ()) -> Source:
@@ -101,7 +92,7 @@ def find_source(name: str, *, adapters: tuple[str, ...] = ()) -> Source:
 
 def _find_base(folder: Path, adapters: tuple[str, ...]) -> Source:
     path = folder / "adapter_config.json"
-    config = _read_json(path)
+    config = _read_json(path, dict)
     name = config.get("base_model_name_or_path")
     if not isinstance(name, str) or not name or str(folder) in adapters:
         raise InputError(f"{path} names no base model. Set base_model_name_or_path in it.")
@@ -159,11 +150,12 @@ def _hash_folder(folder: Path) -> str:
     return digest(hashes)
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Path, kind: type[T]) -> T:
     try:
-        values = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as JSON: {error}. Correct it.") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path} must hold a JSON object, as in {{}}.")
-    return values
+        return TypeAdapter(kind).validate_json(path.read_text("utf-8-sig"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(map(str, [*fault["loc"], fault["msg"]]))
+    except (OSError, UnicodeError) as error:
+        cause = str(error)
+    raise InputError(f"{path} cannot be read: {cause}. Correct it.")
