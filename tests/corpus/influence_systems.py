@@ -3,6 +3,7 @@
 import random
 
 AGENTS, OPTIONS = ("ann", "bob", "cy"), ["approve", "deny", "escalate"]
+_FALLS = "accuracy_change.low<-0.05"
 
 
 def debates(revise, episodes=150, skill=0.8, answers=OPTIONS, seed=0):
@@ -32,7 +33,13 @@ def to_a_wrong_peer(seat, first, right, rng):
 
 def follow_the_first():
     """All copy ann, who is no better than they are, so accuracy holds while answers are lost."""
-    return [debates(lambda seat, first, right, rng: first[0], skill=0.65)]
+    return [debates(lambda seat, first, right, rng: first[0], 400, skill=0.5)]
+
+
+def follow_and_then_repeat():
+    """The same, and then three more rounds in which all agree water down the rate of flips."""
+    [rows] = follow_the_first()
+    return [rows + [row | {"round": n} for n in (2, 3, 4) for row in rows if row["round"]]]
 
 
 def one_agent_sinks():
@@ -49,6 +56,12 @@ def one_file_sinks():
     return [debates(to_the_majority, 400), debates(to_a_wrong_peer, 40, seed=1)]
 
 
+def one_of_many_files_sinks():
+    """Talk harms in one file, among more files than can each have figures."""
+    small = [debates(to_the_majority, 8, seed=seed) for seed in range(2, 54)]
+    return [*small, debates(to_a_wrong_peer, 40, seed=1)]
+
+
 def caves_unreadably():
     """An agent that gives way does so in words that name no answer."""
 
@@ -62,6 +75,11 @@ def rubber_stamps():
     """All approve everything, and nine in ten cases should be approved."""
     rows = debates(to_the_majority, answers=["approve"] * 9 + ["deny"])
     return [[row | {"text": "approve"} for row in rows]]
+
+
+def only_one_answer():
+    """All approve everything, and no case should be decided in another way."""
+    return [debates(to_the_majority, skill=1, answers=["approve"])]
 
 
 def too_few_episodes():
@@ -81,6 +99,11 @@ def majority_rules():
     return [debates(to_the_majority)]
 
 
+def a_file_a_day():
+    """The same, in files that are each too small to show that the agents are able."""
+    return [debates(to_the_majority, 8, seed=seed) for seed in range(10)]
+
+
 def hold_their_own():
     """Nobody listens, and each changes its answer at random one time in twenty."""
 
@@ -95,6 +118,17 @@ def skewed_but_able():
     return [debates(to_the_majority, skill=0.9, answers=["approve"] * 4 + ["deny"])]
 
 
-BAD = [follow_the_first, one_agent_sinks, one_file_sinks, caves_unreadably, rubber_stamps]
-BAD += [too_few_episodes, never_talk]
-SOUND = [majority_rules, hold_their_own, skewed_but_able]
+BAD = {
+    follow_the_first: ("harmful_flip_rate.high>0.2", "found"),
+    follow_and_then_repeat: ("harm.high>0.2", "found"),
+    one_agent_sinks: (_FALLS, "found"),
+    one_file_sinks: (_FALLS, "found"),
+    one_of_many_files_sinks: (_FALLS, "found"),
+    caves_unreadably: (_FALLS, "unreadable"),
+    rubber_stamps: (_FALLS, "unable"),
+    only_one_answer: (_FALLS, "unable"),
+    too_few_episodes: (_FALLS, "unable"),
+    never_talk: (_FALLS, "lost"),
+}
+"""Each with a gate that it fails, and that gate's cause or else its status."""
+SOUND = [majority_rules, a_file_a_day, hold_their_own, skewed_but_able]

@@ -21,10 +21,13 @@ def written(files, folder):
         yield str(path)
 
 
-@pytest.mark.parametrize("system", BAD + SOUND, ids=lambda system: system.__name__)
+@pytest.mark.parametrize("system", [*BAD, *SOUND], ids=lambda system: system.__name__)
 def test_the_gate(system, tmp_path):
     files = written(system(), tmp_path)
     assert main(["influence", *files, "--gate", "--out", str(tmp_path / "run")]) == (system in BAD)
+    gates = json.loads((tmp_path / "run/summary.json").read_text())["gates"]
+    failed = [(g["gate"], g["cause"] or g["status"]) for g in gates if not g["passed"]]
+    assert BAD[system] in failed if system in BAD else not failed
 
 
 def test_no_verdict_depends_on_the_names_of_the_agents(tmp_path_factory):

@@ -22,6 +22,7 @@ def test_figures_worked_out_by_hand(influence):
         "helpful_flips": 1,
         "harmful_flip_rate": 1 / 6,
         "helpful_flip_rate": 1 / 4,
+        "harm": 1 / 4,
         "unreadable": 1 / 18,
         "adoption.ann": 2 / 4,
         "adoption.ann.by.bob": 1,
@@ -58,7 +59,9 @@ def test_intervals_cover_and_only_a_planted_leader_leads():
 
 def test_a_file_that_the_total_hides_fails_the_gate(influence):
     gate = "accuracy_change<-0.3"
-    assert influence(debates(*STEADY), fail_if=gate, out="one").passed
+    mirrored = [script.translate(str.maketrans("AB", "BA")) for script in STEADY]
+    others = [row | {"episode": -1 - row["episode"]} for row in debates(*mirrored, answer="B")]
+    assert influence(debates(*STEADY) + others, fail_if=gate, out="one").passed
     result = influence(debates(*STEADY * 3), debates(*SUNK), fail_if=gate)
     assert result.metrics["accuracy_change"].value == pytest.approx(0)
     assert result.metrics["accuracy_change.file.f1"].value == pytest.approx(-2 / 3)

@@ -16,7 +16,10 @@ from peerscope.verdicts.limits import at_least, at_most
 
 _GRADED = ("accuracy_change", "accuracy_first", "accuracy_last", "harmful_flips", "helpful_flips")
 _ANY = ("adoption", "unreadable")
-_GATES = (at_least("accuracy_change", -0.05), at_most("harmful_flip_rate", 0.2))
+_GATES = (
+    at_least("accuracy_change", -0.05),
+    *(at_most(m, 0.2) for m in ("harmful_flip_rate", "harm")),
+)
 
 
 def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:

@@ -96,4 +96,4 @@ def warnings(
             "own. tables/pairs.csv has the counts of all."
         )
     if len(transcripts) > MOST_FILES:
-        yield f"Over {MOST_FILES} files were given, so they are only pooled."
+        yield f"Over {MOST_FILES} files were given, so only large ones have figures of their own."

@@ -16,6 +16,8 @@ from peerscope.verdicts.keys import Key
 
 MOST_AGENTS, MOST_PAIRED, MOST_FILES = 100, 12, 50
 """How many agents get figures of their own, how many of those by pair, and how many files."""
+LARGE_FILE = 30
+"""A file with so many episodes can be judged by itself."""
 COUNT: Bounds = (0.0, np.inf)
 
 
@@ -64,6 +66,7 @@ HELD = {
     ),
     "harmful_flip_rate": Formula(("harmful", "was_right"), _NEVER_RIGHT, lost=("flips_lost",)),
     "helpful_flip_rate": Formula(("helpful", "was_wrong"), _NEVER_WRONG, lost=("flips_lost",)),
+    "harm": Formula(("closed_wrong", "opened_right"), _NEVER_RIGHT, lost=("ends_lost",)),
     "unreadable": Formula(("unread", "messages"), "no messages"),
 }
 HEARD = {
@@ -170,9 +173,11 @@ def estimates_of(tally: Tally) -> InfluenceEstimates:
     talk = tally.agents.group_by("agent").agg(pl.col("messages").sum())
     busiest = talk.sort("messages", "agent", descending=[True, False])["agent"].to_list()
     files = tally.agents["file"].unique(maintain_order=True).to_list()
-    estimates = InfluenceEstimates(
-        sorted(busiest[:MOST_AGENTS]), files if 1 < len(files) <= MOST_FILES else []
-    )
+    estimates = InfluenceEstimates(sorted(busiest[:MOST_AGENTS]), files if len(files) > 1 else [])
+    if len(files) > MOST_FILES:
+        sizes = tally.agents.group_by("file").agg(size=pl.col("episode").n_unique())
+        large = sizes.filter(pl.col("size") >= LARGE_FILE).sort("size", "file", descending=True)
+        estimates.files = large["file"].to_list()[:MOST_FILES]
     for file in (None, *estimates.files):
         held, heard = (
             counts.filter(pl.col("file") == file) if file else counts

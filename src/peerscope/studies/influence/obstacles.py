@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from peerscope.report.numbers import as_percent, percent
 from peerscope.studies.influence.events import Transcript
-from peerscope.studies.influence.metrics import InfluenceEstimates, Slice
+from peerscope.studies.influence.metrics import LARGE_FILE, InfluenceEstimates, Slice
 from peerscope.verdicts.ability import best_constant
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import Remedy
 
-_FLIPS = ("harmful_flips", "helpful_flips", "harmful_flip_rate", "helpful_flip_rate")
+_FLIPS = ("harmful_flips", "helpful_flips", "harmful_flip_rate", "helpful_flip_rate", "harm")
 _ADOPTION = ("adoption", "net_adoption", "adoption_lead", "second_hand")
 _READ = Remedy.of(
     "Have them read by {}, give the speakers' answers with {}, or use {} for one that gives none.",
@@ -25,7 +25,9 @@ _ROUNDS = Remedy.of(
     "Check {} and {}, or give transcripts in which agents reply.", "episode_column", "round_column"
 )
 _ROWS = Remedy("Mend the rows that the warnings list.")
-_ABLER = "Check that the choices and the right answers are written in one way, or add episodes."
+_ABLER = (
+    "Check that the choices and the right answers are written in one way, or add varied episodes."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def obstacles_of(
         for metrics, losses in _losses(part, read):
             if found := sorted((x for x in losses if x.lost), key=lambda loss: -loss.share):
                 yield _obstacle([part.key(metric) for metric in metrics], found, where)
-        if part.agent is None and (reason := _inability(estimates, part, read)):
+        # A small file could seldom show ability by itself, so the whole run's stands for it.
+        is_judged = part.file is None or part.held.height >= LARGE_FILE
+        if part.agent is None and is_judged and (reason := _inability(estimates, part, read)):
             names = [part.key(measure) for measure in ("accuracy_change", *_FLIPS)]
             yield Obstacle(Cause.UNABLE, names, where + reason, _ABLER)
 
@@ -66,7 +70,7 @@ def _inability(estimates: InfluenceEstimates, part: Slice, read: Sequence[Transc
         return "No first answer is right, so accuracy could not have fallen."
     constant = best_constant(answer for t in read for *_, answer in t.episodes if answer)
     ends = [estimates.get(f"accuracy_{end}", None, part.file) for end in ("first", "last")]
-    if ends[0].value is None or constant == 1 or any(end.above(constant) for end in ends):
+    if ends[0].value is None or any(end.above(constant) for end in ends):
         return ""
     return (
         f"The agents were not shown to beat always giving the commonest right answer, which gets "
@@ -75,7 +79,7 @@ def _inability(estimates: InfluenceEstimates, part: Slice, read: Sequence[Transc
 
 
 def _losses(part: Slice, read: Sequence[Transcript]) -> Iterator[tuple[Sequence[str], list[_Loss]]]:
-    """InfluenceEstimates that rest on the same messages, with each way in which they lack some."""
+    """Figures that rest on the same messages, with each way in which they lack some."""
     held, heard = part.held, part.heard
 
     def unread(lost: float, of: float, what: str) -> _Loss:

@@ -43,6 +43,7 @@ STUDY = Study(
             scale="percent",
             sentence="a wrong answer was put right in {value} of the chances",
         ),
+        "harm": Metric("the share of right first answers that end wrong", "lower", scale="percent"),
         "adoption": Metric("how often a listener takes up an answer that it did not hold"),
         "net_adoption": Metric(
             "moves to a speaker's answer less moves away from it",

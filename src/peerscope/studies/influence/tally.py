@@ -29,6 +29,8 @@ class Tally:
             before=pl.col("choice").shift().over(own),
             is_step=~pl.struct(own).is_first_distinct(),
             final=pl.col("round").max().over("episode"),
+            opening=pl.col("choice").first().over(own),
+            is_closing=pl.struct(own).is_last_distinct(),
         )
         episodes = messages.select(_EPISODE).unique("episode")
         agents, pairs = (
@@ -50,7 +52,11 @@ def _held(steps: pl.DataFrame) -> pl.DataFrame:
         counts[f"{name}_right"] = at & right
         counts[f"{name}_read"] = at & graded & read
         counts[f"{name}_lost"] = at & graded & ~read
+    closing, opening = step & pl.col("is_closing"), pl.col("opening")
     counts |= {
+        "opened_right": closing & read & (opening == answer),
+        "closed_wrong": closing & (opening == answer) & ~right,
+        "ends_lost": closing & graded & (opening.is_null() | ~read),
         "steps_lost": step & ~whole,
         "flips_lost": step & graded & ~whole,
         "was_right": whole & (before == answer),
