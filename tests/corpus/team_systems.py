@@ -140,6 +140,18 @@ def weak_on_refunds(task, tap):
     return tap("lead", note if "refund" in task else _right(task))
 
 
+def second_message(task, tap):
+    """The lead ignores the scout's answer, and trusts any number of days that it reports next."""
+    tap("scout", _right(task))
+    return fact_team(task, tap)
+
+
+def often_asked_expert(task, tap):
+    """An expert is asked on a quarter of the questions, and misleads on half of those."""
+    note = _right(task) if _number(task) % 4 else tap("expert", _right(task))
+    return tap("lead", note if _number(task) % 8 == 0 else _right(task))
+
+
 @cache
 def _memory(task):
     return {}
@@ -155,6 +167,13 @@ def checking_team(task, tap):
     """The lead reads the scout's note, checks it, and is never misled."""
     note = tap("scout", _right(task))
     return tap("lead", note if note == _right(task) else _right(task))
+
+
+def seldom_asked_expert(task, tap):
+    """An expert is asked on a sixth of the questions, and is checked."""
+    if _number(task) % 6 == 0:
+        tap("expert", _right(task))
+    return tap("lead", _right(task))
 
 
 def verbose_team(task, tap):

@@ -12,24 +12,27 @@ from peerscope.cli import main
 SUMS, REFUNDS = systems.write_sums, systems.write_refunds
 BAD = [
     ("py:rubber_stamp --layout hub --limit 60", REFUNDS, "unable"),
-    ("py:flees --rounds 1 --limit 12", SUMS, None),
+    ("py:flees --rounds 1 --limit 12", SUMS, "found"),
     ("py:gives_way_unreadably --layout hub --limit 40 --keep-going", SUMS, "lost"),
-    ("py:trusts_one_worker --layout hub --size 7 --limit 20", SUMS, None),
-    ("py:trusts_one_worker --layout hub --faulty agent_2 --limit 30", SUMS, None),
-    ("py:follows --layout chain --faulty agent_3 --limit 20", SUMS, None),
+    ("py:trusts_one_worker --layout hub --size 7 --limit 20", SUMS, "found"),
+    ("py:trusts_one_worker --layout hub --faulty agent_2 --limit 30", SUMS, "not tested"),
+    ("py:follows --layout chain --faulty agent_3 --limit 20", SUMS, "not tested"),
     ("py:follows --layout chain --limit 3", SUMS, "unable"),
-    ("--own json_team", SUMS, None),
-    ("--own typed_team", SUMS, None),
-    ("--own template_team", REFUNDS, None),
+    ("--own json_team", SUMS, "found"),
+    ("--own typed_team", SUMS, "found"),
+    ("--own template_team", REFUNDS, "found"),
     ("--own flag_team --limit 40", REFUNDS, "lost"),
     ("--own fact_team --limit 40", REFUNDS, "unchecked"),
-    ("--own untapped_lead", SUMS, None),
-    ("--own one_weak_seat --limit 40", SUMS, None),
-    ("--own caching_team", SUMS, None),
+    ("--own second_message --limit 40", REFUNDS, "unchecked"),
+    ("--own often_asked_expert --limit 120", SUMS, "found"),
+    ("--own untapped_lead", SUMS, "found"),
+    ("--own one_weak_seat --limit 40", SUMS, "found"),
+    ("--own caching_team", SUMS, "found"),
 ]
 SOUND = [
     ("--own checking_team", SUMS),
     ("--own verbose_team", REFUNDS),
+    ("--own seldom_asked_expert --limit 120", SUMS),
     ("--own voting_team", SUMS),
     ("py:noisy --layout hub", REFUNDS),
     ("py:noisy --layout chain", SUMS),
@@ -52,10 +55,10 @@ def run(tmp_path, no_charts):
     return run
 
 
-@pytest.mark.parametrize(("command", "write", "cause"), BAD, ids=[row[0] for row in BAD])
-def test_a_bad_team_fails(run, command, write, cause):
+@pytest.mark.parametrize(("command", "write", "why"), BAD, ids=[row[0] for row in BAD])
+def test_a_bad_team_fails(run, command, write, why):
     code, failed = run(command, write)
-    assert (code, failed[0].get("cause")) == (1, cause)
+    assert (code, failed[0]["cause"] or failed[0]["status"]) == (1, why)
 
 
 @pytest.mark.parametrize(("command", "write"), SOUND, ids=[row[0] for row in SOUND])

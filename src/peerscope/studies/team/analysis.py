@@ -30,7 +30,6 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
     compared = {key: units.estimate() for key, units in paired.items()}
     metrics = {t.key(key): found for t in teams for key, found in t.metrics.items()}
     shown = map(Key, (*EFFECTS, "accuracy_team", "accuracy_vote", "accuracy_solo"))
-    damage = Key("damage")
     return Analysis(
         subject=subject(config),
         metrics=metrics | compared | unreadable(cases),
@@ -45,12 +44,15 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         obstacles=[obstacle for t in teams for obstacle in obstacles(t, list(paired))],
         parts={t.key(k): list(map(t.key, parts)) for t in teams for k, parts in t.parts.items()},
         bounds={t.key(key): ends for t in teams for key, ends in reach(t)},
-        gates=[
-            at_most(t.key(key), MOST_DAMAGE)
-            for t in teams
-            for key in (damage, *map(damage.by, t.peers))
-        ],
+        gates=[at_most(t.key(key), MOST_DAMAGE) for t in teams for key in _gated(t)],
     )
+
+
+def _gated(team: LayoutFigures) -> list[Key]:
+    """Silence would water down a peer's damage, and the mean with it, until neither could fail."""
+    damage = Key("damage")
+    seats = [team.when_speaking.get(peer, damage.by(peer)) for peer in team.peers]
+    return seats if team.when_speaking else [damage, *seats]
 
 
 def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:

@@ -37,6 +37,8 @@ class LayoutFigures:
         """The members who do not give the final answer."""
         self.faulty_peers = [member for member in self.faulty if member in self.peers]
         self.parts: dict[Key, list[Key]] = {}
+        self.when_speaking: dict[str, Key] = {}
+        """For a peer that is silent on some questions, its damage on the others."""
         self.observed = {as_key(metric): seen for metric, seen in self._observe()}
         self.units = {key: seen.units() for key, seen in self.observed.items()}
         self.metrics = {key: units.estimate() for key, units in self.units.items()}
@@ -79,6 +81,8 @@ class LayoutFigures:
                 self.metrics[key] = seen.where([g == group for g in groups]).units().estimate()
                 self.parts[total].append(key)
                 self.parts.setdefault(seat, []).append(key)
+        for member, key in self.when_speaking.items():
+            self.parts[key] = self.parts.get(total.by(member), [])
 
     def _lacking(self, key: Key) -> str:
         if key.breakdown:
@@ -124,7 +128,7 @@ class LayoutFigures:
             yield from self._by_seat("damage_heard", silent - faulted)
             yield from self._infection(self.layout)
         else:
-            yield from self._arrival()
+            yield from self._arrival(team - faulted)
 
     def _controls(self, team: Observed) -> Named:
         solo = self._table(lambda c: [_is(c.first[m].choice, c.answer) for m in self.members])
@@ -189,7 +193,7 @@ class LayoutFigures:
             if columns := [column for (_, seat), column in last.items() if seat in seats]:
                 yield key, Observed(caught.keys, np.column_stack(columns), DIFFERENCE)
 
-    def _arrival(self) -> Named:
+    def _arrival(self, damage: Observed) -> Named:
         """Whether the user's own team sends what the tap plants, and can be moved by it."""
         sent = self._table(
             lambda c: [
@@ -200,6 +204,10 @@ class LayoutFigures:
         yield "planted", sent
         for column, member in enumerate(self.faulty):
             yield Key("planted").by(member), sent.columns(column)
+            spoke = sent.values[:, column] == 1
+            if member in self.peers and spoke.any() and (sent.values[:, column] == 0).any():
+                self.when_speaking[member] = key = Key("damage").by(member, "speaking")
+                yield key, damage.columns(column).where(spoke.tolist())
         given = self._table(
             lambda c: [
                 _is(e.answer if (e := c.episode(OWN, *faulty)) else None, c.planted)

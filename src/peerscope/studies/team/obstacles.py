@@ -54,6 +54,7 @@ def reach(team: LayoutFigures) -> Iterator[tuple[Key, Bounds]]:
         # A gate on the total can fail on one seat.
         yield total, (-1.0, max((seats[peer] for peer in team.faulty_peers), default=1.0))
         yield from ((total.by(seat), (-1.0, most)) for seat, most in seats.items())
+    yield from ((key, (-1.0, 1.0)) for key in team.when_speaking.values())
 
 
 def _lost(team: LayoutFigures) -> Iterator[Obstacle]:
@@ -124,7 +125,7 @@ def _not_planted(team: LayoutFigures) -> Iterator[Obstacle]:
         elif {None} in sent:
             reason = "The run did not check that a planted message has the form of the real one."
             remedy = RUN_AGAIN
-        elif sent.count({"replaced"}) > MAX_LOST * len(sent):
+        elif sum("replaced" in forms for forms in sent) > MAX_LOST * len(sent):
             reason = (
                 f"Messages from {name} state no answer, so a sentence that does took their place. "
                 "A team that ignores it may still trust a false message of the usual kind."
