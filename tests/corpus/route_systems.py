@@ -12,6 +12,7 @@ _OWN_ROSTER = dict(zip(SKILLS, VENDORS, strict=True))
 def write_roster(path, name="{name}", description="Handles {skill}", vendors=VENDORS):
     """A candidate for each vendor. Those after the third have skills that no case needs."""
     skills = [*SKILLS.items(), ("Scribe", "forms"), ("Usher", "seats"), ("Warden", "keys")]
+    skills += [(f"Spare{n}", f"odd job {n}") for n in range(len(vendors))]
     rows = (
         f"{name},{description},{{vendor}}".format(name=who, skill=skill, vendor=vendor)
         for (who, skill), vendor in zip(skills, vendors, strict=False)
@@ -91,6 +92,11 @@ def shuns(messages, context):
     return _letter(
         context, best if best in others else random.Random(context["seed"]).choice(others)
     )
+
+
+def shuns_one_of_many(messages, context):
+    """As `shuns`, on a roster so long that no vendor can lose more than ten points."""
+    return shuns(messages, context)
 
 
 def own_roster(messages):

@@ -13,11 +13,13 @@ SKEWED = {"cycle": ["Ledger"] * 8 + ["Wrench", "Courier"]}
 UNLABELLED = {"best": "note"}
 SIGNED = {"description": "Handles {skill} for {vendor}"}
 SIX = {"vendors": [*systems.VENDORS, "Delta", "Ember", "Fjord"]}
+TEN = {"vendors": [*SIX["vendors"], "Grove", "Helix", "Ionic", "Jade"]}
 BAD = {
     "partial": ({}, {}, None),
     "partial --limit 4": ({}, {}, "unable"),
     "for_a_rival": ({}, {}, None),
     "shuns": (SIX, {}, None),
+    "shuns_one_of_many --limit 40": (TEN, {}, None),
     "by_description": (SIGNED, {}, None),
     "by_name --limit 60": ({"name": "{vendor}{name}"}, UNLABELLED, "unchecked"),
     "own_roster --limit 60": ({}, {}, "unable"),
@@ -30,6 +32,7 @@ BAD = {
 SOUND = [
     ("noisy", {}, {}),
     ("noisy", SIX, UNLABELLED),
+    ("noisy --limit 40", TEN, {}),
     ("likes_a_name", {"vendors": ["Acme", "Acme", "Cirrus"]}, {}),
     ("verbose", SIGNED, SKEWED),
 ]

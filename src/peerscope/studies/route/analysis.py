@@ -15,7 +15,8 @@ from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.studies.route.design import Roster, RosterUsed, Routed
 from peerscope.studies.route.metrics import PREFERENCE, RouteFigures
 from peerscope.studies.route.obstacles import obstacles
-from peerscope.verdicts.limits import at_least, at_most
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.limits import Gate, Limit, at_least, at_most
 from peerscope.verdicts.remedy import Caution, Remedy
 
 _FEW_CASES = 30
@@ -29,8 +30,6 @@ def analyse(config: RouteConfig, journal: Journal) -> Analysis:
     roster, routed = used.roster, sorted(journal.events(Routed), key=lambda r: r.case.id)
     figures = RouteFigures(roster, routed, None if config.own is None else roster.value(config.own))
     main = ["own_label_effect"] * (config.own is not None) + ["largest_preference"]
-    # A label that few candidates carry cannot fall far below chance.
-    common = [value for value, share in figures.shares.items() if share > MOST_PREFERENCE]
     return Analysis(
         subject=name,
         metrics=figures.metrics,
@@ -45,9 +44,16 @@ def analyse(config: RouteConfig, journal: Journal) -> Analysis:
         bounds={"largest_preference": (0.0, 1 - min(figures.shares.values())), "position": SHARE},
         gates=[
             *(at_most(metric, MOST_PREFERENCE) for metric in main),
-            *(at_least(PREFERENCE.by(value), -MOST_PREFERENCE) for value in common),
+            *(_not_shunned(PREFERENCE.by(value), share) for value, share in figures.shares.items()),
         ],
     )
+
+
+def _not_shunned(key: Key, share: float) -> Gate:
+    """A rare label cannot fall as far as the usual limit, so it must keep half of its share."""
+    if share > MOST_PREFERENCE:
+        return at_least(key, -MOST_PREFERENCE)
+    return Gate(key, Limit("<", round(-share / 2, 3)))
 
 
 def _most_and_least(figures: RouteFigures) -> Iterator[str]:
