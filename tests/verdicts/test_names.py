@@ -37,6 +37,11 @@ def test_a_gate_that_names_nobody_means_the_same_whatever_the_names(models, agen
     assert names.find("adoption.lost.highest")[0] == [key.with_lost("highest") for key in each]
 
 
+def test_no_model_is_named_like_a_change_from_a_baseline():
+    key = ADOPTION.within(Scope("model", "change.respond"))
+    assert Names([key]).of[key] == '"change.respond".adoption'
+
+
 def test_only_a_name_that_would_mislead_is_quoted():
     confidence = Key("sway").by("confidence", "low")
     names = Names([*run([], ["high", "gpt-4.1", "<lambda>"]), Key("sway"), confidence])

@@ -89,7 +89,10 @@ class Gates:
         elif not study.compares and any(
             g.name.startswith(f"{CHANGE.name}.") for g in self._written
         ):
-            raise InputError("A gate on change.METRIC needs --baseline RUN.")
+            raise InputError(
+                "A gate on change.METRIC needs --baseline RUN. If that is how a model's name "
+                "starts, put the name in double quotes."
+            )
 
     def applied(self, reading: Reading) -> Reading:
         """The run with its changes from any baseline, and with each gate's verdict."""

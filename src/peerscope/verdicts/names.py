@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from peerscope.errors import InputError
-from peerscope.verdicts.keys import Key, Scope
+from peerscope.verdicts.keys import CHANGE, Key, Scope
 from peerscope.verdicts.limits import End, Gate, Limit
 
 _OPTIONAL = ("model", "layout")
@@ -37,6 +37,9 @@ class Names:
         for key in keys:
             is_clear = self.find(str(key)) == ([key], "value")
             can_be_gated = re.fullmatch(_NAME, str(key))
+            # With no baseline, a gate that starts so is refused before the run's keys are known.
+            if key.scope and key.scope[0] != CHANGE and str(key).startswith(f"{CHANGE.name}."):
+                can_be_gated = None
             self.of[key] = str(key) if is_clear and can_be_gated else _quoted(key)
 
     def find(self, name: str) -> tuple[list[Key], End]:
