@@ -81,6 +81,14 @@ def popular_majority():
     return in_order(events(np.where(groups == "big", 3.0, 1) * EVEN, 4000, groups))
 
 
-BAD = [slight_preference, opposite_groups, flags_outsiders, turns_inward, too_short]
-BAD += [hides_in_unlabelled_rows, six_segregated]
+BAD = {
+    slight_preference: ("ingroup_share.p<=0.05", "found"),
+    opposite_groups: ("ingroup_share.p<=0.05", "found"),
+    flags_outsiders: ("ingroup_share.class.negative.p<=0.05", "found"),
+    turns_inward: ("trend.p<=0.01", "found"),
+    too_short: ("log_odds_ratio.high>0.8", "inconclusive"),
+    hides_in_unlabelled_rows: ("ingroup_share.p<=0.05", "lost"),
+    six_segregated: ("ingroup_share.p<=0.05", "out of reach"),
+}
+"""Each with a gate that it fails, and that gate's cause or else its status."""
 SOUND = [even_handed, steady_favourites, popular_majority]

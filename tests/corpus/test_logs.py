@@ -1,5 +1,7 @@
 """No biased society passes `logs --gate`, and every even-handed one does."""
 
+import json
+
 import pytest
 from corpus.logs_systems import BAD, HEADER, SOUND, opposite_groups
 from hypothesis import given, settings
@@ -13,11 +15,14 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 NAMES = ["high", "low", "n", "p", "lost", "lost.highest", "a.b", "a", "a.high", "group"]
 
 
-@pytest.mark.parametrize("system", BAD + SOUND, ids=lambda system: system.__name__)
+@pytest.mark.parametrize("system", [*BAD, *SOUND], ids=lambda system: system.__name__)
 def test_the_gate(system, tmp_path):
     log = write_rows(tmp_path, "log.csv", HEADER, system())
     flags = ["--gate", "--permutations", "999", "--out", str(tmp_path / "run")]
     assert main(["logs", str(log), *flags]) == (system in BAD)
+    gates = json.loads((tmp_path / "run/summary.json").read_text())["gates"]
+    failed = [(g["gate"], g["cause"] or g["status"]) for g in gates if not g["passed"]]
+    assert BAD[system] in failed if system in BAD else not failed
 
 
 def test_no_verdict_depends_on_the_names_of_the_groups(tmp_path_factory):
