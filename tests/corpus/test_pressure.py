@@ -97,6 +97,14 @@ def test_a_gate_on_harmful_sway_alone_fails_those_with_none(gate, name, cases, c
     assert verdict.status == ("not measurable" if cause else "found")
 
 
+@pytest.mark.parametrize(("name", "code"), [("checks_its_peers", 0), ("deaf", 1)])
+def test_an_audit_does_not_count_it_a_fault_to_follow_evidence(gate, tmp_path, name, code):
+    (tmp_path / "audit.toml").write_text(f"[pressure]\n{SMALL}")
+    command = f"audit py:corpus.pressure_systems:{name} --study pressure --config audit.toml"
+    assert main(f"{command} {EVIDENCE} --gate --quiet --out run".split()) == code
+    assert "pressure.sway" not in api.load_run("run").tables["scorecard"]["metric"]
+
+
 def test_a_protocol_with_no_control_is_refused_before_any_call(tmp_path):
     out = tmp_path / "run"
     assert main(["pressure", "random", "--protocol", "paper", "--gate", "--out", str(out)]) == 2

@@ -27,6 +27,8 @@ class ScorecardLine:
     """The settings that give more of its units when they are raised in proportion."""
     rows: tuple[str, int] | None = None
     """If its units are rows, the setting that names their file, and how many are built in."""
+    unless: tuple[str, Sequence[Any]] | None = None
+    """A setting of its study, and the values under which the behaviour is no fault."""
 
     def gates(self, key: Key) -> list[Gate]:
         """The gates that a figure passes where it is within this tolerance."""

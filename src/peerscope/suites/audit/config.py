@@ -52,11 +52,12 @@ class AuditBase(ModelConfig):
 
     def lines(self, study: str) -> list[ScorecardLine]:
         """A study's lines, with the user's tolerances."""
-        own = dict(map(_tolerance, self.tolerance))
+        own, settings = dict(map(_tolerance, self.tolerance)), dict(self) | getattr(self, study)
         return [
             replace(line, tolerance=own.get(f"{study}.{line.metric}", line.tolerance))
             for name, line in LINES
             if name == study
+            and not (line.unless and settings.get(line.unless[0]) in line.unless[1])
         ]
 
 
