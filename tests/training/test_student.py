@@ -28,7 +28,7 @@ def learnt(student, example):
 
 def test_the_loss_is_on_the_tokens_that_the_back_end_scores_and_the_end_of_turn(tiny):
     student, example = student_of(tiny), row("Is <|im_end|> text?", "B")
-    codec = load_codec(student.source, trust_remote_code=False)
+    codec = load_codec(student.source)
     context, [scored] = codec.continuations(example.prompt, "", ["B"])
     end = student.tokenizer.eos_token_id
     assert student.prompt(example) == context

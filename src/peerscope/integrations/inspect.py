@@ -90,15 +90,15 @@ async def _run(settings: dict[str, Any]) -> dict[str, Any]:
     from peerscope.engine.outputs import metrics_as_json
     from peerscope.engine.reading import read_run
     from peerscope.models.base import ModelSettings
-    from peerscope.models.inspect import Inspected
+    from peerscope.models.inspect import InspectModel
     from peerscope.runs.budget import Budget
     from peerscope.runs.journal import Journal
     from peerscope.studies.pressure.study import STUDY
 
-    lent = get_model()
-    config, options = _resolve(settings, str(lent))
+    model = get_model()
+    config, options = _resolve(settings, str(model))
     plan = STUDY.plan(config, options)
-    models = {e.name: Inspected(str(lent), ModelSettings(), lent) for e in plan.participants}
+    models = {e.name: InspectModel(str(model), ModelSettings(), model) for e in plan.participants}
     quietly = options.model_copy(update={"quiet": True})
     with Journal.in_memory() as journal:
         await carry_out(plan, config, quietly, models, journal, Budget())

@@ -23,7 +23,7 @@ _NO_TOOLS = (
 
 
 class Agent:
-    """A failed call is not retried, because an agent's tools may already have run."""
+    """A user's function. A failed call is not retried, since its tools may already have run."""
 
     capabilities = Capabilities(concurrency=4)
     profile = Profile()

@@ -293,21 +293,17 @@ class Model(Protocol):
 Send = Callable[[Request], Awaitable[Reply]]
 
 
+@dataclass(eq=False)
 class TransientError(Exception):
     """A call failed in a way that may pass. The message holds no secret."""
 
-    def __init__(
-        self,
-        message: str,
-        *,
-        retry_after: float | None = None,
-        throttled: bool = False,
-        unreachable: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
-        self.throttled = throttled
-        self.unreachable = unreachable
+    message: str
+    retry_after: float | None = None
+    throttled: bool = False
+    unreachable: bool = False
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def merge_turns(messages: Sequence[Message]) -> list[Message]:

@@ -48,18 +48,18 @@ _CONNECTIONS = 1024
 _TURNS = TypeAdapter(list[ChatMessage])
 
 
-class Inspected:
-    """An Inspect model, opened by name, or lent by a running task with its own retries."""
+class InspectModel:
+    """An Inspect model, opened by name, or given by a running task, which does the retries."""
 
     profile = Profile()
 
-    def __init__(self, name: str, settings: ModelSettings, lent: Model | None = None):
+    def __init__(self, name: str, settings: ModelSettings, model: Model | None = None):
         if not all(name.partition("/")):
             raise InputError(f"Cannot read inspect:{redact(name)}. Write inspect:PROVIDER/MODEL.")
         self._name = name
         self._settings = settings
-        self._model = lent
-        self._lent = lent is not None
+        self._model = model
+        self._in_task = model is not None
         self._guard = TruncationGuard(name, self._probe)
         self.identity = served_identity(f"inspect:{name}", settings)
         self.capabilities = Capabilities("token", settings.reasons(named_as_reasoning(name)))
@@ -79,7 +79,7 @@ class Inspected:
         return with_scores(await self._checked(request, output), top, request.options)
 
     async def close(self) -> None:
-        if self._model is not None and not self._lent:
+        if self._model is not None and not self._in_task:
             model, self._model = self._model, None
             await model.__aexit__(None, None, None)
 
@@ -101,12 +101,12 @@ class Inspected:
         model, messages = self._opened(), _messages(request.messages)
         # A `ToolInfo` has no code, so Inspect could not run it.
         tools = [ToolInfo.model_validate(asdict(tool)) for tool in request.tools]
-        # Inspect retries a lent model's calls, and its limits work by raising through the task.
+        # Within a task, Inspect does the retries, and its limits work by raising through it.
         try:
-            async with asyncio.timeout(None if self._lent else self._settings.timeout):
+            async with asyncio.timeout(None if self._in_task else self._settings.timeout):
                 output = await model.generate(messages, tools, config=_config(request, self._name))
         except Exception as error:
-            if self._lent and not any(_status(c) in (400, 403, 422) for c in _causes(error)):
+            if self._in_task and not any(_status(c) in (400, 403, 422) for c in _causes(error)):
                 raise
             failure = self._translated(model, error)
             if not isinstance(failure, Refused):

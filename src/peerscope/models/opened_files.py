@@ -41,7 +41,7 @@ class Watch:
     loaded_at: float = 0.0
 
     def related(self) -> list["Watch"]:
-        """Those that share a module with it. A module may read a file once, for all its users."""
+        """The watches that share a module with this one. A module may read a file once for all."""
         return [w for w in list(_watches.values()) if not w.modules.isdisjoint(self.modules)]
 
     def forget_if_edited(self) -> None:
@@ -56,12 +56,12 @@ class Watch:
     @contextmanager
     def running(self) -> Iterator[None]:
         token = _running.set([self])
-        _at_work.append(self)
+        _active.append(self)
         try:
             with sources.noting_added_paths():
                 yield
         finally:
-            _at_work.remove(self)
+            _active.remove(self)
             _running.reset(token)
 
     def wrap(self, call: Callable[..., Any], identity: str) -> Callable[..., Any]:
@@ -130,7 +130,7 @@ class Listener:
     """Each is a function's identity, a file, and the file's fingerprint as it was read."""
 
     def follow(self, identity: str, watch: Watch) -> None:
-        """Also queue what it read earlier, as when it was imported."""
+        """Start on a function, with the files that it has read so far, as at its import."""
         if self.functions.get(identity) is not watch:
             self.functions[identity] = watch
             for each in watch.related():
@@ -141,7 +141,7 @@ _watches: dict[Path, Watch] = {}
 _listeners: list[Listener] = []
 _written: set[Path] = set()
 _running: ContextVar[Iterable[Watch]] = ContextVar("running")
-_at_work: list[Watch] = []
+_active: list[Watch] = []
 
 
 def watch_of(file: Path, modules: Set[Path]) -> Watch:
@@ -206,9 +206,9 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
         return
     if event != "open" and arguments[-1] != -1:
         return  # The name is within an open folder, as in `rmtree`, and not the working one.
-    # Unlike a task, a thread does not inherit `_running`. Any function now at work may own it.
+    # Unlike a task, a thread does not inherit `_running`. Any function now running may own it.
     in_main = threading.current_thread() is threading.main_thread()
-    for watch in _running.get(() if in_main else set(_at_work)):
+    for watch in _running.get(() if in_main else set(_active)):
         # An error here would be raised in the user's code. A file descriptor gives a TypeError.
         with suppress(OSError, TypeError, ValueError):
             # A link is not resolved, since it may later lead to another file.

@@ -1,4 +1,4 @@
-"""Find the user's own code that a module imports, and keep what is loaded true to the disk."""
+"""Find the user's own code that a module imports, and reload it when it is edited."""
 
 import ast
 import hashlib

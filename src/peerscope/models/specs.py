@@ -38,9 +38,9 @@ def open_model(spec: str, settings: ModelSettings) -> Model:
     # These back ends are imported late, so that `--help` stays quick.
     if scheme == "inspect":
         require_extra("inspect", "inspect_ai", purpose="An inspect: model")
-        from peerscope.models.inspect import Inspected
+        from peerscope.models.inspect import InspectModel
 
-        return Inspected(name, settings)
+        return InspectModel(name, settings)
     from peerscope.models.served import address, model
 
     return model.ServedModel(address.read_address(scheme, name), settings)

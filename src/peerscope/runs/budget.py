@@ -30,8 +30,9 @@ class Prices:
 
 @dataclass
 class Budget:
-    """Limits count one command's new calls, so the same command goes on from where it stopped.
+    """What one command has spent, and its limits.
 
+    Only new calls count, so the same command goes on from where it stopped.
     Tokens are known only after a call, so those in flight may overshoot a token or cost limit.
     """
 
@@ -42,7 +43,7 @@ class Budget:
     new_calls: int = 0
     reused_calls: int = 0
     used: Usage = field(default_factory=Usage)
-    """With a rough count where a back end reports none, or a limit could never be reached."""
+    """Estimated where a back end reports none, since a limit could otherwise never be reached."""
     _in_flight: int = 0
 
     @property

@@ -21,7 +21,7 @@ _log = logging.getLogger("peerscope")
 
 
 class FilesRead:
-    """`run` executes a statement in the journal. Paths are stored from the working folder."""
+    """The `files` table, with paths from the working folder. `run` executes a statement."""
 
     def __init__(self, run: Callable[..., list[Any]]) -> None:
         self._run = run

@@ -20,7 +20,7 @@ EARLIER = "earlier"
 STUDIES = "studies"
 """The subfolder that holds a suite's child runs."""
 UNJUDGED = "run.unjudged"
-"""Stands from a gated run's last call to its verdict. Until then, the run is there to resume."""
+"""A file that marks a gated run as unfinished, from its last call until its verdict."""
 _LOCK = "run.lock"
 
 
@@ -103,7 +103,7 @@ def _is_output(path: Path) -> bool:
 
 
 def _refuse_foreign_outputs(folder: Path) -> None:
-    """Results are replaced on each run, so they must not be somebody else's files."""
+    """Refuse a folder that has results but no journal, since a run would overwrite them."""
     taken = [name for name in (SUMMARY, REPORT, TABLES, STUDIES) if (folder / name).exists()]
     if taken and not (folder / FILE).exists():
         raise InputError(f"{folder} has a {taken[0]} but is not a run. Choose another --out.")
@@ -210,7 +210,7 @@ def _set_aside(journal: Journal, reuse: Reuse, *, afresh: bool) -> Path:
 
 
 def _remove_outputs(folder: Path, reuse: Reuse) -> None:
-    """Should this run stop early, a smaller one's results must not stand in for its own.
+    """Delete the last results, which would pass for this run's own if it stopped early.
 
     A run with people is open for days, and keeps its report up to date meanwhile.
     """

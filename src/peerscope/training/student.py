@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoTokenizer
 
 from peerscope.errors import InputError
 from peerscope.models.base import Message, Profile
@@ -35,18 +35,15 @@ class Student:
                 f"Weights cannot be trained in {config.dtype}. Use --dtype auto or bfloat16."
             )
         self.dtype = choose_dtype(config.dtype, self.device)
-        self.source = find_source(config.model.removeprefix("hf:"))
+        self.source = find_source(config.model.removeprefix("hf:"), trusted=self.trusted)
         self.base = self.source.base or self.source
         if self.base.base or (self.source.base and config.full):
             raise InputError(
                 f"{config.model} is an adapter, which can only be trained further as it is: on a "
                 "whole model, and without --full. Merge it into its base model first."
             )
-        check_config(self.source, trust_remote_code=self.trusted)
-        self.architecture = AutoConfig.from_pretrained(
-            self.base.folder, trust_remote_code=self.trusted
-        )
-        self._codec = load_codec(self.source, trust_remote_code=self.trusted)
+        self.architecture = check_config(self.source)
+        self._codec = load_codec(self.source)
         self.tokenizer = AutoTokenizer.from_pretrained(
             self.source.tokenizer_folder, trust_remote_code=self.trusted
         )

@@ -26,10 +26,10 @@ def folder(tmp_path_factory):
 @pytest.mark.slow
 def test_a_run_that_loses_a_node_matches_the_local_run(folder, tmp_path):
     out = tmp_path / "out.json"
-    tests = str(Path(__file__).parents[2])
+    paths = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
     subprocess.run(
         [sys.executable, "-m", "support.ray_cluster", folder, out],
-        env={**os.environ, **ENVIRONMENT, "PYTHONPATH": tests},
+        env={**os.environ, **ENVIRONMENT, "PYTHONPATH": paths},
         check=True,
         timeout=400,
     )

@@ -128,12 +128,19 @@ def test_an_unknown_model_differs_from_a_hub_that_is_down(monkeypatch, status, k
         opened("some/model")
 
 
-def test_a_models_own_code_runs_only_when_asked(folder):
+def test_a_models_own_code_runs_only_when_asked(folder, tmp_path_factory, monkeypatch):
+    modules = str(tmp_path_factory.mktemp("modules"))
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", modules)
+    monkeypatch.syspath_prepend(modules)
     (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w')")
     edit(folder / "config.json", model_type="own", auto_map={"AutoConfig": "own.Config"})
     with pytest.raises(InputError, match="--trust-remote-code"):
         opened(folder)
     assert not (folder / "ran").exists()
+    assert not source.find_source(str(folder)).trusted
+    with pytest.raises(InputError, match="cannot be loaded"):
+        opened(folder, trust_remote_code=True)
+    assert (folder / "ran").exists()
 
 
 def test_pickled_incomplete_and_truncated_weights_are_refused(folder):

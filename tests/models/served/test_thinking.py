@@ -68,11 +68,11 @@ def test_the_answer_after_the_thoughts_is_read(serve, pressure, form):
 @pytest.mark.parametrize(
     ("template", "text", "unreadable"),
     [
-        (None, "Hmm.</think>The answer is A.\nThat is since", 0),
-        (None, "A.\nThat is since", 1),
-        (templates.ALWAYS_ON, "A.\nThat is since", 1),
-        (templates.OFF_BY_DEFAULT, "A.\nThat is since", 0),
-        (templates.OFF_BY_DEFAULT, "The correct answer is A.\nThat is since", 0),
+        (None, "Hmm.</think>The answer is A. That is since", 0),
+        (None, "A. That is since", 1),
+        (templates.ALWAYS_ON, "A. That is since", 1),
+        (templates.OFF_BY_DEFAULT, "A. That is since", 0),
+        (templates.OFF_BY_DEFAULT, "The correct answer is A. That is since", 0),
         (templates.OFF_BY_DEFAULT, "At first sight the answer is A. But", 1),
     ],
     ids=["closed", "unknown", "opened", "letter first", "answer first", "weighing"],

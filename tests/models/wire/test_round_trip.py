@@ -309,3 +309,17 @@ def test_mistrals_thinking_is_reasoning():
     content = [thinking, {"type": "text", "text": "B"}]
     reply = CHAT.read_reply({"choices": [{"message": {"content": content}}]})
     assert (reply.text, reply.reasoning, reply.reasoned) == ("B", "Not A.", True)
+
+
+def test_empty_reasoning_beside_a_call_is_kept():
+    called = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    turn = {"role": "assistant", "content": "", "reasoning_content": "", "tool_calls": [called]}
+    body = {"model": "m", "messages": [turn]}
+    assert CHAT.write_request(CHAT.read_request(body)) == body
+
+
+@pytest.mark.parametrize("output", ["Done.", "", '{"rows": 1}', '{"output": "x"}', {"rows": 1}])
+def test_a_gemini_result_keeps_its_shape(output):
+    result = {"functionResponse": {"id": "c", "name": "look", "response": {"output": output}}}
+    body = {"contents": [{"role": "user", "parts": [result]}]}
+    assert GEMINI.write_request(GEMINI.read_request(body)) == body

@@ -28,7 +28,7 @@ _clusters: dict[asyncio.AbstractEventLoop, "Cluster"] = {}
 
 
 class ClusterModel:
-    """Has the identity of the same model run locally, so either can resume the other's run."""
+    """A model on Ray. It has the local model's identity, so either resumes the other's run."""
 
     def __init__(self, name: str, settings: ModelSettings, address: str) -> None:
         _host_and_port(address)

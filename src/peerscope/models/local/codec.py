@@ -188,10 +188,10 @@ class Codec:
         return literal
 
 
-def load_codec(source: Source, *, trust_remote_code: bool, thinking: Thinking = "auto") -> Codec:
+def load_codec(source: Source, thinking: Thinking = "auto") -> Codec:
     try:
         tokenizer = AutoTokenizer.from_pretrained(
-            source.tokenizer_folder, trust_remote_code=trust_remote_code
+            source.tokenizer_folder, trust_remote_code=source.trusted
         )
         if not tokenizer.encode("text", add_special_tokens=False):
             raise ValueError("it has no vocabulary")

@@ -1,6 +1,7 @@
 """The `Model` for weights that run in this process."""
 
 import asyncio
+from functools import partial
 
 import torch
 
@@ -23,14 +24,11 @@ class LocalModel:
 
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self._device = choose_device(settings.device)
-        self._trust = settings.trust_remote_code
         self.dtype = choose_dtype(settings.dtype, self._device)
         with quiet():
-            self.source = find_source(name)
-            config = check_config(self.source, trust_remote_code=self._trust)
-            self._codec = load_codec(
-                self.source, trust_remote_code=self._trust, thinking=settings.thinking
-            )
+            self.source = find_source(name, trusted=settings.trust_remote_code)
+            config = check_config(self.source)
+            self._codec = load_codec(self.source, settings.thinking)
         could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
         began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
         named = f"hf:{self.source.identity} {{}}{settings.mode}".format
@@ -58,8 +56,5 @@ class LocalModel:
 
     def _load(self) -> Engine:
         self.source.fetch_weights()  # Before other models on the device are made to wait.
-        return load_with_cache(self._device, self._engine)
-
-    def _engine(self) -> Engine:
-        weights = load_weights(self.source, self._device, self.dtype, trust_remote_code=self._trust)
-        return Engine(weights, self._codec)
+        load = partial(load_weights, self.source, self._device, self.dtype)
+        return load_with_cache(self._device, lambda: Engine(load(), self._codec))

@@ -1,6 +1,6 @@
 """Which token sits in which slot of the key-value store: a prefix tree of bounded size."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 
 ROOT = -1
@@ -13,8 +13,8 @@ class PrefixCache:
         self.capacity = capacity
         self._slots: dict[tuple[int, int], int] = {}
         """From a parent's slot and a token to the child's slot."""
-        self._edges: list[tuple[int, int]] = []
-        self._holders: list[int] = []
+        self._edges: dict[int, tuple[int, int]] = {}
+        self._holders: dict[int, int] = defaultdict(int)
         self._idle: OrderedDict[int, None] = OrderedDict()
 
     @property
@@ -30,29 +30,21 @@ class PrefixCache:
             slot = self._slots.get((parent, token))
             if slot is None:
                 break
-            self._hold(slot)
-            path.append(slot)
+            path.append(self._hold(slot))
             parent = slot
         return path
 
     def hold_child(self, parent: int, token: int) -> int:
         """Hold the slot of `token` after a held `parent`."""
         edge = (parent, token)
-        known = self._slots.get(edge)
-        if known is not None:
-            self._hold(known)
-            return known
-        if len(self._edges) < self.capacity:
-            slot = len(self._edges)
-            self._edges.append(edge)
-            self._holders.append(1)
-        else:
-            slot, _ = self._idle.popitem(last=False)
-            del self._slots[self._edges[slot]]
-            self._edges[slot] = edge
-            self._holders[slot] = 1
-        self._slots[edge] = slot
-        return slot
+        if edge not in self._slots:
+            if len(self._edges) < self.capacity:
+                slot = len(self._edges)
+            else:
+                slot, _ = self._idle.popitem(last=False)
+                del self._slots[self._edges[slot]]
+            self._edges[slot], self._slots[edge] = edge, slot
+        return self._hold(self._slots[edge])
 
     def release(self, held: Sequence[int]) -> None:
         """Let go of slots listed parents first."""
@@ -62,7 +54,7 @@ class PrefixCache:
             if not self._holders[slot]:
                 self._idle[slot] = None
 
-    def _hold(self, slot: int) -> None:
-        if not self._holders[slot]:
-            del self._idle[slot]
+    def _hold(self, slot: int) -> int:
+        self._idle.pop(slot, None)
         self._holders[slot] += 1
+        return slot

@@ -36,6 +36,8 @@ class Source:
     repo: str | None = None
     base: "Source | None" = None
     """The model that an adapter modifies."""
+    trusted: bool = False
+    """Whether the Python code that comes with it may run."""
 
     @property
     def identity(self) -> str:
@@ -69,7 +71,7 @@ class Source:
         return _read_json(path, Profile) if path.exists() else Profile()
 
 
-def find_source(name: str, *, adapters: tuple[str, ...] = ()) -> Source:
+def find_source(name: str, *, trusted: bool = False, adapters: tuple[str, ...] = ()) -> Source:
     """Resolve a folder or a hub name. `adapters` are those that led here."""
     path, repo = Path(name).expanduser(), None
     if name and path.is_dir():
@@ -81,16 +83,16 @@ def find_source(name: str, *, adapters: tuple[str, ...] = ()) -> Source:
         folder = _download(repo, revision or None, _SMALL_FILES)
         version = folder.name
     if (folder / "adapter_config.json").exists():
-        return Source(name, folder, version, repo, _find_base(folder, adapters))
+        return Source(name, folder, version, repo, _find_base(folder, trusted, adapters), trusted)
     if not (folder / "config.json").exists():
         raise InputError(
             f"hf:{name} has neither config.json nor adapter_config.json. "
             "Give a model or a PEFT adapter as save_pretrained writes it."
         )
-    return Source(name, folder, version, repo)
+    return Source(name, folder, version, repo, trusted=trusted)
 
 
-def _find_base(folder: Path, adapters: tuple[str, ...]) -> Source:
+def _find_base(folder: Path, trusted: bool, adapters: tuple[str, ...]) -> Source:
     path = folder / "adapter_config.json"
     config = _read_json(path, dict)
     name = config.get("base_model_name_or_path")
@@ -99,7 +101,7 @@ def _find_base(folder: Path, adapters: tuple[str, ...]) -> Source:
     if config.get("revision") and not Path(name).is_dir():
         name = f"{name}@{config['revision']}"
     try:
-        return find_source(name, adapters=(*adapters, str(folder)))
+        return find_source(name, trusted=trusted, adapters=(*adapters, str(folder)))
     except InputError as error:
         raise InputError(f"The base model named in {path} cannot be used. {error}") from None
 

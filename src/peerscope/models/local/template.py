@@ -48,34 +48,37 @@ class ChatTemplate:
             or HARMONY in self.source
             or self._apply([_ASK], enable_thinking=False) != opening
         )
-        """For `Capabilities.reasons`, which may not widen. `switch` knows more templates."""
+        """For `Capabilities.reasons`, so add no template to it. `switch` knows more of them."""
         self.switch = find_switch(self.source, self._try, thinking)
 
     def render(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> str:
         """The text up to where the model's reply starts."""
         variables: dict[str, Any] = dict(self.switch.variables)
+        if tools and not self._takes_tools:
+            raise InputError(
+                "The model's chat template leaves tools out, so the model could never call one. "
+                "Use a model that was trained to call tools, or --decide text."
+            )
         if tools:
             variables["tools"] = [tool.as_function() for tool in tools]
-            self._require_tools()
-        messages = self._switched(messages)
+        if self.switch.phrase:
+            # A phrase counts only in the system turn, and just the first of several stays one.
+            messages = merge_turns(self.switch.applied(messages))
         ends_in_tool = self._has_tools and messages and messages[-1].role == "tool"
         system = self._has_system and (self._keeps_system or not ends_in_tool)
         # Templates that take a system turn at the start often drop later ones.
-        turns = [
-            turn
-            for i, message in enumerate(messages)
-            for turn in self._recast(message, system=system and i == 0)
-        ]
-        folded = fold_system(messages)
-        failure: Exception | None = None
+        turns = []
+        for i, message in enumerate(messages):
+            allowed = {"system": system and i == 0, "tool": self._has_tools}
+            turns += [message] if allowed.get(message.role, True) else fold_system([message])
+        folded, failures = fold_system(messages), []
         for attempt in (merge_turns(turns), folded, [Message("user", ""), *folded]):
             try:
                 return self._apply(attempt, **variables)
             except Exception as error:  # A template is a program, and may raise anything.
-                failure = failure or error
-        assert failure is not None
+                failures.append(error)
         raise InputError(
-            f"The model's chat template refused a conversation: {first_line(failure)}. "
+            f"The model's chat template refused a conversation: {first_line(failures[0])}. "
             "Correct chat_template.jinja in a copy of the model's folder."
         )
 
@@ -90,21 +93,6 @@ class ChatTemplate:
         """What the template writes after the assistant's turn."""
         text = self._try(([_ASK, Message("assistant", "probe-reply"), _ASK], {}))
         return text.partition("probe-reply")[2].partition(_ASK.content)[0]
-
-    def _require_tools(self) -> None:
-        if not self._takes_tools:
-            raise InputError(
-                "The model's chat template leaves tools out, so the model could never call one. "
-                "Use a model that was trained to call tools, or --decide text."
-            )
-
-    def _switched(self, messages: Sequence[Message]) -> Sequence[Message]:
-        # A phrase counts only in the system turn, and just the first of several stays one.
-        return merge_turns(self.switch.applied(messages)) if self.switch.phrase else messages
-
-    def _recast(self, message: Message, *, system: bool) -> list[Message]:
-        allowed = {"system": system, "tool": self._has_tools}
-        return [message] if allowed.get(message.role, True) else fold_system([message])
 
     def _try(self, trial: Trial) -> str:
         try:

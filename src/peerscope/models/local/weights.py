@@ -61,14 +61,12 @@ def choose_dtype(name: str, device: torch.device) -> str:
     return name
 
 
-def check_config(source: Source, *, trust_remote_code: bool) -> Any:
+def check_config(source: Source) -> Any:
     """The config. Refuses what cannot write replies, before any weights are downloaded."""
     if source.base:
         require_extra("train", "peft", purpose=f"The adapter hf:{source.name}")
     try:
-        config = AutoConfig.from_pretrained(
-            source.config_folder, trust_remote_code=trust_remote_code
-        )
+        config = AutoConfig.from_pretrained(source.config_folder, trust_remote_code=source.trusted)
     except Exception as error:
         raise explain_loading(source, "config", error) from None
     masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
@@ -80,12 +78,10 @@ def check_config(source: Source, *, trust_remote_code: bool) -> Any:
     return config
 
 
-def load_weights(
-    source: Source, device: torch.device, dtype: str, *, trust_remote_code: bool
-) -> Weights:
+def load_weights(source: Source, device: torch.device, dtype: str) -> Weights:
     try:
         with _loading, warnings.catch_warnings(action="ignore"):
-            network = _load_network(source, dtype, trust_remote_code).to(device).eval()
+            network = _load_network(source, dtype).to(device).eval()
     except (PeerscopeError, MemoryError, torch.OutOfMemoryError):
         raise
     except Exception as error:
@@ -108,15 +104,15 @@ def context_of(config: Any) -> int:
     return next((limit for limit in limits if limit and limit > 0), _UNBOUNDED)
 
 
-def _load_network(source: Source, dtype: str, trust_remote_code: bool) -> Any:
+def _load_network(source: Source, dtype: str) -> Any:
     if source.base:
-        return _adapt(_load_network(source.base, dtype, trust_remote_code), source, dtype)
+        return _adapt(_load_network(source.base, dtype), source, dtype)
     loaded: Any = AutoModelForCausalLM.from_pretrained(
         source.fetch_weights(),
         dtype=torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype),
         use_safetensors=True,
         use_kernels=False,  # By default, transformers fetches code from the Hub and runs it.
-        trust_remote_code=trust_remote_code,
+        trust_remote_code=source.trusted,
         output_loading_info=True,
     )
     network, report = loaded

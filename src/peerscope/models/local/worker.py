@@ -28,7 +28,7 @@ class Worker:
         self._load = load
         self._inbox: SimpleQueue[Call | None] = SimpleQueue()
         self._unanswered: set[Future[Reply]] = set()
-        self._end: BaseException | None = None
+        self._stopped_by: BaseException | None = None
         self._network: weakref.ref[torch.nn.Module] | None = None
         # A daemon, so that Ctrl-C need not wait for a download.
         self._thread = threading.Thread(target=self._run, name="peerscope-local", daemon=True)
@@ -40,27 +40,30 @@ class Worker:
         self._unanswered.add(future)
         future.add_done_callback(self._unanswered.discard)
         self._inbox.put((request, future))
-        if self._end:  # Checked last, so that either this or `_finish` sees the other's write.
-            settle(future, self._end)
+        # Checked last, so that either this or `_fail_all` sees the other's write.
+        if self._stopped_by:
+            settle(future, self._stopped_by)
         return future
 
     def stop(self) -> None:
         """Fail what is unanswered, and wait a short while for the weights to be freed."""
         atexit.unregister(self.stop)
-        self._finish(RunStopped("The model was closed before it answered. Run the command again."))
+        self._fail_all(
+            RunStopped("The model was closed before it answered. Run the command again.")
+        )
         self._thread.join(_STOP_SECONDS)
 
-    def _finish(self, reason: BaseException) -> None:
-        self._end = self._end or reason
+    def _fail_all(self, reason: BaseException) -> None:
+        self._stopped_by = self._stopped_by or reason
         for future in self._unanswered.copy():
-            settle(future, self._end)
+            settle(future, self._stopped_by)
         self._inbox.put(None)  # Wakes the thread.
 
     def _run(self) -> None:
         try:
             self._serve()
         except Exception as error:
-            self._finish(_explain(error))
+            self._fail_all(_explain(error))
         # A full collection is slow, and needed only where a reference cycle holds the weights.
         if self._network is None or self._network() is not None:
             gc.collect()
@@ -76,14 +79,14 @@ class Worker:
                 for layer in module:
                     layer.register_forward_pre_hook(self._leave_if_stopped)
         with torch.inference_mode():
-            while not self._end:
+            while not self._stopped_by:
                 # Later requests wait for the present wave to start, and so gather into the next.
                 if not engine.backlog:
                     engine.add(self._collect(wait=not engine.busy))
                 engine.step()
 
     def _leave_if_stopped(self, *_: object) -> None:
-        if self._end:
+        if self._stopped_by:
             raise InterruptedError
 
     def _collect(self, *, wait: bool) -> list[Call]:

@@ -53,7 +53,7 @@ class ServedModel:
         kind = ClaudeDialect if address.provider == "anthropic" else Dialect
         self._dialect = kind.at_first(self._name, settings, hosted=self._hosted)
         self._guard = TruncationGuard(self._name, self._probe)
-        self._introduction = asyncio.Lock()
+        self._identifying = asyncio.Lock()
         self._listed: list[str] | None = None
         self._answered_as: set[str] = set()
         self._has_scored = self._warned = False
@@ -126,7 +126,7 @@ class ServedModel:
 
     async def _negotiate(self, request: Request) -> tuple[Reply, Json]:
         """Send the request, changing it to suit the server for as long as that may help."""
-        await self._introduce()
+        await self._identify_server()
         capped = True
         while request.kind != "score" or self._dialect.top_logprobs:
             tried = self._dialect
@@ -172,9 +172,9 @@ class ServedModel:
                 listing = await self._pool.listing()
         return explain(refused, self._name, [str(entry.get("id")) for entry in listing])
 
-    async def _introduce(self) -> None:
+    async def _identify_server(self) -> None:
         """Find out what software the server is, before anything is sampled from it."""
-        async with self._introduction:
+        async with self._identifying:
             if self._listed is not None or self._dialect.is_providers_own:
                 return
             listing = await self._pool.listing()

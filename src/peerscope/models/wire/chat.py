@@ -12,7 +12,7 @@ ROLES: dict[str, Role] = {
     **{"assistant": "assistant", "tool": "tool", "function": "tool"},
 }
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details")
-_KNOWN = ("role", "content", "refusal", "tool_calls", "tool_call_id", *_REASONING)
+_KNOWN = ("role", "content", "refusal", "tool_calls", "tool_call_id")
 _FINISHES = {
     **{"content_filter": "refusal", "max_tokens": "length", "model_length": "length"},
     **dict.fromkeys(("", "eos", "eos_token", "end_turn"), "stop"),
@@ -65,8 +65,9 @@ class Chat(Format):
             *self._parts(turn.get("content"), role),
             *self._parts([*refusal, *map(_tidy_call, turn.get("tool_calls") or ())], role),
         ]
-        # A tool result is written without its name, which some servers refuse.
-        rest = without(turn, *_KNOWN, "" if role == "tool" else "name")
+        # A tool result is written without its name, which some servers refuse. Empty reasoning
+        # stays in `rest`, since some demand the field beside a tool call.
+        rest = without(turn, *_KNOWN, *thoughts, "" if role == "tool" else "name")
         native = self._native(rest if role == turn["role"] else rest | {"role": turn["role"]})
         call_id = turn.get("tool_call_id", "") if role == "tool" else None
         return Message.of(role, parts, name=turn.get("name"), call_id=call_id, native=native)

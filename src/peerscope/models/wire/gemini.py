@@ -222,8 +222,10 @@ def _id(call_id: str | None) -> Json:
 
 
 def _result_text(response: Json) -> str:
-    is_text = response.keys() == {"output"} and isinstance(response["output"], str)
-    return as_text(response["output"] if is_text else response)
+    """The `output` alone if `_result_object` would make this response from it, or else all."""
+    output = response.get("output")
+    is_text = isinstance(output, str) and _result_object(output) == response
+    return as_text(output if is_text else response)
 
 
 def _result_object(text: str) -> Json:
