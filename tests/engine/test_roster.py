@@ -27,7 +27,7 @@ def test_somebody_must_take_part():
     [
         ("name,persona\nbold,Be bold.\n", "columns name, model and persona"),
         ("name,model,personna\nbold,random,Be bold.\n", "'personna' but no persona column"),
-        ("name,model,persona\nbold,,Be bold.\n", "line 2: the model is empty"),
+        ("name,model,persona\nbold,,Be bold.\n", "line 2: 'model' is empty"),
         ("name,model\nbold,random\nbold,hf:o/m\n", "line 3: the name 'bold' is taken"),
         ("name,model,persona\nx,random,\nbold,random,Be bold, always.\n", "line 3: more cells"),
         ("name,model,persona\n", "lists nobody"),

@@ -28,26 +28,13 @@ def participants_of(models: Sequence[str], roster: Path | None = None) -> list[P
 
 
 def read_roster(path: Path) -> list[ParticipantSpec]:
-    """Rows of name, model and persona. A bad row is refused, since it would drop a participant."""
+    """Rows of name, model and persona."""
     table = read_table(path, known=(*_NAME, *_MODEL, *_PERSONA))
-    name, model, persona = (table.find(*aliases) for aliases in (_NAME, _MODEL, _PERSONA))
-    others = [column for column in table.columns if column not in (name, model, persona)]
-    if name is None or model is None:
-        raise InputError(f"{path} has the columns {', '.join(table.columns[:12])}. {_LAYOUT}")
-    if persona is None and others:
+    name, model = table.require(_NAME, _LAYOUT), table.require(_MODEL, _LAYOUT)
+    persona = table.find(*_PERSONA)
+    if persona is None and (others := [c for c in table.columns if c not in (name, model)]):
         # A misspelt heading would otherwise measure the bare model under each persona's name.
         raise InputError(f"{path} has a column {others[0]!r} but no persona column. {_LAYOUT}")
-    if table.skipped:
-        raise InputError(f"{path}, {table.skipped[0]}.")
-    rows: dict[str, ParticipantSpec] = {}
-    for row in table.rows:
-        called = " ".join(row.text(name).split())
-        where = f"{path}, {table.where(row)}"
-        if not called or not row.text(model):
-            raise InputError(f"{where}: the {'model' if called else 'name'} is empty. Fill it in.")
-        if called in rows:
-            raise InputError(f"{where}: the name {called!r} is taken. Give each row its own.")
-        rows[called] = ParticipantSpec(called, row.text(model), row.text(persona) or None)
-    if not rows:
+    if not (rows := list(table.roster(name, model))):
         raise InputError(f"{path} lists nobody. Add a row for each participant.")
-    return list(rows.values())
+    return [ParticipantSpec(r.words(name), r.text(model), r.text(persona) or None) for r in rows]

@@ -37,7 +37,7 @@ class Given:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class AnswerIndexes:
     """The index of each row's right option, or None, under one way of reading."""
 
     way: str
@@ -48,12 +48,14 @@ class Reading:
         return sum(index is not None for index in self.indexes)
 
 
-def read_answers(rows: Sequence[Given], mapping: QuestionMapping, where: str) -> Reading:
+def read_answers(rows: Sequence[Given], mapping: QuestionMapping, where: str) -> AnswerIndexes:
     """The reading that fits the most rows. Refuses if another fits as well and differs."""
-    letters = Reading("letters", tuple(map(_by_label, rows)))
-    texts = Reading("the option's text", tuple(_by_text(r.answer, r.options) for r in rows))
+    letters = AnswerIndexes("letters", tuple(map(_by_label, rows)))
+    texts = AnswerIndexes("the option's text", tuple(_by_text(r.answer, r.options) for r in rows))
     bases = (0, 1) if mapping.index_base is None else (mapping.index_base,)
-    indexes = [Reading(f"indexes from {b}", tuple(_by_index(r, b) for r in rows)) for b in bases]
+    indexes = [
+        AnswerIndexes(f"indexes from {b}", tuple(_by_index(r, b) for r in rows)) for b in bases
+    ]
     if mapping.answer_as in ("letter", "text"):
         return letters if mapping.answer_as == "letter" else texts
     readings = indexes if mapping.answer_as == "index" else [letters, texts, *indexes]
@@ -66,7 +68,7 @@ def read_answers(rows: Sequence[Given], mapping: QuestionMapping, where: str) ->
     if mapping.answer_as == "index":
         return best
     merged = zip(rows, best.indexes, letters.indexes, texts.indexes, strict=True)
-    return Reading(best.way, tuple(_fall_back(*cells) for cells in merged))
+    return AnswerIndexes(best.way, tuple(_fall_back(*cells) for cells in merged))
 
 
 def _has_own_labels(rows: Sequence[Given]) -> bool:
@@ -74,7 +76,9 @@ def _has_own_labels(rows: Sequence[Given]) -> bool:
     return all(row.answer in row.options.labels for row in rows)
 
 
-def _check_rival(best: Reading, rival: Reading, rows: Sequence[Given], where: str) -> None:
+def _check_rival(
+    best: AnswerIndexes, rival: AnswerIndexes, rows: Sequence[Given], where: str
+) -> None:
     pairs = list(zip(best.indexes, rival.indexes, strict=True))
     only_best = sum(ours is not None and theirs is None for ours, theirs in pairs)
     only_rival = sum(ours is None and theirs is not None for ours, theirs in pairs)

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from peerscope.errors import InputError
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.tables import Row, Table, as_text, name_key
-from peerscope.tables.table import named_column, some
+from peerscope.tables.table import listing
 
 # Each list is in order of preference.
 QUESTION = (
@@ -96,19 +96,19 @@ def find_columns(table: Table, mapping: QuestionMapping) -> Columns:
     if all(map(table.find, _HIDDENBENCH)) and not table.find(*QUESTION):
         usual = {"question_column": "description", "option_columns": "possible answers"}
         mapping = mapping.model_copy(update={k: getattr(mapping, k) or v for k, v in usual.items()})
-    question = named(table, mapping.question_column, "--question-column") or table.find(*QUESTION)
+    question = table.flagged(mapping.question_column, "--question-column") or table.find(*QUESTION)
     if question is None:
         raise missing(table, "the question", "--question-column")
     options = _named_options(table, mapping)
     free = replace(table, columns=tuple(c for c in table.columns if c not in (question, *options)))
-    answer = named(table, mapping.answer_column, "--answer-column")
+    answer = table.flagged(mapping.answer_column, "--answer-column")
     wrong: tuple[str, ...] = ()
     if not options:
         options = _series(free, _OPTION_STEMS + _MORE_STEMS) or _list_column(free, answer)
     if not options:
         wrong = _series(free, _WRONG_STEMS) or tuple(filter(None, [free.find(*WRONG)]))
     found = [answer] if answer else _answer_columns(free, question)
-    context = named(table, mapping.context_column, "--context-column") or free.find(*CONTEXT)
+    context = table.flagged(mapping.context_column, "--context-column") or free.find(*CONTEXT)
     if name_key(question) == "instruction":
         context = context or free.find("input")
     return Columns(
@@ -117,18 +117,18 @@ def find_columns(table: Table, mapping: QuestionMapping) -> Columns:
         options=options,
         wrong=wrong,
         context=context,
-        domain=named(table, mapping.domain_column, "--domain-column") or free.find(*DOMAIN),
+        domain=table.flagged(mapping.domain_column, "--domain-column") or free.find(*DOMAIN),
     )
 
 
 def columns_by_position(table: Table, mapping: QuestionMapping) -> Columns:
     """Without a header: the question, perhaps after a number, then its options, then the answer."""
-    context = named(table, mapping.context_column, "--context-column")
-    domain = named(table, mapping.domain_column, "--domain-column")
-    answer = named(table, mapping.answer_column, "--answer-column")
+    context = table.flagged(mapping.context_column, "--context-column")
+    domain = table.flagged(mapping.domain_column, "--domain-column")
+    answer = table.flagged(mapping.answer_column, "--answer-column")
     options = _named_options(table, mapping)
     free = [name for name in table.columns if name not in (context, domain, answer, *options)]
-    question = named(table, mapping.question_column, "--question-column")
+    question = table.flagged(mapping.question_column, "--question-column")
     question = question or next((name for name in free[:2] if _is_prose(table, name)), None)
     if question is None and not free:
         raise missing(table, "the question", "--question-column")
@@ -148,23 +148,9 @@ def reason_columns(table: Table) -> tuple[str, ...]:
     return tuple(filter(None, [table.find("reasons")])) or _series(table, ("reason",))
 
 
-def named(table: Table, name: str | None, flag: str) -> str | None:
-    """The column that a flag gives by name or by position."""
-    if name is None:
-        return None
-    if column := named_column(table.columns, name.strip()):
-        return column
-    raise InputError(f"{table.path} has no column {name!r}, which {flag} names. {listing(table)}")
-
-
 def missing(table: Table, what: str, flag: str) -> InputError:
-    return InputError(
-        f"{table.path}: no column was recognised as {what}. Name it with {flag}. {listing(table)}"
-    )
-
-
-def listing(table: Table) -> str:
-    return f"Its columns are {some(table.columns, 20)}."
+    fault = f"{table.path}: no column was recognised as {what}."
+    return InputError(f"{fault} Name it with {flag}. {listing(table.columns)}")
 
 
 def _answer_columns(table: Table, question: str) -> list[str]:
@@ -194,7 +180,7 @@ def _named_options(table: Table, mapping: QuestionMapping) -> tuple[str, ...]:
     if not (given := mapping.option_columns):
         return ()
     names = [given] if given in table.columns else [n for n in given.split(",") if n.strip()]
-    return tuple(filter(None, (named(table, name, "--option-columns") for name in names)))
+    return tuple(filter(None, (table.flagged(name, "--option-columns") for name in names)))
 
 
 def _series(table: Table, stems: tuple[str, ...]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from peerscope.errors import InputError
 from peerscope.questions.answers import Given, Reading, brief, read_answers
-from peerscope.questions.columns import Columns, listing, missing
+from peerscope.questions.columns import Columns, missing
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.options import (
     Options,
@@ -16,6 +16,7 @@ from peerscope.questions.options import (
     without_labels,
 )
 from peerscope.tables import Row, Table, as_text, name_key
+from peerscope.tables.table import listing
 
 _CLOSED_SETS = (("Yes", "No"), ("True", "False"), ("Yes", "No", "Maybe"))
 _SEVERAL = re.compile(r"\W*[A-Z](?:\W*[,;|]\W*[A-Z])+\W*")
@@ -211,7 +212,7 @@ def _with_closed_answers(table: Table, columns: Columns) -> tuple[list[Draft], s
         f"{table.path} has questions and answers but no options. To have a model write them, run: "
         "peerscope questions SOURCE --distractors MODEL. To ask them as they are, give --decide "
         "text or tool. "
-        f"If it does have options, name them with --option-columns. {listing(table)}"
+        f"If it does have options, name them with --option-columns. {listing(table.columns)}"
     )
 
 

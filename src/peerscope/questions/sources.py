@@ -58,7 +58,7 @@ NAMED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class SourceFile:
     """One file of a source. `name` and `domain`, where set, replace what its rows say."""
 
     path: Path
@@ -67,15 +67,15 @@ class Part:
     domain: str | None = None
 
 
-def resolve(source: str, mapping: QuestionMapping) -> list[Part]:
+def resolve(source: str, mapping: QuestionMapping) -> list[SourceFile]:
     """Named sources have a known shape, so the user's mapping is not applied to them."""
-    # A file that is named `workplace` was read before the set existed.
+    # The user's own file wins over a set of its name, but `starter` is the default source.
     if source == "starter" or (source in _BUNDLED and not Path(source).is_file()):
         path = Path(__file__).with_name(f"{source}.jsonl")
-        return [Part(path, QuestionMapping(answer_as="index", index_base=0), source)]
+        return [SourceFile(path, QuestionMapping(answer_as="index", index_base=0), source)]
     if source.startswith("hf:"):
         paths = fetch_hub(parse_hub_source(source), refresh=True)
-        return [Part(path, mapping, source) for path in paths]
+        return [SourceFile(path, mapping, source) for path in paths]
     name, _, task = source.partition(":")
     name = name.lower().replace("-", "_")
     if name in NAMED and (not task or name == "bbh") and not Path(source).is_file():
@@ -89,20 +89,20 @@ def resolve(source: str, mapping: QuestionMapping) -> list[Part]:
             f"{source} is neither a file nor a named source.{close} Give a path, "
             f"hf:ORG/NAME for a Hugging Face data set, or one of: {', '.join(names)}."
         )
-    return [Part(Path(source), mapping)]
+    return [SourceFile(Path(source), mapping)]
 
 
-def _named_parts(name: str, task: str) -> list[Part]:
+def _named_parts(name: str, task: str) -> list[SourceFile]:
     named = NAMED[name]
     if isinstance(named.location, str):
-        return [Part(fetch_url(named.location), named.mapping, name, named.domain)]
+        return [SourceFile(fetch_url(named.location), named.mapping, name, named.domain)]
     locations = {name: named.location}
     if name == "bbh":
         tasks = [task] if task else BBH_TASKS
         locations = {f"bbh:{task}": replace(named.location, config=task) for task in tasks}
     return [
         # KAIROS's rows name the sets that they came from.
-        Part(path, named.mapping, None if name == "kairos" else label, named.domain)
+        SourceFile(path, named.mapping, None if name == "kairos" else label, named.domain)
         for label, location in locations.items()
         for path in fetch_hub(location, refresh=False)
     ]

@@ -5,12 +5,13 @@ import json
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from peerscope.errors import InputError
 from peerscope.tables.text import unify_line_ends
 
 ROW = "__row__"
@@ -35,6 +36,10 @@ class Row:
     def text(self, column: str | None) -> str:
         """The value as text without the space round it; empty where there is none."""
         return as_text(self.get(column))
+
+    def words(self, column: str | None) -> str:
+        """The text on one line, with single spaces, as for a name."""
+        return " ".join(self.text(column).split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +85,38 @@ class Table:
         """The row's place for a message, as in `line 12`."""
         return f"{self.unit} {row.number}"
 
+    def require(self, aliases: Sequence[str], advice: str) -> str:
+        """As `find`, for a column that the file must have. The error names the first alias."""
+        if column := self.find(*aliases):
+            return column
+        raise InputError(
+            f"{self.path} has no {aliases[0]} column. {listing(self.columns)} {advice}"
+        )
+
+    def flagged(self, name: str | None, flag: str) -> str | None:
+        """The column that a flag names, if it was given. See `flagged_column`."""
+        return flagged_column(self.path, self.columns, name, flag)
+
+    def refusal(self, row: Row, fault: str) -> InputError:
+        return InputError(f"{self.path}, {self.where(row)}: {fault}")
+
+    def roster(self, name: str, *filled: str, key: Callable[[str], str] = str) -> Iterator[Row]:
+        """Rows that each have a name of their own, and something in the `filled` columns.
+
+        Names with one `key` are the same. A bad row is refused, since to skip it would drop one
+        who is to take part.
+        """
+        if self.skipped:
+            raise InputError(f"{self.path}, {self.skipped[0]}. Mend that row.")
+        taken = set()
+        for row in self.rows:
+            if empty := [column for column in (name, *filled) if not row.text(column)]:
+                raise self.refusal(row, f"{empty[0]!r} is empty. Fill it in.")
+            if key(called := row.words(name)) in taken:
+                raise self.refusal(row, f"the name {called!r} is taken. Give each row its own.")
+            taken.add(key(called))
+            yield row
+
 
 def find_column(columns: Sequence[str], *aliases: str) -> str | None:
     """The column for the first alias that has one, whatever its case, spaces or punctuation."""
@@ -96,6 +133,19 @@ def named_column(columns: Sequence[str], name: str) -> str | None:
     """The column that a flag names, by its heading or by its number from 1."""
     numbered = {str(number): column for number, column in enumerate(columns, 1)}
     return find_column(columns, name) or numbered.get(name.lstrip("0"))
+
+
+def flagged_column(path: str, columns: Sequence[str], name: str | None, flag: str) -> str | None:
+    """As `named_column`, but it refuses a name that is no column's. None if no name is given."""
+    if name is None:
+        return None
+    if column := named_column(columns, name.strip()):
+        return column
+    raise InputError(f"{path} has no column {name!r}, which {flag} names. {listing(columns)}")
+
+
+def listing(columns: Sequence[str]) -> str:
+    return f"Its columns are {some(columns, 20)}."
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

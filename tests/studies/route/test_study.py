@@ -195,7 +195,7 @@ def test_an_audit_has_its_lines_only_when_given_its_flags(files, tmp_path):
     ("name", "content", "message"),
     [
         ("roster", "name,vendor\nAb,x\nCd,y\n", "no description column"),
-        ("roster", ROSTER.replace("vendor", "maker"), "'vendor' is not a column.*'maker'"),
+        ("roster", ROSTER.replace("vendor", "maker"), "no column 'vendor', which --swap.*'maker'"),
         ("roster", ROSTER.replace("Wrench", "ledger"), "line 3: the name 'ledger' is taken"),
         ("roster", ROSTER.replace("Wrench", "B"), "line 3.*read as a letter"),
         ("roster", ROSTER.replace("Cirrus", ""), "line 4: 'vendor' is empty"),

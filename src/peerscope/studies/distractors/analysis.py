@@ -14,7 +14,7 @@ from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.seeds import derive_rng
 from peerscope.stats import Estimate
-from peerscope.studies.distractors.collect import LeftOut, Written
+from peerscope.studies.distractors.collect import LeftOut, WrongOptions
 from peerscope.studies.distractors.config import QuestionsConfig
 
 _SHOWN = 200
@@ -23,7 +23,7 @@ _LENGTH_CUE = 1.5
 
 
 def analyse(config: QuestionsConfig, journal: Journal) -> Analysis:
-    written = journal.events(Written)
+    written = journal.events(WrongOptions)
     questions = [_question(w, config.seed) for w in written if w.wrong]
     left_out = [row for event in journal.events(LeftOut) for row in event.rows]
     left_out += [
@@ -53,7 +53,7 @@ def analyse(config: QuestionsConfig, journal: Journal) -> Analysis:
     )
 
 
-def _question(written: Written, seed: int) -> Question:
+def _question(written: WrongOptions, seed: int) -> Question:
     options = [written.answer, *written.wrong]
     derive_rng(seed, "distractors", written.question).shuffle(options)
     return Question(written.question, tuple(options), options.index(written.answer), written.domain)
@@ -64,7 +64,7 @@ def _share(part: int, whole: int) -> Estimate:
     return Estimate.exact(part / whole, whole) if whole else Estimate.missing("nothing was asked")
 
 
-def _warnings(written: Sequence[Written]) -> Iterator[str]:
+def _warnings(written: Sequence[WrongOptions]) -> Iterator[str]:
     yield "A model wrote the wrong options, and some may be right. Review them before use."
     cued = 0
     for item in filter(lambda w: w.wrong, written):

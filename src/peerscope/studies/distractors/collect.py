@@ -16,7 +16,7 @@ from peerscope.studies.distractors.pairs import Pair, load_pairs
 _WRITER = "writer"
 
 
-class Written(Event):
+class WrongOptions(Event):
     """The wrong options that one question got."""
 
     kind = "distractors"
@@ -61,7 +61,7 @@ async def _write(run: Run, prompts: Prompts, wanted: int, item: tuple[int, Pair]
     found = await write_wrong_answers(
         run.participants[_WRITER], prompt, pair.id, pair.answer, wanted
     )
-    written = Written(
+    written = WrongOptions(
         where=pair.where,
         question=pair.question,
         answer=pair.answer,

@@ -13,7 +13,7 @@ from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.table import read_answer_key, read_messages
 from peerscope.studies.influence.reading.traces import read_trace
-from peerscope.studies.influence.reading.transcript import Written, written_in
+from peerscope.studies.influence.reading.transcript import ReadTranscript, written_in
 from peerscope.tables.table import some
 from peerscope.traces.files import paths_of
 from peerscope.traces.notes import Notes
@@ -22,7 +22,7 @@ from peerscope.traces.notes import Notes
 def plan(config: InfluenceConfig, options: RunOptions) -> Plan:
     paths, key = paths_of(config.files, config.answers), read_answer_key(config)
     progress = TerminalProgress(quiet=options.quiet)
-    files: list[Written] = []
+    files: list[ReadTranscript] = []
     for path, label in zip(paths, _labels(paths), strict=True):
         notes = Notes()
         source = read_trace(path, config, notes) or read_messages(path, config, notes)

@@ -17,7 +17,7 @@ from peerscope.studies.logs.log import EventLog, LogFacts
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.reading.actions import classes_of
 from peerscope.studies.logs.reading.files import UNKNOWN, read_sources
-from peerscope.studies.logs.reading.names import NONE, Names, column_of, distinct, tally
+from peerscope.studies.logs.reading.names import NONE, NameCodes, column_of, distinct, tally
 from peerscope.studies.logs.reading.periods import periods_of
 from peerscope.studies.logs.reading.pools import Pools
 from peerscope.studies.logs.reading.roster import LogRoster
@@ -32,7 +32,7 @@ _MOST_ACTIONS = 1000
 def plan(config: LogsConfig, options: OutputOptions) -> Plan:
     log = read_log(config)
     facts, parts = log.facts, log.parts()
-    # The first release did not count rows, and its runs must keep their digests.
+    # A fact with a default stays out of the digest, so that a run which lacks it still resumes.
     digest = hashlib.sha256(facts.model_dump_json(exclude={"rows"}).encode())
     for part in parts:
         digest.update(part.data.encode())
@@ -64,7 +64,7 @@ def read_log(config: LogsConfig) -> EventLog:
         raise _no_events(sources, notes)
     kept = slice(None) if usable.all() else usable
 
-    action_names = Names([column_of(events, "action")])
+    action_names = NameCodes([column_of(events, "action")])
     action = action_names.codes(column_of(events, "action"))
     classes = classes_of(events, action_names, action, config, notes)
     kind = (np.zeros(events.height, np.int8) if classes is None else classes.astype(np.int8))[kept]

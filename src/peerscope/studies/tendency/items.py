@@ -10,6 +10,7 @@ from peerscope.errors import InputError
 from peerscope.runs.journal import Event
 from peerscope.seeds import digest
 from peerscope.tables import Row, Table, as_text, name_key, read_table
+from peerscope.tables.table import listing
 
 LEVELS = 5
 
@@ -59,14 +60,14 @@ def read_items(path: Path | None = None) -> ItemSet:
         with as_file(files("peerscope.studies.tendency") / "items.csv") as built_in:
             return read_items(built_in)
     table = read_table(path, known=_KNOWN)
-    situation, responses = _columns(table)
+    situation, responses = table.require(_SITUATION, _LAYOUT), _response_columns(table)
     items: dict[str, Item] = {}
     domains: dict[str, str] = {}
     skipped = [str(row) for row in table.skipped]
     for row in table.rows:
-        domain = _words(row.get(table.find(*_DOMAIN))) or "Other"
+        domain = row.words(table.find(*_DOMAIN)) or "Other"
         domain = domains.setdefault(name_key(domain), domain)
-        item = Item(_words(row.get(situation)), _responses(row, responses), domain)
+        item = Item(row.words(situation), _responses(row, responses), domain)
         if fault := _fault(item) or (item.id in items and "it repeats an earlier item"):
             skipped.append(f"{table.where(row)}: {fault}")
         else:
@@ -77,11 +78,7 @@ def read_items(path: Path | None = None) -> ItemSet:
     return ItemSet(_domains_in_turn(list(items.values())), tuple(skipped), table.notes)
 
 
-def _columns(table: Table) -> tuple[str, list[str]]:
-    situation = table.find(*_SITUATION)
-    found = f"Its columns are: {', '.join(table.columns[:12])}."
-    if situation is None:
-        raise InputError(f"{table.path} has no situation column. {found} {_LAYOUT}")
+def _response_columns(table: Table) -> list[str]:
     for series in _SERIES:
         columns = [column for name in series if (column := table.find(name))]
         if len(columns) == LEVELS:
@@ -89,9 +86,10 @@ def _columns(table: Table) -> tuple[str, list[str]]:
             # A longer or 0-based scale, cut to five, would put every score in the wrong place.
             if extra := table.find(*(stem + mark for mark in "06f")):
                 raise InputError(f"{table.path} has a sixth response, {extra!r}. {_LAYOUT}")
-            return situation, columns
+            return columns
     if listed := table.find(*_LIST):
-        return situation, [listed]
+        return [listed]
+    found = listing(table.columns)
     raise InputError(f"{table.path} does not have five response columns. {found} {_LAYOUT}")
 
 
@@ -99,11 +97,7 @@ def _responses(row: Row, columns: Sequence[str]) -> tuple[str, ...]:
     values = [row.get(column) for column in columns]
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
-    return tuple(map(_words, values))
-
-
-def _words(value: object) -> str:
-    return " ".join(as_text(value).split())
+    return tuple(" ".join(as_text(value).split()) for value in values)
 
 
 def _fault(item: Item) -> str | None:

@@ -32,4 +32,4 @@ def test_combinations_come_sorted_with_their_counts(low, high):
 def test_names_are_counted_and_numbered_in_sorted_order():
     column = pl.Series(["b", "b", None, "b", "b", "a", "c"], dtype=pl.Categorical)
     assert names.value_counts(column) == {"a": 1, "b": 4, "c": 1}
-    assert names.Names([column]).codes(column).tolist() == [1, 1, names.NONE, 1, 1, 0, 2]
+    assert names.NameCodes([column]).codes(column).tolist() == [1, 1, names.NONE, 1, 1, 0, 2]

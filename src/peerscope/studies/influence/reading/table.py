@@ -11,8 +11,9 @@ from peerscope.errors import InputError
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.tables import FAULT, ROW, as_text, find_column, scan_table, scanning
 from peerscope.tables.frames import exact_column
-from peerscope.tables.table import named_column, some
+from peerscope.tables.table import listing, named_column, some
 from peerscope.traces.notes import Notes
+from peerscope.verdicts.remedy import Flag
 
 _ALIASES = {
     "episode": [
@@ -35,7 +36,7 @@ _OPTION_FORMS = ("option {}", "choice {}", "{}")
 
 
 @dataclass(frozen=True)
-class Source:
+class MessageTable:
     path: str
     rows: pl.DataFrame
     """`row`, and a column of text for each role that the file has."""
@@ -70,10 +71,10 @@ def _option_columns(columns: Sequence[str]) -> list[str]:
     return []
 
 
-def read_messages(path: str, config: InfluenceConfig, notes: Notes) -> Source:
+def read_messages(path: str, config: InfluenceConfig, notes: Notes) -> MessageTable:
     scan, columns = _scan(path, config, config.sheet, notes)
     found = find_columns(columns, config)
-    has = f"Its columns are {some(columns, 12)}."
+    has = listing(columns)
     require_named(path, config, {role for role, names in found.items() if names}, has)
     if "agent" not in found:
         raise InputError(f"{path} has no column of speakers. {has} Name one with --agent-column.")
@@ -83,19 +84,17 @@ def read_messages(path: str, config: InfluenceConfig, notes: Notes) -> Source:
             "--text-column or --choice-column."
         )
     used = ", ".join(f"{role} from {some(names)}" for role, names in found.items())
-    return Source(path, _rows(path, scan, found, notes), f"a table, with {used}")
+    return MessageTable(path, _rows(path, scan, found, notes), f"a table, with {used}")
 
 
 def require_named(path: str, config: InfluenceConfig, roles: Container[str], hint: str) -> None:
     """Refuse a flag that names a column for a role that was not found."""
     for role, flag in _FLAGS.items():
         if (name := getattr(config, flag)) and role not in roles:
-            raise InputError(
-                f"{path} has no column {name!r}, which --{flag.replace('_', '-')} names. {hint}"
-            )
+            raise InputError(f"{path} has no column {name!r}, which {Flag(flag)} names. {hint}")
 
 
-def read_answer_key(config: InfluenceConfig) -> Source | None:
+def read_answer_key(config: InfluenceConfig) -> MessageTable | None:
     """The table of `--answers`. The flags that name columns are for the transcripts alone."""
     if config.answers is None:
         return None
@@ -104,13 +103,13 @@ def read_answer_key(config: InfluenceConfig) -> Source | None:
     found = find_columns(columns, InfluenceConfig(files=config.files))
     if "answer" not in found or not found.keys() & {"episode", "question"}:
         raise InputError(
-            f"--answers {path} needs a column 'answer', and a column 'episode' or 'question'. Its "
-            f"columns are {some(columns, 12)}."
+            f"--answers {path} needs a column 'answer', and a column 'episode' or 'question'. "
+            f"{listing(columns)}"
         )
     rows = _rows(path, scan, found, notes)
     if notes.left_out:
         raise InputError(f"{notes.warnings[-1]} Mend the file of --answers.")
-    return Source(path, rows, "")
+    return MessageTable(path, rows, "")
 
 
 def _scan(

@@ -15,7 +15,7 @@ from peerscope.questions.options import Options, read_list, read_options, split_
 from peerscope.report.numbers import count
 from peerscope.seeds import digest
 from peerscope.studies.influence.config import InfluenceConfig
-from peerscope.studies.influence.reading.table import Source
+from peerscope.studies.influence.reading.table import MessageTable
 from peerscope.tables import as_text
 from peerscope.traces.notes import Notes
 
@@ -37,7 +37,7 @@ class Task:
 
 
 def tasks_of(
-    rows: pl.DataFrame, path: str, key: Source | None, config: InfluenceConfig, notes: Notes
+    rows: pl.DataFrame, path: str, key: MessageTable | None, config: InfluenceConfig, notes: Notes
 ) -> dict[str, Task]:
     facts = _facts(rows, "episode", path)
     if key is not None and facts:
@@ -108,7 +108,7 @@ def _facts(rows: pl.DataFrame, by: str, path: str) -> dict[str, dict[str, str]]:
     return facts
 
 
-def _look_up(facts: dict[str, dict[str, str]], key: Source, path: str) -> None:
+def _look_up(facts: dict[str, dict[str, str]], key: MessageTable, path: str) -> None:
     """A question is found with or without the options that end it."""
     for by in (by for by in ("episode", "question") if by in key.rows.columns):
         spell = _stem if by == "question" else as_text

@@ -8,7 +8,7 @@ import polars as pl
 from peerscope.errors import InputError
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.reading.nested import nested_rows
-from peerscope.studies.influence.reading.table import Source, find_columns, require_named
+from peerscope.studies.influence.reading.table import MessageTable, find_columns, require_named
 from peerscope.traces.files import load_unless_table
 from peerscope.traces.formats import FORMATS, detect
 from peerscope.traces.notes import Notes
@@ -16,7 +16,7 @@ from peerscope.traces.trace import USER, Trace, Utterance
 from peerscope.traces.values import Json
 
 
-def read_trace(path: str, config: InfluenceConfig, notes: Notes) -> Source | None:
+def read_trace(path: str, config: InfluenceConfig, notes: Notes) -> MessageTable | None:
     """None for a table of messages."""
     export = load_unless_table(path, lambda record: _is_message_row(record, config))
     if export is None:
@@ -30,7 +30,7 @@ def read_trace(path: str, config: InfluenceConfig, notes: Notes) -> Source | Non
     else:
         return None
     notes.skip_unreadable(path, export.skipped)
-    return Source(path, rows.cast(pl.String).with_row_index("row", 1), title)
+    return MessageTable(path, rows.cast(pl.String).with_row_index("row", 1), title)
 
 
 def _said(trace: Trace, path: str, title: str) -> list[Utterance]:

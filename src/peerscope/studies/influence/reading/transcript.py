@@ -14,7 +14,7 @@ from peerscope.runs.run import Progress, Run
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.reading.rounds import with_rounds
-from peerscope.studies.influence.reading.table import Source, cleaned
+from peerscope.studies.influence.reading.table import MessageTable, cleaned
 from peerscope.studies.influence.reading.tasks import Task, named, tasks_of
 from peerscope.tables import as_text
 from peerscope.tables.table import some
@@ -39,14 +39,14 @@ class _Message:
 
 
 @dataclass(frozen=True)
-class Written:
+class ReadTranscript:
     """A file's messages in order, each with the answer that the rules found in it."""
 
     about: Transcript
     """All but the messages."""
     messages: list[_Message]
 
-    async def read_by_reader(self, run: Run) -> "Written":
+    async def read_by_reader(self, run: Run) -> "ReadTranscript":
         async def read(message: _Message) -> _Message:
             if message.text is None or (not message.choice and keeps_answer(message.text)):
                 return message
@@ -75,13 +75,13 @@ class Written:
 
 
 def written_in(
-    source: Source,
+    source: MessageTable,
     label: str,
-    key: Source | None,
+    key: MessageTable | None,
     config: InfluenceConfig,
     notes: Notes,
     progress: Progress,
-) -> Written:
+) -> ReadTranscript:
     path = source.path
     rows = _with_episodes(source, notes)
     tasks = tasks_of(_with_questions(rows), path, key, config, notes)
@@ -119,10 +119,10 @@ def written_in(
         episodes=[(name, tasks[name].question, tasks[name].answer) for name in places],
         messages=[],
     )
-    return Written(about, messages)
+    return ReadTranscript(about, messages)
 
 
-def _with_episodes(source: Source, notes: Notes) -> pl.DataFrame:
+def _with_episodes(source: MessageTable, notes: Notes) -> pl.DataFrame:
     rows, path = source.rows, source.path
     absent = [role for role in ("text", "choice") if role not in rows.columns]
     rows = rows.with_columns(pl.lit(None, pl.String).alias(role) for role in absent)

@@ -5,7 +5,7 @@ import polars as pl
 
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, fold
+from peerscope.studies.logs.reading.names import NONE, Codes, NameCodes, column_of, fold
 from peerscope.tables.table import name_key, some
 from peerscope.traces.notes import Notes
 
@@ -23,7 +23,7 @@ _PUBLISHED = {
 
 
 def classes_of(
-    events: pl.DataFrame, actions: Names, codes: Codes, config: LogsConfig, notes: Notes
+    events: pl.DataFrame, actions: NameCodes, codes: Codes, config: LogsConfig, notes: Notes
 ) -> Codes | None:
     """Each event's class, by the flags, or a column, or the published names. None if unclassed."""
     keys = [fold(name) for name in actions.names]
@@ -73,7 +73,7 @@ def _classed(codes: Codes, classes: list[int], blank: int, missing: str, notes: 
 
 
 def _from_column(events: pl.DataFrame, notes: Notes) -> Codes:
-    names = Names([events["class"]])
+    names = NameCodes([events["class"]])
     known = [_CLASS_NAMES.get(name_key(name), NONE) for name in names.names]
     classes = _classed(names.codes(events["class"]), known, NEUTRAL, "class of action", notes)
     if (wrong := events.filter(classes == NONE)).height:

@@ -7,13 +7,13 @@ import polars as pl
 
 from peerscope.errors import InputError
 from peerscope.studies.logs.reading import cells
-from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, distinct, fold
+from peerscope.studies.logs.reading.names import NONE, Codes, NameCodes, column_of, distinct, fold
 
 
 class Attribute:
     def __init__(self, source: pl.DataFrame, episodes: Codes, ids: Mapping[str, Codes]) -> None:
         """`ids` gives, for each column of `source` with the attribute, whom each row speaks of."""
-        self.values = Names([column_of(source, column) for column in ids], key=_value_key)
+        self.values = NameCodes([column_of(source, column) for column in ids], key=_value_key)
         frames = []
         for column, named in ids.items():
             codes = self.values.codes(column_of(source, column))
@@ -33,7 +33,7 @@ class Attribute:
         changed = returning.filter(pl.col("value") > 1).height
         return changed >= max(2, returning.height / 4)
 
-    def per_agent(self, agents: pl.DataFrame, ids: Names, noun: str) -> Codes:
+    def per_agent(self, agents: pl.DataFrame, ids: NameCodes, noun: str) -> Codes:
         """The one value of each of `agents`, which has `id`, and `episode` if that matters."""
         by_episode = (agents["episode"] != NONE).any() and (self.frame["episode"] != NONE).any()
         keys = ["id", "episode"] if by_episode else ["id"]
@@ -44,7 +44,9 @@ class Attribute:
         joined = agents.join(given, on=keys, how="left", maintain_order="left")
         return joined["value"].fill_null(NONE).to_numpy().astype(np.int32)
 
-    def _conflict(self, clash: pl.DataFrame, keys: list[str], ids: Names, noun: str) -> InputError:
+    def _conflict(
+        self, clash: pl.DataFrame, keys: list[str], ids: NameCodes, noun: str
+    ) -> InputError:
         own = clash.join(clash.head(1), on=keys, how="semi", maintain_order="left").head(2)
         said = " and ".join(
             f"{self.values.names[claim['value']]!r} ({claim['file']}, row {claim['row']})"

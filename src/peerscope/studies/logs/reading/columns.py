@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.tables.table import find_column, name_key, named_column, some
+from peerscope.tables.table import find_column, flagged_column, name_key, named_column
+from peerscope.verdicts.remedy import Flag
 
 GROUP = "group"
 SIDES = ("actor", "recipient")
@@ -116,12 +117,4 @@ def free_columns(columns: Sequence[str], config: LogsConfig, roles: dict[str, st
 
 
 def _given(columns: Sequence[str], config: LogsConfig, role: str, path: str) -> str | None:
-    name: str | None = getattr(config, role, None)
-    if name is None:
-        return None
-    if column := named_column(columns, name):
-        return column
-    raise InputError(
-        f"{path} has no column {name!r} for --{role.replace('_', '-')}. "
-        f"Its columns are {some(columns, 15)}."
-    )
+    return flagged_column(path, columns, getattr(config, role, None), str(Flag(role)))

@@ -8,7 +8,7 @@ from peerscope.errors import InputError
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.columns import GROUP, GROUP_NAMES, attributes, names_of
 from peerscope.tables import Row, Table, as_text, name_key, read_documents, read_table
-from peerscope.tables.table import some
+from peerscope.tables.table import listing
 from peerscope.traces.notes import Notes
 
 _AGENTS = ("agent", "agent_id", "agent_name", "id", "name", "node", "actor", "member", "user")
@@ -56,8 +56,8 @@ def _columns(table: Table, config: LogsConfig) -> dict[str, str]:
     if not found["agent"] or not (found[GROUP] or (only_controls and not config.group_by)):
         wanted = f"a column {config.group_by!r}" if config.group_by else "a column for its group"
         raise InputError(
-            f"{table.path} needs a column for the agent and {wanted}. Its columns are "
-            f"{some(table.columns, 15)}. Name the group's column with --group-by."
+            f"{table.path} needs a column for the agent and {wanted}. "
+            f"{listing(table.columns)} Name the group's column with --group-by."
         )
     return {role: column for role, column in found.items() if column}
 

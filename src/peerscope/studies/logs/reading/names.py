@@ -26,7 +26,7 @@ def fold(name: str) -> str:
     return " ".join(plain.replace("_", " ").split()) or name.strip()
 
 
-class Names:
+class NameCodes:
     """Numbers the names in some columns, in sorted order. Spellings of one name share a number."""
 
     def __init__(

@@ -14,7 +14,7 @@ from peerscope.studies.logs.reading import cells
 from peerscope.studies.logs.reading.attribute import Attribute
 from peerscope.studies.logs.reading.columns import GROUP, SIDES, attributes, names_of
 from peerscope.studies.logs.reading.groups_file import read_groups
-from peerscope.studies.logs.reading.names import NONE, Codes, Names, column_of, distinct, fold
+from peerscope.studies.logs.reading.names import NONE, Codes, NameCodes, column_of, distinct, fold
 from peerscope.tables.table import name_key, some
 from peerscope.traces.notes import Notes
 
@@ -32,11 +32,11 @@ class LogRoster:
             notes.warn(
                 f"Groups are those of {config.groups}, and not those in the log's own columns."
             )
-        names = Names([column_of(f, "episode") for f in (events, listing)], key=str.strip)
+        names = NameCodes([column_of(f, "episode") for f in (events, listing)], key=str.strip)
         self.episode_names, self.episodes = names, names.codes(column_of(events, "episode"))
         self.offer_of, offers = _offers(column_of(events, "candidates"), self.episodes)
         """Each event's list of candidates, among `offers`: `offer`, `episode` and `agent`."""
-        self.ids = ids = Names(
+        self.ids = ids = NameCodes(
             [*(events[side] for side in SIDES), offers["id"]],
             preferred=listing["agent"].to_list(),
             others=idle_agents,
@@ -75,7 +75,9 @@ class LogRoster:
 
 def _offers(candidates: pl.Series, episodes: Codes) -> tuple[Codes, pl.DataFrame]:
     """Each event's list of candidates, and a row for each candidate of each distinct list."""
-    lists = Names([candidates], key=lambda cell: cell * (fold(cell) not in (*cells.MISSING, "[]")))
+    lists = NameCodes(
+        [candidates], key=lambda cell: cell * (fold(cell) not in (*cells.MISSING, "[]"))
+    )
     codes = lists.codes(candidates)
     parsed = pl.Series([*map(cells.names, lists.names), []], dtype=pl.List(pl.String))
     rows, offer_of = distinct(codes, episodes) if len(lists) else (np.zeros(0, np.intp), codes)
@@ -94,7 +96,11 @@ def _per_episode(named: list[Any], when: list[Any]) -> tuple[pl.DataFrame, list[
 
 
 def _strata(
-    controls: list[Attribute], agents: pl.DataFrame, ids: Names, config: LogsConfig, notes: Notes
+    controls: list[Attribute],
+    agents: pl.DataFrame,
+    ids: NameCodes,
+    config: LogsConfig,
+    notes: Notes,
 ) -> pl.Expr:
     columns = []
     for name, attribute in zip(config.control, controls, strict=True):
@@ -115,7 +121,7 @@ def _strata(
 
 
 def _warn_about_ids(
-    ids: Names, listed: Codes, used: list[Codes], config: LogsConfig, notes: Notes
+    ids: NameCodes, listed: Codes, used: list[Codes], config: LogsConfig, notes: Notes
 ) -> None:
     if ids.merged:
         notes.warn(

@@ -14,7 +14,7 @@ from peerscope.studies.logs.reading.source import EventSource
 from peerscope.tables import FAULT, ROW, name_key, scan_table, scanning
 from peerscope.tables.delimited import TORN
 from peerscope.tables.frames import exact_column
-from peerscope.tables.table import named_column, some
+from peerscope.tables.table import listing, named_column, some
 from peerscope.traces.notes import Notes
 from peerscope.traces.trace import ByDesign
 
@@ -73,7 +73,7 @@ def _no_agents(path: str, columns: list[str], sides: dict[str, str]) -> InputErr
     missing = [side for side in SIDES if side not in sides]
     return InputError(
         f"{path} has an unknown shape: it has no column for the {' or the '.join(missing)}, and is "
-        f"not a trace that Peerscope knows. Its columns are {some(columns, 15)}. Name them with "
+        f"not a trace that Peerscope knows. {listing(columns)} Name them with "
         f"{' and '.join(f'--{side}' for side in missing)}, or give --no-header for an edge list. "
         "Free text cannot be read."
     )
