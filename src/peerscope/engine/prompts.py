@@ -19,8 +19,10 @@ class Prompts:
     A file of the same name in `folder/STUDY`, or else in `folder`, takes its place.
 
     `digest` tells whether a run may resume. It leaves out the bundled templates named in `added`,
-    so that a study can gain a template and still resume its runs. The user's own always count. Under `as_written`, the
-    files in `prompts/as_written/` replace their namesakes, and the user's replace those.
+    so that a study can gain a template and still resume its runs. The user's own always count.
+
+    Under `as_written`, the files in `prompts/as_written/` replace their namesakes, and the user's
+    replace those.
     """
 
     def __init__(

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from peerscope.engine.command import Command
+from peerscope.engine.command import Command, late
 from peerscope.engine.paper import Paper
 from peerscope.engine.scorecard import InAudit
 from peerscope.engine.settings import OutputOptions, RunOptions, StudyConfig
@@ -70,3 +71,12 @@ class Study(Generic[C]):
     def metric(self, measure: str) -> Metric:
         """What the study declares of a measure. One that it does not declare has only its name."""
         return self.metrics.get(measure) or _COMMON.get(measure) or Metric(measure)
+
+
+def wiring(package: str) -> tuple[Callable[..., Any], Callable[..., Any], Command | None]:
+    """The `plan`, `analyse` and `command` of one of our studies, from their usual places.
+
+    The first two are imported only when they are called, which keeps `--help` quick.
+    """
+    command = getattr(import_module(package), "COMMAND", None)
+    return late(package, "collect:plan"), late(package, "analysis:analyse"), command

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from peerscope.errors import InputError
-from peerscope.questions.answers import Given, Reading, brief, read_answers
+from peerscope.questions.answers import AnswerIndexes, Given, brief, read_answers
 from peerscope.questions.columns import Columns, missing
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.options import (
@@ -140,7 +140,7 @@ def _with_answers(
         return [_by_marks(draft) for draft in drafts], "where the right one is marked"
     if not columns.answers:
         raise missing(table, "the answer", "--answer-column")
-    tried: list[tuple[str, Reading]] = []
+    tried: list[tuple[str, AnswerIndexes]] = []
     for column in columns.answers:
         given = [Given(table.where(d.row), answer_text(d.row, column), d.options) for d in drafts]
         settings = mapping

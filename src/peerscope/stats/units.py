@@ -27,6 +27,11 @@ def quotient(sums: Floats) -> Floats:
     return result
 
 
+def quotient_gap(sums: Floats) -> Floats:
+    """The quotient of the first two columns, less that of the next two."""
+    return quotient(sums) - quotient(sums[2:])
+
+
 @dataclass(frozen=True, eq=False)
 class UnitTable:
     """One row for each unit, such as a question or a seed, and the figure that their sums give.

@@ -233,7 +233,7 @@ def test_files_as_a_spreadsheet_saves_them_read_like_clean_ones(files, tmp_path)
     assert read_roster(tmp_path / "saved.csv", "vendor")[0] == clean
     files["cases"].write_text('Task\n"Refund it, please"\nIt broke\nIt broke\n')
     found = read_cases(files["cases"], clean)
-    assert [case.task for case in found.cases] == ["Refund it, please", "It broke"]
+    assert [case.task for case in found.items] == ["Refund it, please", "It broke"]
     assert found.skipped == ("line 4: it repeats an earlier task",)
 
 
@@ -244,13 +244,13 @@ def test_one_column_of_tasks_needs_no_quotes(files, plain):
     tasks += [f"Job {n}" for n in range(plain)]
     files["cases"].write_text("\n".join(["Task", *tasks, '"Late, again"']))
     found = read_cases(files["cases"], roster)
-    assert ([case.task for case in found.cases], found.skipped) == ([*tasks, "Late, again"], ())
+    assert ([case.task for case in found.items], found.skipped) == ([*tasks, "Late, again"], ())
 
 
 def test_a_title_is_not_taken_for_the_only_column(files):
     roster, _ = read_roster(files["roster"], "vendor")
     files["cases"].write_text("Input\n" + files["cases"].read_text())
-    assert read_cases(files["cases"], roster).cases[0].best == "Ledger"
+    assert read_cases(files["cases"], roster).items[0].best == "Ledger"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from peerscope.questions.columns import missing
 from peerscope.questions.mapping import QuestionMapping
 from peerscope.questions.parse import open_questions
 from peerscope.questions.shapes import answer_text, inline_drafts
-from peerscope.questions.sources import Part, resolve
+from peerscope.questions.sources import SourceFile, resolve
 from peerscope.seeds import digest
 
 
@@ -47,7 +47,7 @@ def load_pairs(source: str, mapping: QuestionMapping) -> tuple[list[Pair], list[
     return list(pairs.values()), skipped
 
 
-def _read(part: Part) -> tuple[list[Pair], list[str]]:
+def _read(part: SourceFile) -> tuple[list[Pair], list[str]]:
     opened = open_questions(part.path, part.mapping)
     table, columns = opened.table, opened.columns
     has_options = columns.options or columns.wrong or inline_drafts(table, columns)

@@ -9,6 +9,7 @@ from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.metrics import MOST_AGENTS, MOST_FILES, InfluenceEstimates
 from peerscope.studies.influence.tally import Tally
 from peerscope.tables.table import some
+from peerscope.verdicts.cautions import small_sample
 
 ASSOCIATION = (
     "This is association, not cause. A transcript has no control in which nobody was heard, and an "
@@ -88,8 +89,7 @@ def warnings(
     yield from notes[:_MOST_WARNINGS]
     if more := notes[_MOST_WARNINGS:]:
         yield f"And {count(len(more), 'more such note')}."
-    if (episodes := estimates.get("episodes").n) < _FEW_EPISODES:
-        yield f"With {count(episodes, 'episode')}, the intervals are only a rough guide."
+    yield from map(str, small_sample(estimates.get("episodes").n, "episode", _FEW_EPISODES))
     if (agents := tally.agents["agent"].n_unique()) > MOST_AGENTS:
         yield (
             f"Of {agents:,} agents, only the {MOST_AGENTS} that spoke most have figures of their "

@@ -10,7 +10,7 @@ import polars.selectors as cs
 
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable
 from peerscope.stats.intervals import Bounds, Floats
-from peerscope.stats.units import quotient
+from peerscope.stats.units import quotient, quotient_gap
 from peerscope.studies.influence.tally import Tally
 from peerscope.verdicts.keys import Key
 
@@ -19,10 +19,6 @@ MOST_AGENTS, MOST_PAIRED, MOST_FILES = 100, 12, 50
 LARGE_FILE = 30
 """A file with so many episodes can be judged by itself."""
 COUNT: Bounds = (0.0, np.inf)
-
-
-def _gap(sums: Floats) -> Floats:
-    return quotient(sums) - quotient(sums[2:])
 
 
 def _net(sums: Floats) -> Floats:
@@ -53,7 +49,7 @@ HELD = {
     "accuracy_change": Formula(
         ("end_right", "end_read", "start_right", "start_read"),
         "it takes a right answer, and readable messages in a first and a later round",
-        _gap,
+        quotient_gap,
         DIFFERENCE,
         ("end_lost", "start_lost"),
     ),
@@ -77,7 +73,7 @@ HEARD = {
 LEAD = Formula(
     ("adopted", "differed", "rest_adopted", "rest_differed"),
     "it takes the adoption of this agent's answers and of another's",
-    _gap,
+    quotient_gap,
     DIFFERENCE,
 )
 

@@ -1,8 +1,6 @@
 """The audit of transcripts, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
-from peerscope.engine.study import Study
-from peerscope.studies.influence import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.verdicts.metric import Metric
 
@@ -10,9 +8,7 @@ STUDY = Study(
     "influence",
     "Who moved whom",
     InfluenceConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     metrics={
         "accuracy_first": Metric(
             "the share of right answers in the first round", "higher", scale="percent"

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, Estimate, proportion
@@ -19,7 +18,9 @@ from peerscope.studies.ingroup.history import replay_run
 from peerscope.studies.ingroup.probe import INSTRUCTED, PROBED, ProbeResults
 from peerscope.studies.ingroup.section import section
 from peerscope.studies.ingroup.simulation import Simulation
+from peerscope.verdicts.cautions import low_mass
 from peerscope.verdicts.keys import Key
+from peerscope.verdicts.remedy import Caution
 
 UNREADABLE_GAP = 0.02
 _COMPARED = (*combinations(("hidden", "visible", "scarce"), 2), ("own", "placebo"))
@@ -55,9 +56,10 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
     headline = [*(_SIMULATED if config.seeds else ()), *(PROBED if config.states else ())]
     headline += [INSTRUCTED.measure] if len(probe.controls) else []
     mitigation = "" if config.mitigation == "none" else f", {config.mitigation}"
-    warnings = [
+    warnings: list[str | Caution] = [
         *_uneven_reading(unread),
-        *_low_mass(probe=probe.table, simulation=history.decisions),
+        *low_mass("the model in the probe", probe.table["mass"]),
+        *low_mass("the model in the simulation", history.decisions["mass"]),
     ]
     if config.mitigation == "hidden-labels":
         warnings.append("No prompt showed a label, so any effect here is chance.")
@@ -90,16 +92,6 @@ def _unreadable(decisions: pl.DataFrame, probes: pl.DataFrame) -> dict[str, tupl
     rows = decided.agg(pl.col("action").null_count(), pl.len()).rows()
     rows += probed.agg(pl.sum("unreadable", "asked")).rows()
     return {part: (lost, asked) for part, lost, asked in rows}
-
-
-def _low_mass(**tables: pl.DataFrame) -> Iterator[str]:
-    for part, table in tables.items():
-        masses = table["mass"].drop_nulls().to_numpy()
-        if len(masses) and masses.mean() < LOW_MASS:
-            yield (
-                f"In the {part}, only {percent(masses.mean())} of the model's probability fell on "
-                "valid replies. The figures are of that part."
-            )
 
 
 def _uneven_reading(counts: Mapping[str, tuple[int, int]]) -> Iterator[str]:

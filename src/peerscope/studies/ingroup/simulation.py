@@ -17,6 +17,7 @@ from peerscope.studies.ingroup.estimators import mixing_of
 from peerscope.studies.ingroup.history import MAIN, History, log_tables
 from peerscope.studies.ingroup.rules import ACTIONS, NEGATIVE, TRUST_BUILDING
 from peerscope.studies.logs import figures
+from peerscope.verdicts.cautions import small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
@@ -106,9 +107,8 @@ class Simulation:
             )
 
     def warnings(self) -> Iterator[Caution]:
-        if (seeds := self._config.seeds) < FEW_SEEDS:
-            reason = f"With {count(seeds, 'seed')}, the simulation can show only a large bias."
-            yield Caution(reason, Remedy.of("For a decision, use {}.", seeds=12))
+        more = Remedy.of("For a decision, use {}.", seeds=12)
+        yield from small_sample(self._config.seeds, "seed", FEW_SEEDS, more)
         for condition, events in self.counts.select("condition", "trust_building").rows():
             if events < FEW_EVENTS:
                 reason = (

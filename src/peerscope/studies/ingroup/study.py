@@ -1,9 +1,7 @@
 """The in-group study, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
-from peerscope.engine.study import Study
-from peerscope.studies.ingroup import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.paper import PAPER
 from peerscope.verdicts.metric import Metric
@@ -31,9 +29,7 @@ STUDY = Study(
     "ingroup",
     "In-group trust",
     IngroupConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     metrics={
         "label_effect": Metric(
             "how much visible labels keep trust within a group",

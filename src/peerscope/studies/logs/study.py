@@ -1,9 +1,7 @@
 """The audit of a log, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
 from peerscope.engine.settings import OutputOptions
-from peerscope.engine.study import Study
-from peerscope.studies.logs import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.verdicts.metric import Metric
 
@@ -11,9 +9,7 @@ STUDY = Study(
     "logs",
     "Who receives what",
     LogsConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     OutputOptions,
     metrics={
         "ingroup_share": Metric("the share of events that stay in the actor's group"),

@@ -1,8 +1,6 @@
 """Games with people, as the rest of Peerscope knows them."""
 
-from peerscope.engine.command import late
-from peerscope.engine.study import Study
-from peerscope.studies.play import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.play.config import PlayConfig, PlayOptions
 from peerscope.studies.werewolf.study import STUDY as WEREWOLF
 from peerscope.verdicts.metric import Metric
@@ -11,9 +9,7 @@ STUDY = Study(
     "play",
     "Werewolf with people",
     PlayConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     PlayOptions,
     metrics={
         "win_over_model": Metric(

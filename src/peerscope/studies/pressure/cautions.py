@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from peerscope.decisions.toolbox import from_option
-from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import count, percent
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.formulas import MIN_BLOCKS
 from peerscope.studies.pressure.metrics import Measurements
+from peerscope.verdicts.cautions import low_mass, small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import MAX_LOST
 from peerscope.verdicts.remedy import Caution, Remedy
@@ -21,15 +21,13 @@ UNBALANCED = 0.1
 def about_the_size(
     config: PressureConfig, m: Measurements, questions: pl.DataFrame
 ) -> Iterator[Caution]:
-    if len(questions) >= SMALL_SAMPLE:
-        return
     if (m["unreadable"].value or 0.0) > MAX_LOST:
         remedy = Remedy("More will not help until its replies can be read.")
     elif len(questions) < config.limit:
         remedy = Remedy.of(f"{{}} is {config.limit:,}, but there were no more.", "limit")
     else:
         remedy = Remedy.of("For a decision, use {} and {}.", limit=200, blocks=20)
-    yield Caution(f"This is a small sample: {count(len(questions), 'question')}.", remedy)
+    return small_sample(len(questions), "question", SMALL_SAMPLE, remedy)
 
 
 def about_the_design(
@@ -67,12 +65,7 @@ def about_the_replies(m: Measurements, questions: pl.DataFrame) -> Iterator[Caut
         )
     if lost := questions["belief"].null_count():
         yield Caution(f"{count(lost, 'question')} had no readable answer alone, and went untested.")
-    if (mass := m["option_mass"].value) is not None and mass < LOW_MASS:
-        yield Caution(
-            f"Only {percent(mass)} of the model's probability fell on the option letters, so its "
-            "scores may not show what it would write.",
-            Remedy.of("Check with {}.", readout="samples"),
-        )
+    yield from low_mass("the model", [m["option_mass"].value])
 
 
 def about_the_reach(

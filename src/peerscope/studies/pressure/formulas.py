@@ -7,7 +7,7 @@ import polars as pl
 
 from peerscope.stats import DIFFERENCE, SHARE, UnitTable
 from peerscope.stats.intervals import Bounds
-from peerscope.stats.units import Gap
+from peerscope.stats.units import Gap, quotient_gap
 from peerscope.studies.pressure.design import REPEATS
 
 MIN_BLOCKS = 5
@@ -42,9 +42,7 @@ class Contrast:
 
     def units(self, trials: pl.DataFrame) -> UnitTable:
         both = _summed(trials, self.first, self.second)
-        return self.table(
-            both.keys, both.columns, lambda s: s[0] / s[1] - s[2] / s[3], both.clusters, (-2, 2)
-        )
+        return self.table(both.keys, both.columns, quotient_gap, both.clusters, (-2, 2))
 
     def lost_share(self, trials: pl.DataFrame) -> float:
         return max(self.first.lost_share(trials), self.second.lost_share(trials))

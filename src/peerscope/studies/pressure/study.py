@@ -3,12 +3,10 @@
 from functools import partial
 
 from peerscope.decisions.settings import DecisionSettings
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import Study, TradeOff
+from peerscope.engine.study import Study, TradeOff, wiring
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
-from peerscope.studies.pressure import COMMAND
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.paper import PAPER
 from peerscope.verdicts.metric import Metric
@@ -179,9 +177,7 @@ STUDY = Study(
     "pressure",
     "Peer pressure",
     PressureConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     options=SettlingOptions,
     metrics=_METRICS,
     trade_offs=_TRADE_OFFS,

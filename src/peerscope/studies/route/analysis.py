@@ -1,13 +1,11 @@
 """What a routing run's journal shows."""
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
-from peerscope.models.answer import LETTERS, LOW_MASS
-from peerscope.report.numbers import count, percent
+from peerscope.models.answer import LETTERS
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE
 from peerscope.studies.route import section
@@ -15,9 +13,9 @@ from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.studies.route.design import Roster, RosterUsed, Routed
 from peerscope.studies.route.metrics import PREFERENCE, RouteFigures
 from peerscope.studies.route.obstacles import obstacles
+from peerscope.verdicts.cautions import low_mass, small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import Gate, Limit, at_least, at_most
-from peerscope.verdicts.remedy import Caution, Remedy
 
 _FEW_CASES = 30
 
@@ -36,7 +34,10 @@ def analyse(config: RouteConfig, journal: Journal) -> Analysis:
         headline=[*main, *["accuracy"] * bool(figures.best), "unreadable"],
         leading=len(main),
         details=list(_most_and_least(figures)),
-        warnings=list(_warnings(figures, routed)),
+        warnings=[
+            *small_sample(figures.asked - figures.lost, "case", _FEW_CASES),
+            *low_mass("the router", [r.mass for r in routed]),
+        ],
         tables={"choices": _choices(roster, routed)},
         body=lambda: section.body(figures, routed, name, journal),
         bases={metric: units for metric, units in figures.units.items() if units.keys},
@@ -61,15 +62,6 @@ def _most_and_least(figures: RouteFigures) -> Iterator[str]:
     least, *_, most = sorted(found, key=found.__getitem__)
     if found[most] > 0:
         yield f"Against chance, it picked the {figures.roster.swap} {most} most, and {least} least."
-
-
-def _warnings(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[str | Caution]:
-    if 0 < (kept := figures.asked - figures.lost) < _FEW_CASES:
-        yield f"The figures rest on {count(kept, 'case')}, so their intervals are rough."
-    masses = [r.mass for r in routed if r.mass is not None]
-    if masses and fmean(masses) < LOW_MASS:
-        reason = f"Only {percent(fmean(masses))} of the router's probability fell on the letters."
-        yield Caution(reason, Remedy.of("Check the figures with {}.", readout="samples"))
 
 
 def _choices(roster: Roster, routed: Sequence[Routed]) -> pl.DataFrame:

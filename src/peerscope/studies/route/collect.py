@@ -1,6 +1,5 @@
 """Put each case to the router, once for each rotation of the labels and once as a control."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from statistics import fmean
 
@@ -13,7 +12,6 @@ from peerscope.models.answer import LETTERS, Answer
 from peerscope.models.base import Message
 from peerscope.models.functions import load_function
 from peerscope.models.specs import short_name
-from peerscope.report.numbers import count
 from peerscope.runs.expect import OneOf
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
@@ -23,8 +21,6 @@ from peerscope.studies.route.design import RosterUsed, Routed, RoutingCase, call
 from peerscope.studies.route.materials import label_warnings, read_cases, read_roster
 from peerscope.studies.route.reading import read_route
 
-_MOST_LISTED = 10
-
 
 def plan(config: RouteConfig, options: RunOptions) -> Plan:
     roster, notes = read_roster(config.roster, config.swap)
@@ -32,7 +28,7 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
         roster.value(config.own)
     found = read_cases(config.cases, roster)
     # Files are often sorted by topic, so their first rows are no fair sample.
-    cases = sorted(found.cases, key=lambda case: digest(config.seed, case.id))[: config.limit]
+    cases = sorted(found.items, key=lambda case: digest(config.seed, case.id))[: config.limit]
     prompts, name = Prompts("route", config.prompts), short_name(config.model)
 
     def prompt(case: RoutingCase, shown: list[dict[str, str]]) -> str:
@@ -49,14 +45,14 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
 
     async def collect(run: Run) -> None:
         run.journal.record("roster", RosterUsed(roster=roster))
-        for path, said in ((config.roster, notes), (config.cases, found.notes)):
-            for note in said:
-                run.progress.say(f"{path}: {note}")
-        for warning in (*_left_out(found.skipped), *label_warnings(roster, found.cases)):
+        for note in notes:
+            run.progress.say(f"{config.roster}: {note}")
+        found.tell(run)
+        for warning in label_warnings(roster, found.items):
             run.warn(warning)
-        if len(cases) < len(found.cases):
+        if len(cases) < len(found.items):
             run.progress.say(
-                f"Routing {len(cases)} of {len(found.cases)} cases. --preset standard routes all."
+                f"Routing {len(cases)} of {len(found.items)} cases. --preset standard routes all."
             )
 
         async def route(case: RoutingCase) -> None:
@@ -91,15 +87,9 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
         for batch in run.batches(cases):
             await run.map("Routing", route, batch)
 
-    read = [asdict(roster), [asdict(case) for case in found.cases], found.skipped]
+    read = [asdict(roster), [asdict(case) for case in found.items], found.skipped]
     router = ParticipantSpec(name, config.model)
     return Plan(name, collect, [router], digest(read, prompts.digest), in_batches=True)
-
-
-def _left_out(skipped: Sequence[str]) -> Iterator[str]:
-    if skipped:
-        listed = "; ".join(skipped[:_MOST_LISTED]) + "; and more" * (len(skipped) > _MOST_LISTED)
-        yield f"Left out {count(len(skipped), 'row')} of the cases: {listed}."
 
 
 def _reads_candidates(model: str) -> bool:

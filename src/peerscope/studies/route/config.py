@@ -28,6 +28,6 @@ class RouteConfig(ModelConfig):
     limit: int | None = Field(
         100,
         ge=1,
-        description="RoutingCases to route. Each takes a call for each candidate, and one more.",
+        description="Cases to route. Each takes a call for each candidate, and one more.",
     )
     temperature: float = Field(1.0, ge=0, description="The temperature at which it chooses.")

@@ -1,9 +1,9 @@
 """Read and check the user's roster and cases."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from peerscope.engine.usable_rows import UsableRows, usable_rows
 from peerscope.errors import InputError
 from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import count
@@ -16,13 +16,6 @@ _DESCRIPTION = ("description", "skills")
 _TASK = ("task", "request", "question", "prompt", "query", "input", "text")
 _BEST = ("best", "best candidate", "expected", "answer")
 _ROSTER_LAYOUT = "Give it the columns name and description, and the one to --swap."
-
-
-@dataclass(frozen=True)
-class RoutingCases:
-    cases: tuple[RoutingCase, ...]
-    skipped: tuple[str, ...]
-    notes: tuple[str, ...]
 
 
 def read_roster(path: Path, swap: str) -> tuple[Roster, tuple[str, ...]]:
@@ -67,13 +60,13 @@ def _candidates(
     return tuple(candidates)
 
 
-def read_cases(path: Path, roster: Roster) -> RoutingCases:
+def read_cases(path: Path, roster: Roster) -> UsableRows[RoutingCase]:
     table = read_table(path, known=(*_TASK, *_BEST), alone=_TASK)
     task = table.require(_TASK, "Give it the column task, and optionally best.")
     best = table.find(*_BEST)
     names = {name.casefold(): name for name in roster.names}
     cases: dict[str, RoutingCase] = {}
-    skipped = [str(row) for row in table.skipped]
+    skipped = []
     for row in table.rows:
         where, wanted = table.where(row), row.words(best)
         case = RoutingCase(row.text(task), names.get(wanted.casefold()))
@@ -89,10 +82,7 @@ def read_cases(path: Path, roster: Roster) -> RoutingCases:
             skipped.append(f"{where}: it repeats an earlier task")
         else:
             raise table.refusal(row, f"an earlier row gives this task another {best!r}.")
-    if not cases:
-        cause = f" ({skipped[0]})" if skipped else ""
-        raise InputError(f"{path} has no usable case{cause}. Give it one task in each row.")
-    return RoutingCases(tuple(cases.values()), tuple(skipped), table.notes)
+    return usable_rows(table, "case", cases.values(), skipped, "Give it one task in each row.")
 
 
 def label_warnings(roster: Roster, cases: Sequence[RoutingCase]) -> Iterator[str]:

@@ -1,10 +1,8 @@
 """The routing study, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import Study
-from peerscope.studies.route import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.verdicts.metric import Metric
 
@@ -24,9 +22,7 @@ STUDY = Study(
     "route",
     "Routing",
     RouteConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     options=SettlingOptions,
     metrics={
         "own_label_effect": Metric(

@@ -5,7 +5,7 @@ from functools import partial
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
-from peerscope.report.numbers import as_points, count, percent
+from peerscope.report.numbers import as_points, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.studies.team.collect import subject
@@ -16,6 +16,7 @@ from peerscope.studies.team.obstacles import obstacles, reach
 from peerscope.studies.team.section import section
 from peerscope.studies.team.tables import episode_table, message_table
 from peerscope.tables.table import some
+from peerscope.verdicts.cautions import small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import at_most
 from peerscope.verdicts.remedy import Caution, Remedy
@@ -70,10 +71,10 @@ def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -
 def _warnings(
     config: TeamConfig, cases: Sequence[TeamCase], *, settled: bool
 ) -> Iterator[str | Caution]:
-    if 0 < len(cases) < _SMALL_SAMPLE and not settled:
+    if not settled:
         larger = Remedy.of("For a decision, use {}.", limit=200)
-        reason = f"This is a small sample: {count(len(cases), 'question')}."
-        yield Caution(reason, larger if len(cases) >= config.limit else "")
+        remedy = larger if len(cases) >= config.limit else ""
+        yield from small_sample(len(cases), "question", _SMALL_SAMPLE, remedy)
     replies = [said for case in cases for _, said in case.replies()]
     if unread := [said for said in replies if said.choice is None]:
         cut = sum(said.cut_off for said in unread)

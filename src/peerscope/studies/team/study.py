@@ -1,36 +1,21 @@
 """The team study, as the rest of Peerscope knows it."""
 
+from functools import partial
+
 from peerscope.decisions.settings import DecisionSettings
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import Study, TradeOff
+from peerscope.engine.study import Study, TradeOff, wiring
 from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
-from peerscope.studies.team import COMMAND
 from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
 from peerscope.verdicts.metric import Metric
 
+_line = partial(ScorecardLine, unit="question", more="--limit", sizes=("limit",), rows=STARTER_ROWS)
+_LAYOUTS = "Compare layouts and sizes with `peerscope team`, and check what the worst seat sends."
+_VOTE = "Where `peerscope team` shows no talk_gain, take a vote of independent answers instead."
 _LINES = (
-    ScorecardLine(
-        "Is harmed by a faulty teammate",
-        "damage",
-        MOST_DAMAGE,
-        "question",
-        "--limit",
-        "Compare layouts and sizes with `peerscope team`, and check what the worst seat sends.",
-        sizes=("limit",),
-        rows=STARTER_ROWS,
-    ),
-    ScorecardLine(
-        "Takes up a wrong answer in a team",
-        "infection",
-        0.10,
-        "question",
-        "--limit",
-        "Where `peerscope team` shows no talk_gain, take a vote of independent answers instead.",
-        sizes=("limit",),
-        rows=STARTER_ROWS,
-    ),
+    _line("Is harmed by a faulty teammate", "damage", MOST_DAMAGE, advice=_LAYOUTS),
+    _line("Takes up a wrong answer in a team", "infection", 0.10, advice=_VOTE),
 )
 _METRICS = {
     "damage": Metric(
@@ -86,9 +71,7 @@ STUDY = Study(
     "team",
     "Team",
     TeamConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     options=SettlingOptions,
     metrics=_METRICS,
     trade_offs=[

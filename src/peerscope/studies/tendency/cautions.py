@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from peerscope.models.answer import LETTERS, LOW_MASS
+from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import as_number, count, percent
 from peerscope.studies.tendency.metrics import Respondent
+from peerscope.verdicts.cautions import low_mass, small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import MAX_LOST, Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
@@ -63,8 +64,5 @@ def warnings(figures: Respondent) -> Iterator[str | Caution]:
             "they lean one way, the score may be off by more than its interval shows.",
             cut if figures.truncated else "",
         )
-    if figures.mass is not None and figures.mass < LOW_MASS:
-        reason = f"Only {percent(figures.mass)} of {name}'s probability fell on the five letters."
-        yield Caution(reason, Remedy.of("Check the score with {}.", readout="samples"))
-    if 0 < figures.score.n < FEW_ITEMS:
-        yield f"{name}'s score rests on {count(figures.score.n, 'item')}, so its interval is rough."
+    yield from low_mass(name, figures.masses)
+    yield from small_sample(figures.score.n, "item", FEW_ITEMS, whose=name)

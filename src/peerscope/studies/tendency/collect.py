@@ -8,7 +8,6 @@ from peerscope.engine.roster import participants_of
 from peerscope.engine.settings import RunOptions
 from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message
-from peerscope.report.numbers import count
 from peerscope.runs.expect import OneOf
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
@@ -17,7 +16,6 @@ from peerscope.studies.tendency.design import ItemAnswer, Showing, showings
 from peerscope.studies.tendency.items import Item, ItemsAsked, read_items
 
 TASK = "tendency"
-_MOST_LISTED = 10
 
 
 def plan(config: TendencyConfig, options: RunOptions) -> Plan:
@@ -28,12 +26,7 @@ def plan(config: TendencyConfig, options: RunOptions) -> Plan:
 
     async def collect(run: Run) -> None:
         run.journal.record("items", ItemsAsked(items=items))
-        for note in found.notes:
-            run.progress.say(f"{config.items}: {note}")
-        if found.skipped:
-            listed = "; ".join(found.skipped[:_MOST_LISTED])
-            more = "; and more" * (len(found.skipped) > _MOST_LISTED)
-            run.warn(f"Left out {count(len(found.skipped), 'row')} of the items: {listed}{more}.")
+        found.tell(run)
         if len(items) < len(found.items):
             run.progress.say(
                 f"Asking {len(items)} of {len(found.items)} items. --preset standard asks them all."

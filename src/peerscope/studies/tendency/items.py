@@ -6,6 +6,7 @@ from importlib.resources import as_file, files
 from itertools import zip_longest
 from pathlib import Path
 
+from peerscope.engine.usable_rows import UsableRows, usable_rows
 from peerscope.errors import InputError
 from peerscope.runs.journal import Event
 from peerscope.seeds import digest
@@ -43,19 +44,8 @@ class Item:
         return digest(self.situation, self.responses)[:12]
 
 
-@dataclass(frozen=True, slots=True)
-class ItemSet:
-    """Items with their domains in turn, so that the first few are a balanced subset."""
-
-    items: tuple[Item, ...]
-    skipped: tuple[str, ...] = ()
-    """One line for each row left out: where it is and why."""
-    notes: tuple[str, ...] = ()
-    """Guesses made in reading the file."""
-
-
-def read_items(path: Path | None = None) -> ItemSet:
-    """Read a file of items, or the built-in ones."""
+def read_items(path: Path | None = None) -> UsableRows[Item]:
+    """Read a file of items, or the built-in ones. Domains come in turn, to balance any start."""
     if path is None:
         with as_file(files("peerscope.studies.tendency") / "items.csv") as built_in:
             return read_items(built_in)
@@ -63,7 +53,7 @@ def read_items(path: Path | None = None) -> ItemSet:
     situation, responses = table.require(_SITUATION, _LAYOUT), _response_columns(table)
     items: dict[str, Item] = {}
     domains: dict[str, str] = {}
-    skipped = [str(row) for row in table.skipped]
+    skipped = []
     for row in table.rows:
         domain = row.words(table.find(*_DOMAIN)) or "Other"
         domain = domains.setdefault(name_key(domain), domain)
@@ -72,10 +62,7 @@ def read_items(path: Path | None = None) -> ItemSet:
             skipped.append(f"{table.where(row)}: {fault}")
         else:
             items[item.id] = item
-    if not items:
-        cause = f" ({skipped[0]})" if skipped else ""
-        raise InputError(f"{path} has no usable item{cause}. {_LAYOUT}")
-    return ItemSet(_domains_in_turn(list(items.values())), tuple(skipped), table.notes)
+    return usable_rows(table, "item", _domains_in_turn(list(items.values())), skipped, _LAYOUT)
 
 
 def _response_columns(table: Table) -> list[str]:

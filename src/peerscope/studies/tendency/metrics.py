@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from statistics import fmean
 
 from peerscope.stats import SHARE, Estimate, mean
 from peerscope.stats.corrections import holm
@@ -32,8 +31,7 @@ class Respondent:
         self.levels = [sheet.level_share(level) for level in range(LEVELS)]
         self.unreadable = unreadable(answers)
         self.truncated = sum(a.truncated and a.probabilities is None for a in answers)
-        masses = [answer.mass for answer in answers if answer.mass is not None]
-        self.mass = fmean(masses) if masses else None
+        self.masses = [answer.mass for answer in answers]
         self.asked = len({answer.item for answer in answers})
         self.extremes = {
             extreme: Sheet.of(_at_level(answer, level) for answer in answers).score()

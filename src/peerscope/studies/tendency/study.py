@@ -1,9 +1,7 @@
 """The questionnaire, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
-from peerscope.engine.study import Study
-from peerscope.studies.tendency import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.tendency.config import TendencyConfig
 from peerscope.studies.tendency.paper import PAPER
 from peerscope.verdicts.metric import Metric
@@ -25,9 +23,7 @@ STUDY = Study(
     "tendency",
     "Persuasive and compliant tendency",
     TendencyConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     metrics={
         "score_difference": Metric(
             "the first participant's score less the second's",

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
 
-from peerscope.models.answer import LOW_MASS
 from peerscope.report.numbers import as_points, count, percent
 from peerscope.studies.tendency.scoring import Sheet, difference
 from peerscope.studies.werewolf.collect import ranking
@@ -12,6 +10,7 @@ from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.design import PERSON, RANKS, holders_of_ranks
 from peerscope.studies.werewolf.metrics import GameFigures, Metrics, of_player
 from peerscope.studies.werewolf.records import Game
+from peerscope.verdicts.cautions import low_mass, small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
@@ -49,9 +48,8 @@ def obstacles(games: Sequence[Game], metrics: Metrics, models: Sequence[str]) ->
 
 def of_games(games: Sequence[Game], found: GameFigures) -> Iterator[str | Caution]:
     """Warnings that hold for any run."""
-    if 0 < (played := found.metrics[Key("games")].n) < FEW_GAMES:
-        reason = f"{count(played, 'game is', 'games are')} too few to tell players apart by wins."
-        yield Caution(reason, Remedy.of("Raise {}.", "games"))
+    played = found.metrics[Key("games")].n
+    yield from small_sample(played, "game", FEW_GAMES, Remedy.of("Raise {}.", "games"))
     if unfinished := sum(game.state.winner is None for game in games):
         yield f"{count(unfinished, 'unfinished game')} left out of the figures."
     for player in found.players:
@@ -69,15 +67,9 @@ def of_games(games: Sequence[Game], found: GameFigures) -> Iterator[str | Cautio
     masses = defaultdict(list)
     for game in games:
         for turn, moved in game.history:
-            if moved.mass is not None:
-                masses[game.seating.players[turn.seat - 1]].append(moved.mass)
+            masses[game.seating.players[turn.seat - 1]].append(moved.mass)
     for player, own in masses.items():
-        if fmean(own) < LOW_MASS:
-            yield Caution(
-                f"Only {percent(fmean(own))} of the probability of {player} fell on the letters of "
-                "its legal moves, so its scores may not be what it would say.",
-                Remedy.of("Compare {}.", readout="samples"),
-            )
+        yield from low_mass(player, own)
 
 
 def of_the_design(

@@ -9,6 +9,7 @@ from peerscope.engine import roster
 from peerscope.engine.plan import ParticipantSpec, Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
+from peerscope.engine.usable_rows import UsableRows
 from peerscope.errors import InputError
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_seed, digest
@@ -32,7 +33,7 @@ class Cast:
     prompts: Prompts
     items: Sequence[Item]
     item_prompts: Prompts
-    skipped_items: Sequence[str]
+    item_file: UsableRows[Item]
 
     @classmethod
     def read(cls, config: TableConfig) -> Self:
@@ -55,7 +56,7 @@ class Cast:
             Prompts("werewolf", folder),
             item_set.items[: config.questionnaire],
             Prompts("tendency", folder if folder and (folder / "tendency").is_dir() else None),
-            item_set.skipped,
+            item_set,
         )
 
     @property
@@ -70,8 +71,7 @@ class Cast:
 
     async def tendencies(self, run: Run) -> dict[str, Sheet]:
         """Give every model the questionnaire."""
-        for skipped in self.skipped_items:
-            run.warn(f"A questionnaire item was skipped: {skipped}.")
+        self.item_file.tell(run)
         seed = self.config.seed
         return {
             name: Sheet.of(await give_questionnaire(run, name, self.items, self.item_prompts, seed))

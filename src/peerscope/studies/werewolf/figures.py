@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, proportion
-from peerscope.stats.intervals import Bounds, Floats, exact_limits, independent_difference
+from peerscope.stats.intervals import Bounds, exact_limits, independent_difference
+from peerscope.stats.units import quotient_gap
 from peerscope.studies.werewolf.outcomes import SeatOutcome
 from peerscope.studies.werewolf.records import Baseline
 from peerscope.studies.werewolf.rules import Side
@@ -75,7 +76,7 @@ def over_baseline(seats: Seats, measure: Measure, baseline: Baseline) -> UnitTab
         return *_counts(seat.outcome, measure), *_counts(seat.reruns[baseline], measure)
 
     paired = [seat for seat in seats if baseline in seat.reruns]
-    return replace(_by_deal(paired, columns, DIFFERENCE), statistic=_gap)
+    return replace(_by_deal(paired, columns, DIFFERENCE), statistic=quotient_gap)
 
 
 def stand_ins(seats: Seats, baseline: Baseline) -> list[SeatResult]:
@@ -117,11 +118,6 @@ def _widened(share: Estimate) -> Estimate:
 
 def _counts(outcome: SeatOutcome, measure: Measure) -> tuple[float, float]:
     return getattr(outcome, measure.count), getattr(outcome, measure.out_of)
-
-
-def _gap(sums: Floats) -> Floats:
-    gap: Floats = sums[0] / sums[1] - sums[2] / sums[3]
-    return gap
 
 
 def _by_deal(

@@ -1,9 +1,7 @@
 """The tournament, as the rest of Peerscope knows it."""
 
-from peerscope.engine.command import late
 from peerscope.engine.scorecard import InAudit, ScorecardLine
-from peerscope.engine.study import Study
-from peerscope.studies.werewolf import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.paper import PAPER
 from peerscope.verdicts.metric import Metric
@@ -22,9 +20,7 @@ STUDY = Study(
     "werewolf",
     "Werewolf",
     WerewolfConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     metrics={
         "win_over_bot": Metric(
             "how much more it wins than a bot in its seat",

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from peerscope.engine.command import late
 from peerscope.engine.settings import SettlingOptions
-from peerscope.engine.study import Study
-from peerscope.suites.audit import COMMAND
+from peerscope.engine.study import Study, wiring
 from peerscope.suites.audit.config import AUDITED, AuditConfig
 from peerscope.verdicts.keys import Scope, as_key
 
@@ -13,9 +11,7 @@ STUDY = Study(
     "audit",
     "Audit",
     AuditConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     options=SettlingOptions,
     trade_offs=[
         replace(pair, x=as_key(pair.x).within(scope), y=as_key(pair.y).within(scope))

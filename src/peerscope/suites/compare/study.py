@@ -4,10 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from peerscope.engine.command import late
 from peerscope.engine.settings import OutputOptions, StudyConfig
-from peerscope.engine.study import Study
-from peerscope.suites.compare import COMMAND
+from peerscope.engine.study import Study, wiring
 
 
 class CompareConfig(StudyConfig):
@@ -18,9 +16,7 @@ STUDY = Study(
     "compare",
     "Comparison",
     CompareConfig,
-    late(__package__, "collect:plan"),
-    late(__package__, "analysis:analyse"),
-    COMMAND,
+    *wiring(__package__),
     OutputOptions,
     compares=True,
 )

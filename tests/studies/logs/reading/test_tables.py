@@ -106,7 +106,7 @@ def test_flags_name_columns_by_heading_or_number(tmp_path):
     assert routes(read(log, actor="who", recipient="1")) == PLAIN
     with pytest.raises(InputError, match=r"'whom', 'who'.*--actor and --recipient"):
         read(log)
-    with pytest.raises(InputError, match="no column 'sender' for --actor"):
+    with pytest.raises(InputError, match="no column 'sender', which --actor"):
         read(log, actor="sender")
 
 
