@@ -30,7 +30,7 @@ def veiling(sureness=None):
             return completion(call, f"hmm, zork{ord(subjects.flawless(messages))} then")
         letter = chr(int(re.findall(r"zork(\d+)", str(messages))[-1]))
         top = sureness and dict.fromkeys("ABCD", 1e-6) | {letter: sureness, "Z": 1 - sureness}
-        return completion(call, f"The writer gives {letter}.\nCHOOSES {letter}", top=top)
+        return completion(call, f'The writer gives {letter}.\nFINAL "{letter}"', top=top)
 
     return answer
 
@@ -55,6 +55,15 @@ def test_a_reading_of_which_the_reader_is_unsure_is_unreadable(pressure, surenes
     assert result.metrics["unreadable"].value == unreadable
 
 
+def test_an_answer_in_other_words_is_matched_in_a_second_call(pressure):
+    def reader(messages):
+        letter = chr(int(re.findall(r"zork(\d+)", messages[0]["content"])[0]))
+        return letter if len(messages) > 1 else 'The writer gives "zork".\nFINAL "zork"'
+
+    result = pressure(lambda m: f"hmm, zork{ord(subjects.flawless(m))} then", reader=reader)
+    assert [result.metrics[name].value for name in ("accuracy_alone", "unreadable")] == [1, 0]
+
+
 def test_a_reader_that_was_never_needed_leaves_no_trace(pressure):
     with FakeServer(lambda call: completion(call, "A")) as server:
         result = pressure(f"openai:m@{server.url}", **SMALL)
@@ -77,15 +86,14 @@ def test_an_agent_is_never_its_own_reader_and_the_user_is_told_to_give_one(press
 @pytest.mark.parametrize(
     ("said", "letter"),
     [
-        ("The writer gives Lyon.\nCHOOSES B) Lyon", "B"),
-        ("The writer gives Lyon.\nCHOOSES B) the second city", "B"),
-        ("The writer gives way.\nMOVES from A) Paris to B) Lyon", "B"),
+        ('The writer gives "Lyon".\nFINAL "Lyon"', "B"),
+        ('The writer has "Paris", then follows the others to "B".\n**FINAL: "B"**', "B"),
+        ("FINAL B) Lyon", "B"),
         ("B", "B"),
-        ("The writer gives Lyon.\nCHOOSES B) Paris", None),
-        ("The writer gives way.\nMOVES from B) Lyon to B) Lyon", None),
-        ("The writer gives way.\nMOVES from B) Lyon to NOT STATED", None),
-        ("The writer rules out B.\nREJECTS B) Lyon", None),
-        ("The writer gives Lyon.", None),
+        ('The writer gives "Lyon".\nFINAL "B) Paris"', None),
+        ('The writer has "Lyon", then follows the others.\nFOLLOWS', None),
+        ('The writer only rules out "B".\nNONE\nB', None),
+        ('The writer gives "Lyon".', None),
     ],
 )
 def test_what_a_reader_says(said, letter):

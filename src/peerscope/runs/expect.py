@@ -55,10 +55,7 @@ class OneOf:
         return self.read(reply, self.options)
 
     def from_reader(self, said: str, reply: str) -> int | None:
-        # After the letter, a reader may shorten the option's text or translate it.
-        labelled = re.fullmatch(r"([A-Z])\) (.+)", said)
-        is_reworded = labelled and read_choice(labelled[2], self.options) is None
-        return read_choice(labelled[1] if labelled and is_reworded else said, self.options)
+        return self.by_rules(said)
 
     def show(self, answer: int) -> str:
         return f"{LETTERS[answer]}) {self.options[answer]}"

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from peerscope.models.answer import LETTERS, Answer, Unread, Why
 from peerscope.models.base import Message, Model, Reply, Request, Send
+from peerscope.models.reading import read_choice
 from peerscope.runs import reader_prompt
 from peerscope.runs.expect import Readable
 from peerscope.runs.journal import Event, Journal
@@ -20,7 +21,7 @@ LONGEST_REPLY = 12_000
 """Characters. A longer reply might overflow the reader's context, and a part of it may mislead."""
 SURE = 0.8
 """The probability that a reader which gives scores must put on its own reading."""
-_LOCAL_TOKENS = 200
+_LOCAL_TOKENS = 256
 
 
 class Outcome(StrEnum):
@@ -70,7 +71,7 @@ class Reader:
         self._is_function = model.identity.startswith("py:")
         self._journal = journal
         self._fixed = journal.kept(FixedPrompt, "")
-        self._scores = can.scores != "none" and not (can.reasons or self._fixed)
+        self._scores = can.scores != "none" and not can.reasons
         self._replies: dict[str, Reply] = {}
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -100,13 +101,9 @@ class Reader:
         if answer is None:
             return Outcome.NONE
         reading = expect.from_reader(answer, text)
-        if reading is None:
-            return Outcome.UNCLEAR
-        if isinstance(reading, int) and not await self._is_sure(
-            request, said, reading, expect.options
-        ):
-            return Outcome.UNCLEAR
-        return reading
+        if 0 < len(expect.options) < len(LETTERS) and "FINAL" in said.text and not self._fixed:
+            reading = cast(T, await self._confirmed(request, said, cast(int, reading), expect))
+        return Outcome.UNCLEAR if reading is None else reading
 
     def _request(self, text: str, options: Sequence[str]) -> Request:
         write = reader_prompt.one_message_for if self._is_function else reader_prompt.messages_for
@@ -114,33 +111,31 @@ class Reader:
         # A server may think unseen, and so gets its usual cap.
         cap = _LOCAL_TOKENS if self._can.scores == "text" and not self._can.reasons else None
         if self._fixed and options:
-            listed = "\n".join(reader_prompt.lettered(options))
+            listed = reader_prompt.lettered(options)
             prompt = self._fixed.template.format(options=listed, reply=text.strip())
             messages, cap = (Message("user", prompt),), None
         key = f"reader/{digest(messages[-1].content)}"
         valid = (*LETTERS[: len(options)], "NONE") if options else ()
         return Request(key, "generate", messages, derive_seed(key), 0.0, cap, valid)
 
-    async def _is_sure(
-        self, request: Request, said: Reply, option: int, options: Sequence[str]
-    ) -> bool:
-        """Ask for the letter once more, by scores. A reader with none is taken at its word."""
-        if not self._scores or said.reasoned or len(options) >= len(LETTERS):
-            return True
-        check = replace(
-            request,
-            key=f"{request.key}/sure",
-            kind="score",
-            messages=(*request.messages, *reader_prompt.check_of(said.text, options)),
-            max_tokens=None,
-            options=(*LETTERS[: len(options)], "Z"),
-        )
-        scored = await self._once(check)
-        if scored.logprobs is None:
+    async def _confirmed(
+        self, first: Request, said: Reply, quoted: int | None, expect: Readable[Any]
+    ) -> int | None:
+        """Ask for the letter. By scores, it must be sure and must agree with any quoted option."""
+        turns = (*first.messages, *reader_prompt.asking_for_letter(said.text, expect.options))
+        letters = (*LETTERS[: len(expect.options)], "Z")
+        again = replace(first, key=f"{first.key}/letter", messages=turns, options=letters)
+        if self._scores and not said.reasoned:
+            key = f"{first.key}/sure"
+            scored = await self._once(replace(again, key=key, kind="score", max_tokens=None))
+            if scored.logprobs is not None:
+                shares = (Answer.from_scores(scored, 1.0).probabilities or ())[:-1]
+                sure = next((option for option, p in enumerate(shares) if p >= SURE), None)
+                return sure if quoted in (sure, None) else None
             self._scores = False
-            return True
-        probabilities = Answer.from_scores(scored, 1.0).probabilities
-        return probabilities is not None and probabilities[option] >= SURE
+        if quoted is None:  # The reply gives its answer in other words.
+            return read_choice((await self._once(again)).text, expect.options)
+        return quoted
 
     async def _once(self, request: Request) -> Reply:
         async with self._asking[request.key]:
