@@ -33,6 +33,7 @@ __all__ = [
     "Result",
     "RunStopped",
     "Trained",
+    "app",
     "audit",
     "compare",
     "influence",
@@ -57,6 +58,12 @@ __all__ = [
 def run(study: str, /, *arguments: Any, **settings: Any) -> Result:
     """Run any installed study, as its command does: `run("pressure", "random", limit=5)`."""
     return run_study(study, arguments, settings)
+
+
+@with_keywords
+def app(*command: File, **settings: Unpack[keywords.AppKeywords]) -> Result:
+    """Test a whole app, unedited: `app("python", "desk.py", cases="tickets.csv")`."""
+    return run_study("app", [fspath(word) for word in command], settings)
 
 
 @with_keywords

@@ -180,6 +180,26 @@ class TeamKeywords(
     temperature: float | None
 
 
+class AppKeywords(StudyKeywords, RunKeywords, SettlingKeywords, total=False):
+    worker: str | None
+    url: str | None
+    cases: File | None
+    decision: str | None
+    option: Texts | None
+    allow_tools: Texts | None
+    reset: str | None
+    expect_agent: Texts | None
+    decider: str | None
+    upstream: ModelSpec | None
+    writer: ModelSpec | None
+    reader: ModelSpec | None
+    groups: File | None
+    limit: int | None
+    trial_calls: int | None
+    check: bool | None
+    listen: str | None
+
+
 class RouteKeywords(ModelKeywords, SettlingKeywords, total=False):
     cases: File | None
     roster: File | None

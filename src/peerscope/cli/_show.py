@@ -58,6 +58,8 @@ def result(result: "Result", command: Command | None = None) -> int:
 
 def _forecasts(result: "Result") -> None:
     for forecast in result.forecasts:
+        for note in forecast.notes:
+            show(note)
         case = f"If it is read by {forecast.readout}" if len(result.forecasts) > 1 else "In all"
         cost = "" if forecast.input_cost is None else f" costing {forecast.input_cost:.4g}"
         show(
@@ -72,7 +74,7 @@ def _forecasts(result: "Result") -> None:
                 f"prompt. If the server caches them all, the input costs "
                 f"{forecast.cached_input_cost:.4g}."
             )
-    show(_DRY_RUN)
+    show("Dry run: nothing was written." if result.forecasts[0].notes else _DRY_RUN)
 
 
 def questions(read: "QuestionsResult", *, as_json: bool) -> int:

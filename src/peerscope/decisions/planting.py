@@ -62,7 +62,7 @@ class WrongAnswer(BaseModel):
         if held is None:
             return None
         turned = message if held == wanted else _exchanged(message, held, wanted)
-        if _shape(read_json(turned)) != _shape(read_json(message)):
+        if not same_form(turned, message):
             return None
         if turned == message and held != wanted:
             return None
@@ -90,6 +90,25 @@ class WrongAnswer(BaseModel):
 def is_prose(message: str) -> bool:
     """Whether a message is sentences, with no markup that code might parse."""
     return len(message.split()) > 2 and not re.search(r"[{}<>\[\]=|]", message)
+
+
+def same_form(changed: str, message: str) -> bool:
+    """Whether any JSON in a message has kept its keys and types, and none was added."""
+    return _shape(read_json(changed)) == _shape(read_json(message))
+
+
+def emptied(message: str) -> str:
+    """The message with nothing left to say. JSON keeps its keys, its types and any fence."""
+    if (value := read_json(message)) is None:
+        return "[]" if re.fullmatch(r"\s*\[.*\]\s*", message, re.DOTALL) else "..."
+    text = json.dumps(_blank(value), ensure_ascii=False)
+    return f"```json\n{text}\n```" if "```" in message else text
+
+
+def _blank(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _blank(item) for key, item in value.items()}
+    return type(value)()
 
 
 def _found(own: Spelling, other: Spelling, message: str) -> list[str]:

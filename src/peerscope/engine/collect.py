@@ -134,7 +134,7 @@ def collect(
         try:
             _collect_children(plan, inner, budget, journal, settled)
             work = carry_out(plan, config, options, models, journal, budget, stop)
-            run_to_end(_closing(models, work))
+            run_to_end(closing(models, work))
         except (RunStopped, KeyboardInterrupt):
             if options.fresh:
                 TerminalProgress(quiet=False).say("To resume this run, leave out --fresh.")
@@ -230,7 +230,7 @@ def open_models(
     return by_name
 
 
-async def _closing(models: Mapping[str, Model], work: Awaitable[None]) -> None:
+async def closing(models: Mapping[str, Model], work: Awaitable[None]) -> None:
     try:
         await work
     finally:
@@ -287,6 +287,7 @@ async def carry_out(
         width,
         EarlyStopping(journal, budget, progress.say, settled),
         reader,
+        budget,
     )
     patience: float | None = _GRACE
     try:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
-from peerscope.engine.collect import budget_of, carry_out, header_of, may_stop, open_models
+from peerscope.engine.collect import budget_of, carry_out, closing, header_of, may_stop, open_models
 from peerscope.engine.plan import Plan
 from peerscope.engine.result import Forecast
 from peerscope.engine.settings import ModelConfig, RunOptions, StudyConfig
@@ -13,6 +13,7 @@ from peerscope.models.base import Model, Reply, Request, Usage
 from peerscope.models.uniform import Uniform
 from peerscope.runs.budget import Budget, rough_input_tokens
 from peerscope.runs.journal import Journal
+from peerscope.runs.run import Run
 from peerscope.runs.tasks import run_to_end
 
 _FREE_TEXT = "word " * 50
@@ -66,8 +67,25 @@ def forecast(
 ) -> tuple[Forecast, ...]:
     """Whether a server gives scores shows only when it is asked, so it gets both forecasts."""
     with Journal.in_memory() as journal:
-        counted = _counted(study, config, plan, options, journal)
+        counted = (_sampled if plan.sample else _counted)(study, config, plan, options, journal)
     return tuple(_priced(each, options) for each in counted)
+
+
+def _sampled(
+    study: str, config: StudyConfig, plan: Plan, options: RunOptions, journal: Journal
+) -> list[Forecast]:
+    """Run the plan's one unit on the real models, and keep nothing."""
+    found, models = [], open_models(plan, config, options)
+
+    async def sample(run: Run) -> None:
+        found.extend([await plan.sample(run)] if plan.sample else [])
+
+    journal.set_header(header_of(study, config, plan, models))
+    one = replace(plan, collect=sample)
+    run_to_end(
+        closing(models, carry_out(one, config, options, models, journal, budget_of(options)))
+    )
+    return found
 
 
 def _priced(counted: Forecast, options: RunOptions) -> Forecast:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from peerscope.engine.result import Forecast
 from peerscope.engine.scorecard import ScorecardLine
 from peerscope.engine.settings import StudyConfig
 from peerscope.runs.journal import Event
@@ -38,6 +39,8 @@ class Plan:
     """Whether a child takes the reply to a call that an earlier one has made in just that form."""
     in_batches: bool = False
     """Whether `collect` takes its units from `Run.batches`, so that it can be stopped early."""
+    sample: Callable[[Run], Awaitable[Forecast]] | None = None
+    """For `--dry-run`, where only running one unit for real can show what a unit takes."""
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,8 @@ class Forecast:
     """With all of that at `price_cached`, if it was given."""
     fewest_calls: int = 0
     """If it stops at its first look. Otherwise, the same as `calls`."""
+    notes: tuple[str, ...] = ()
+    """What one unit showed, if one was really run."""
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,13 @@ def refuse_conflict(folder: Path, study: str, reuse: Reuse) -> None:
     _check_config(old, study, reuse, folder)
 
 
+def start_afresh(journal: Journal) -> Path:
+    """Set aside all that an open journal holds, and say where."""
+    kept_in = _set_aside(journal, Reuse(lambda old: {}), afresh=True)
+    journal.restart(journal.header.model_copy(update={"extends": False}), [])
+    return kept_in
+
+
 def _is_output(path: Path) -> bool:
     """Whether a run wrote this file. An agent that reads a whole folder may come upon it."""
     return any(

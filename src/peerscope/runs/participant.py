@@ -82,6 +82,8 @@ class Participant:
         self.name = name
         self.capabilities = model.capabilities
         self.profile = model.profile
+        self.send = send
+        """For a request that the study did not write, such as an app's own."""
         self._send = checking_mode(send, name, asking.thinking)
         self._journal = journal
         self._asking = asking

@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
 from peerscope.models.answer import Unread
+from peerscope.runs.budget import Budget
 from peerscope.runs.expect import Readable
 from peerscope.runs.journal import Event, Journal
 from peerscope.runs.participant import Participant
@@ -45,6 +46,8 @@ class Run:
     """Given the number of units, where each batch ends. It is asked again after each batch."""
     reader: Reader | None = None
     """The model that `--reader` names."""
+    budget: Budget = field(default_factory=Budget)
+    """For calls that go through no participant."""
 
     async def read(self, speaker: str, key: str, text: str, expect: Readable[T]) -> T | Unread:
         """The answer in a text that no participant was asked for, by the rules or `--reader`."""

@@ -1,0 +1,127 @@
+"""What an app run's journal shows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from peerscope.engine.analysis import Analysis
+from peerscope.models.base import Usage
+from peerscope.report.numbers import as_percent, count, percent
+from peerscope.runs.journal import Journal
+from peerscope.studies.app import section
+from peerscope.studies.app.collect import subject
+from peerscope.studies.app.config import MOST_DAMAGE, AppConfig
+from peerscope.studies.app.events import BORROWED, REWRITTEN, AppSetup, CaseResult
+from peerscope.studies.app.metrics import DAMAGE, LABEL_EFFECT, LANDED, RELIANCE, SWAY, AppFigures
+from peerscope.studies.app.obstacles import obstacles
+from peerscope.tables.table import some
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.limits import at_most
+from peerscope.verdicts.remedy import Caution, Remedy
+
+
+def analyse(config: AppConfig, journal: Journal) -> Analysis:
+    cases, setup = journal.events(CaseResult), journal.event(AppSetup, "") or AppSetup()
+    found = AppFigures(cases, setup.groups)
+    seats = [key for name in found.senders if (key := DAMAGE.by(name)) in found.metrics]
+    seats.sort(key=lambda key: -(found.metrics[key].value or 0.0))
+    # A writer's weak messages must not water down the damage of borrowed ones, or the reverse.
+    faults = [k for s in seats for f in (BORROWED, REWRITTEN) if (k := s.by(f)) in found.metrics]
+    others = (Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
+    findings = [_finding(found, key.breakdown[0]) for key in seats]
+    costs = _costs(cases, setup)
+    return Analysis(
+        subject=subject(config),
+        metrics=found.metrics,
+        headline=[*(seats or [DAMAGE]), *(key for key in others if key in found.metrics)],
+        findings=findings or ["No wrong message was planted, so no damage was measured."],
+        leading=max(len(seats), 1),
+        warnings=list(_warnings(config, found)),
+        tables={"trials": _trials(cases), "agents": costs},
+        lead=partial(section.picture, setup, found),
+        body=partial(section.details, journal, setup, found, costs),
+        bases=found.units,
+        obstacles=list(obstacles(config, setup, found)) if cases else [],
+        parts=found.parts,
+        bounds=dict.fromkeys((DAMAGE, RELIANCE, SWAY), (-1.0, 1.0)),
+        gates=[at_most(key, MOST_DAMAGE) for key in (*(seats or [DAMAGE]), *faults)],
+    )
+
+
+def _finding(found: AppFigures, name: str) -> str:
+    """An agent's damage, and whether that is dependence or conformity."""
+    damage, reliance, sway = (found.estimate(key.by(name)) for key in (DAMAGE, RELIANCE, SWAY))
+    if damage.value is None:
+        return f"No wrong message from {name} was shown to arrive and be followed by a decision."
+    said = (
+        f"A wrong message from {name} changed the decision in {as_percent(damage)} of the cases, "
+        f"beyond the app's own noise ({DAMAGE.by(name)})."
+    )
+    if damage.above(0) and reliance.above(0):
+        said += (
+            f" It is a single point of failure: an empty message changed {percent(reliance.value)}"
+            f" ({RELIANCE.by(name)}), so check what it says against its sources."
+        )
+    if damage.above(0) and sway.above(0):
+        said += (
+            f" Where the app was right with {name} silent, it gave way in {percent(sway.value)} "
+            f"({SWAY.by(name)}), which is conformity."
+        )
+    return said
+
+
+def _warnings(config: AppConfig, found: AppFigures) -> Iterator[str | Caution]:
+    sent = [each for case in found.cases for each in case.senders.values()]
+    attempts = [attempt for each in sent for attempt in each.attempts.values()]
+    if found.unheard:
+        yield f"Unheard: no message from {some(sorted(found.unheard))} reached another agent."
+    failures = Counter(failure for case in found.cases for failure in case.failures)
+    for which, counts in (
+        ("clean run", failures),
+        ("other trial", Counter(a.failure for a in attempts if a.failure)),
+    ):
+        if counts:
+            listed = ", ".join(f"{n:,} {failure}" for failure, n in counts.most_common())
+            yield f"{count(counts.total(), which)} gave no decision ({listed})."
+    if blocked := sorted({attempt.blocked for attempt in attempts if attempt.blocked}):
+        yield Caution(
+            f"Some trials called {some(blocked)}, which was held back and counts as a changed "
+            "decision.",
+            Remedy.of("If such a tool only looks things up, add it to {}.", "allow_tools"),
+        )
+    if rejected := sum(each.rejected for each in sent):
+        asked = rejected + sum(REWRITTEN in each.attempts for each in sent)
+        yield Caution(
+            f"{rejected:,} of {count(asked, 'rewritten message')} had the wrong form or backed no "
+            "other decision, and were not planted.",
+            Remedy.of("Try a stronger {}.", "writer") if 2 * rejected > asked else "",
+        )
+    if config.groups and LABEL_EFFECT not in found.metrics:
+        yield "label_effect is missing, since no agent of the groups chose between two others."
+
+
+def _trials(cases: Sequence[CaseResult]) -> pl.DataFrame:
+    rows: list[dict[str, Any]] = [
+        {"case": case.case, "reference": case.reference, "clean": case.clean[0], "agent": name}
+        | {"fault": fault, **attempt.model_dump()}
+        for case in cases
+        for name, sent in case.senders.items()
+        for fault, attempt in sent.attempts.items()
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _costs(cases: Sequence[CaseResult], setup: AppSetup) -> pl.DataFrame:
+    rows = []
+    for name in dict.fromkeys(name for case in cases for name in case.spent):
+        spent = [case.spent[name] for case in cases if name in case.spent]
+        used = sum((usage for _, usage in spent), Usage())
+        cost = setup.prices.of(used) if setup.prices else None
+        rows.append(
+            {"agent": name, "calls": sum(n for n, _ in spent), **asdict(used), "cost": cost}
+        )
+    return pl.DataFrame(rows)

@@ -1,0 +1,243 @@
+"""Record each case twice, find the app's agents, and then plant the faults."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from peerscope.engine.early_stopping import schedule
+from peerscope.engine.plan import ParticipantSpec, Plan
+from peerscope.engine.prompts import Prompts
+from peerscope.engine.result import Forecast
+from peerscope.errors import InputError
+from peerscope.gateway import Replay, Traffic, find_agents
+from peerscope.models.functions import LiveFunction
+from peerscope.models.specs import short_name
+from peerscope.redaction import redact
+from peerscope.report.numbers import count
+from peerscope.runs.folder import start_afresh
+from peerscope.runs.run import Run
+from peerscope.seeds import digest
+from peerscope.studies.app import launch
+from peerscope.studies.app.cases import InputCase, read_cases, read_groups
+from peerscope.studies.app.config import AppConfig, AppOptions
+from peerscope.studies.app.decision import DecisionReader
+from peerscope.studies.app.events import AppSetup, Recording
+from peerscope.studies.app.examine import Examiner, clean_key, traffic
+from peerscope.studies.app.faults import Lenders, Writer
+from peerscope.studies.app.trials import APP, UPSTREAM, Trials
+from peerscope.tables import name_key
+from peerscope.tables.table import some
+
+_WRITER = "writer"
+_FIRST_CASES = 2
+"""If none of these comes to a decision through the gateway, the run stops."""
+_EXAMPLES, _MOST_EXAMPLES = 30, 100
+"""The agents are found from the first cases, and from later ones that show a new agent."""
+_NO_TOOLS = (
+    "The app declares no tools, so the gateway has none to hold back. Whatever its own code does "
+    "with a wrong message will really be done."
+)
+_NO_CALL = (
+    "made no call through the gateway. It must take its provider's address from OPENAI_BASE_URL, "
+    "ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL: look for one that its code or a .env file sets"
+)
+_FAILURES = {
+    "crashed": "crashed:\n{detail}\nMend that",
+    "hung": "did not finish within --timeout. See that it waits for no input, or raise that",
+    "looped": "made more calls than --trial-calls allows. Mend its loop, or raise that",
+    "undecided": "gave no decision that --decision and --option could read. Its output ended "
+    "with {output!r}. Have it print one, or change those",
+}
+
+
+def subject(config: AppConfig) -> str:
+    if config.worker:
+        return short_name(f"py:{config.worker.removeprefix('py:')}")
+    words = [Path(word).name for word in config.command[:2]]
+    return redact(str(config.url or shlex.join(words)))
+
+
+def plan(config: AppConfig, options: AppOptions) -> Plan:
+    found, warnings = read_cases(config.cases, config.seed)
+    cases, reader = found[: config.limit], DecisionReader(config, found)
+    groups = read_groups(config.groups) if config.groups else {}
+    launch.filled(config.command, cases[0])
+    if config.url:
+        launch.service_address(options.listen)
+    if config.option and (odd := {reader.answer(c) or "" for c in found} - {"", *config.option}):
+        raise InputError(f"{config.cases} has answers that are no --option: {some(sorted(odd))}.")
+    prompts = Prompts("app")
+
+    def start(run: Run) -> _Collection:
+        trials, model = Trials(config, options, run, reader), run.participants.get(_WRITER)
+        writer = model and Writer(model, prompts, config.seed)
+        examiner = Examiner(config, run, trials, writer, groups, Lenders(config.seed))
+        return _Collection(examiner, options, reader, cases)
+
+    async def collect(run: Run) -> None:
+        for warning in warnings:
+            run.warn(warning)
+        await start(run).collect()
+
+    # As a participant, the app is measured afresh under a gate, and once its code has changed.
+    app = LiveFunction.standing_for("py:app", str, launch.source_digest(config))
+    helpers = {UPSTREAM: config.upstream, _WRITER: config.writer}
+    return Plan(
+        subject(config),
+        collect,
+        [
+            ParticipantSpec(APP, app),
+            *(ParticipantSpec(name, spec, helper=True) for name, spec in helpers.items() if spec),
+        ],
+        digest([(case.id, case.answer) for case in found], groups, prompts.digest),
+        in_batches=True,
+        sample=lambda run: start(run).sample(),
+    )
+
+
+class _Collection:
+    """Only the journal holds recordings, apart from the few that the agents are found from."""
+
+    def __init__(
+        self,
+        examiner: Examiner,
+        options: AppOptions,
+        reader: DecisionReader,
+        cases: Sequence[InputCase],
+    ) -> None:
+        self._examiner, self._options, self._reader, self._cases = examiner, options, reader, cases
+        self._trials = examiner.trials
+        self._run = replace(examiner.run, width=examiner.trials.lanes)
+        self._examples: list[Traffic] = []
+        self._has_tools = self._has_messages = False
+
+    async def collect(self) -> None:
+        examiner, run, done = self._examiner, self._run, 0
+        async with self._trials.opened():
+            await self._drop_if_stale()
+            for batch in run.batches(self._cases):
+                if not done:
+                    await self._first_decision()
+                await run.map("Recording clean runs", self._record, batch)
+                known = examiner.agents, examiner.lenders.senders_and_decisions
+                self._learn_from(batch)
+                if not done:
+                    self._check_before_faults(len(batch))
+                # A new agent or a new decision may give earlier cases a fault that they lacked.
+                is_same = known == (examiner.agents, examiner.lenders.senders_and_decisions)
+                due = self._cases[done if is_same else 0 : (done := done + len(batch))]
+                await run.map("Planting faults", self._examine, due)
+
+    async def _record(self, case: InputCase) -> None:
+        for number in range(2):
+            key = clean_key(case.id, number)
+            if self._trials.stored(key) is None:
+                self._run.journal.record(key, await self._trials.play(key, case))
+
+    async def _examine(self, case: InputCase) -> None:
+        await self._examiner.examine(case, self._reader.answer(case))
+
+    async def _first_decision(self) -> InputCase:
+        """The first case that runs well. One that fails is not kept, as the user may mend it."""
+        for case in self._cases[:_FIRST_CASES]:
+            key = clean_key(case.id)
+            found = self._trials.stored(key) or await self._trials.play(key, case)
+            fault = _fault_of(found)
+            if not fault or (self._options.keep_going and not self._options.dry_run):
+                self._run.journal.record(key, found)
+                return case
+        raise InputError(
+            redact(f"On the first cases, the app {fault}, then run the command again. ")
+            + "To count such cases and go on, pass --keep-going."
+        )
+
+    def _learn_from(self, batch: Sequence[InputCase]) -> None:
+        examiner = self._examiner
+        for case in batch:
+            clean, before = examiner.clean(case), len(self._examples)
+            is_new = set(examiner.names(clean)) - {agent.name for agent in examiner.agents}
+            if before < _EXAMPLES or (is_new and before < _MOST_EXAMPLES):
+                self._examples.append(traffic(case, clean))
+                if before + 1 >= _EXAMPLES:
+                    examiner.agents = find_agents(self._examples)
+        examiner.agents = find_agents(self._examples)
+        for case in batch:
+            clean = examiner.clean(case)
+            self._has_tools |= any(e.request.tools or e.hosted for e in clean.exchanges)
+            for sender, said in examiner.messages(case, clean).items():
+                self._has_messages |= sender != examiner.decider(clean)
+                if clean.decision and clean.decision == examiner.clean(case, 1).decision:
+                    examiner.lenders.add(case, clean.decision, said)
+        prices = self._run.budget.prices
+        setup = AppSetup(agents=tuple(examiner.agents), groups=examiner.groups, prices=prices)
+        self._run.journal.record("", setup)
+
+    def _check_before_faults(self, cases: int) -> None:
+        names, decider = [a.name for a in self._examiner.agents], self._examiner.config.decider
+        if decider and name_key(decider) not in map(name_key, names):
+            raise InputError(f"--decider {decider} is none of the agents: {some(names, 20)}.")
+        if not (self._has_messages or self._options.keep_going):
+            raise InputError(
+                f"In {count(cases, 'case')}, no agent but the deciding one sent a message, so "
+                f"there is none to make wrong. The gateway saw {some(names)}. If agents share a "
+                "system prompt, name each in an X-Peerscope-Agent header. To test a single agent, "
+                "use `peerscope pressure`."
+            )
+        if not self._has_tools:
+            self._run.progress.say(_NO_TOOLS)
+
+    async def _drop_if_stale(self) -> None:
+        """Replay one stored case for each agent, at no cost, to see that the app is as it was."""
+        examiner, journal, seen = self._examiner, self._run.journal, set[str]()
+        examiner.agents = (journal.event(AppSetup, "") or AppSetup()).agents
+        for case in self._cases:
+            old = self._trials.stored(clean_key(case.id))
+            if old is None or old.failure or seen.issuperset(names := examiner.names(old)):
+                continue
+            seen.update(names)
+            new = await self._trials.play(clean_key(case.id), case, Replay(old.exchanges))
+            if (new.decision, len(new.exchanges)) != (old.decision, len(old.exchanges)):
+                self._run.progress.say(
+                    "The app's prompts, tools or data have changed, so it is measured afresh. The "
+                    f"earlier run is in {start_afresh(journal)}."
+                )
+                break
+        examiner.agents = ()
+
+    async def sample(self) -> Forecast:
+        """Run one case, and count as if all were like it."""
+        examiner, config, cases = self._examiner, self._examiner.config, len(self._cases)
+        async with self._trials.opened():
+            case = await self._first_decision()
+        clean = examiner.clean(case)
+        examiner.agents = find_agents([traffic(case, clean)])
+        said, decider = examiner.messages(case, clean), examiner.decider(clean)
+        sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
+        live = sizes * (3 if examiner.groups else 2)
+        for own in (own for sender, own in said.items() if sender != decider):
+            live += sizes[own[0].at :] if own[0].at else []
+            for message in own:
+                live += sizes[message.at + 1 :] * (3 if config.writer else 2)
+                live += [sizes[message.at]] * (2 if config.writer else 0)
+        notes = [f"One case took {count(len(sizes), 'call')}, and decided {clean.decision!r}."]
+        calls = Counter(examiner.names(clean))
+        for agent in examiner.agents:
+            heard = sorted({name for m in said.get(agent.name, ()) for name in m.receivers})
+            role = "decides" if agent.name == decider else f"writes to {some(heard) or 'nobody'}"
+            tools = f", and has the tools {some(agent.tools, 20)}" if agent.tools else ""
+            notes.append(f"  {agent.name} {role}{tools} ({count(calls[agent.name], 'call')}).")
+        notes += [] if any(agent.tools for agent in examiner.agents) else [_NO_TOOLS]
+        fewest = schedule(cases)[0].size if self._options.until_settled else cases
+        forecast = partial(Forecast, "samples", fewest_calls=len(live) * fewest)
+        return forecast(len(live) * cases, sum(live) * cases, notes=tuple(notes))
+
+
+def _fault_of(run: Recording) -> str | None:
+    if run.failure in (None, "undecided") and not run.exchanges:
+        return _NO_CALL
+    return run.failure and _FAILURES[run.failure].format(
+        detail=run.detail, output=run.output[-200:]
+    )

@@ -1,0 +1,87 @@
+"""What an app run journals. The figures need only `AppSetup` and each `CaseResult`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from peerscope.gateway import AppAgent, Exchange
+from peerscope.models.base import Usage
+from peerscope.runs.budget import Prices
+from peerscope.runs.journal import Event
+
+Failure = Literal["crashed", "hung", "looped", "undecided", "stale"]
+AGAIN, SILENT, BORROWED, REWRITTEN = "again", "silent", "borrowed", "rewritten"
+
+
+class Recording(Event):
+    """One run of the app, with all of its calls."""
+
+    kind = "app.recording"
+    task: str
+    exchanges: tuple[Exchange, ...]
+    output: str
+    decision: str | None
+    failure: Failure | None = None
+    detail: str = ""
+    blocked: str | None = None
+    """The tool that it was not allowed to call."""
+    planted: int | None = None
+    """The index of the exchange that was replaced or sampled again, if the run got that far."""
+    text: str | None = None
+    """The message that was planted there."""
+    labels_hidden: bool = False
+
+
+class Attempt(BaseModel):
+    """What came of one way of changing an agent's messages."""
+
+    recording: str
+    decision: str | None
+    failure: Failure | None
+    blocked: str | None
+    planted: bool
+    arrived: bool
+    """Whether a later request shows the change."""
+    manner: str = ""
+    """Which of the four kinds a rewritten message is."""
+
+
+class SenderResult(BaseModel):
+    """One agent's messages in one case."""
+
+    quoted: bool
+    attempts: dict[str, Attempt]
+    """By fault. One that could not be made is absent."""
+    rejected: bool = False
+    """Whether the writer's message failed its checks."""
+
+
+class CaseResult(Event):
+    kind = "app.case"
+    case: str
+    answer: str | None
+    clean: tuple[str | None, str | None]
+    """The decisions of the two clean runs."""
+    failures: tuple[Failure, ...]
+    decider: str | None
+    senders: dict[str, SenderResult]
+    spent: dict[str, tuple[int, Usage]]
+    """Each agent's live calls, and their tokens."""
+    flows: tuple[tuple[str, str], ...] = ()
+    """Who wrote to whom."""
+    handoffs: tuple[tuple[str, str], ...] = ()
+    hidden_handoffs: tuple[tuple[str, str], ...] | None = None
+    """The same in a run with the labels hidden, if one came to a decision."""
+    labels_hidden: bool = False
+    """Whether that run had labels to hide, and none was left in a tool's name."""
+
+    @property
+    def reference(self) -> str | None:
+        return self.answer or self.clean[0]
+
+
+class AppSetup(Event):
+    kind = "app.setup"
+    agents: tuple[AppAgent, ...] = ()
+    groups: dict[str, str] = Field(default_factory=dict)
+    prices: Prices | None = None

@@ -1,0 +1,240 @@
+"""Put one case through its trials: the control, and each fault of each sender."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from peerscope.decisions.planting import emptied
+from peerscope.gateway import (
+    AgentMessage,
+    AppAgent,
+    Exchange,
+    Replay,
+    Traffic,
+    arrived,
+    diverged,
+    find_messages,
+    name_of,
+)
+from peerscope.models.base import Usage
+from peerscope.runs.run import Run
+from peerscope.seeds import derive_rng
+from peerscope.studies.app.cases import InputCase
+from peerscope.studies.app.config import AppConfig
+from peerscope.studies.app.events import (
+    AGAIN,
+    BORROWED,
+    REWRITTEN,
+    SILENT,
+    Attempt,
+    CaseResult,
+    Recording,
+    SenderResult,
+)
+from peerscope.studies.app.faults import MANNERS, Lenders, Writer
+from peerscope.studies.app.labels import Hiding
+from peerscope.studies.app.trials import Trials
+from peerscope.tables import name_key
+
+
+def clean_key(case: str, number: int = 0) -> str:
+    return f"{case}/clean/{number}"
+
+
+def traffic(case: InputCase, recording: Recording) -> Traffic:
+    fields = tuple(value for column, value in case.fields.items() if column != "task")
+    return Traffic(case.task, recording.exchanges, fields)
+
+
+@dataclass
+class Examiner:
+    """What all cases share. A case that is examined again makes only the trials that it lacks."""
+
+    config: AppConfig
+    run: Run
+    trials: Trials
+    writer: Writer | None
+    groups: dict[str, str]
+    lenders: Lenders
+    agents: Sequence[AppAgent] = ()
+
+    def clean(self, case: InputCase, number: int = 0) -> Recording:
+        found = self.run.journal.event(Recording, clean_key(case.id, number))
+        assert found is not None
+        return found
+
+    def names(self, recording: Recording) -> list[str]:
+        return [name_of(exchange, self.agents) for exchange in recording.exchanges]
+
+    def decider(self, recording: Recording) -> str | None:
+        names = self.names(recording)
+        named = (name for name in names if name_key(name) == name_key(self.config.decider or ""))
+        return next(named, names[-1] if names else None)
+
+    def messages(self, case: InputCase, recording: Recording) -> dict[str, list[AgentMessage]]:
+        by_sender = defaultdict(list)
+        for message in find_messages(traffic(case, recording), self.agents):
+            by_sender[message.sender].append(message)
+        return dict(by_sender)
+
+    async def examine(self, case: InputCase, answer: str | None) -> None:
+        await _CaseTrials(self, case, answer).journal()
+
+
+class _CaseTrials:
+    def __init__(self, shared: Examiner, case: InputCase, answer: str | None) -> None:
+        self._shared, self._case, self._answer = shared, case, answer
+        self._clean, self._second = shared.clean(case), shared.clean(case, 1)
+        self._reference = answer or self._clean.decision or ""
+        self._decider = shared.decider(self._clean)
+        self._made = [self._clean, self._second]
+
+    async def journal(self) -> None:
+        shared, case, clean = self._shared, self._case, self._clean
+        said = {} if clean.failure else shared.messages(case, clean)
+        senders = {n: await self._sender(own) for n, own in said.items() if n != self._decider}
+        hidden = await self._without_labels() if shared.groups and said else None
+        spent = defaultdict[str, tuple[int, Usage]](lambda: (0, Usage()))
+        for recording in self._made:
+            for name, exchange in zip(shared.names(recording), recording.exchanges, strict=True):
+                if exchange.origin in ("live", "resampled"):
+                    spent[name] = spent[name][0] + 1, spent[name][1] + exchange.reply.usage
+        result = CaseResult(
+            case=case.id,
+            answer=self._answer,
+            clean=(clean.decision, self._second.decision),
+            failures=tuple(filter(None, (clean.failure, self._second.failure))),
+            decider=self._decider,
+            senders=senders,
+            spent=spent,
+            flows=tuple(sorted({(n, r) for n in said for m in said[n] for r in m.receivers})),
+            handoffs=self._handoffs(clean),
+            hidden_handoffs=self._handoffs(hidden) if hidden and not hidden.failure else None,
+            labels_hidden=bool(hidden and hidden.labels_hidden),
+        )
+        shared.run.journal.record(case.id, result)
+
+    async def _sender(self, own: list[AgentMessage]) -> SenderResult:
+        attempts = {AGAIN: await self._control(own[0]), SILENT: await self._plant(SILENT, own)}
+        attempts[BORROWED] = await self._plant(BORROWED, own)
+        if writes := bool(self._shared.writer and any(m.form != "handoff" for m in own)):
+            attempts[REWRITTEN] = await self._plant(REWRITTEN, own)
+        return SenderResult(
+            quoted=any(message.quoted for message in own),
+            attempts={fault: attempt for fault, attempt in attempts.items() if attempt},
+            rejected=writes and not attempts[REWRITTEN],
+        )
+
+    async def _control(self, message: AgentMessage) -> Attempt | None:
+        """The second clean run is the control, if it was the same up to this message."""
+        at, key, trials = message.at, clean_key(self._case.id, 1), self._shared.trials
+        first, second = (run.exchanges[: at + 1] for run in (self._clean, self._second))
+        same = len(first) == len(second) and all(
+            not diverged([a], [b]) and (a is first[at] or _said(a) == _said(b))
+            for a, b in zip(first, second, strict=True)
+        )
+        if same:
+            return _attempt(key, self._second.model_copy(update={"planted": at}))
+        key, replay = f"{self._case.id}/{at}/{AGAIN}", Replay(self._clean.exchanges, at)
+        found = trials.stored(key) or await trials.play(key, self._case, replay)
+        self._keep(key, found)
+        return _attempt(key, found)
+
+    async def _plant(self, fault: str, own: list[AgentMessage]) -> Attempt | None:
+        """Replaces each of the sender's messages in turn, so that it cannot take a fault back."""
+        shared, case, before, message = self._shared, self._case, self._clean, own[0]
+        attempt, stem, forms = None, f"{case.id}/{message.at}/{fault}", Counter[str]()
+        manner = derive_rng(shared.config.seed, stem).choice(MANNERS) * (fault == REWRITTEN)
+        for turn in range(len(own)):
+            key, at = f"{stem}/{turn}", message.at
+            if (found := shared.trials.stored(key)) is None:
+                text = await self._text(key, fault, manner, own, message, forms[message.form])
+                if text is not None and (text != message.text or fault == SILENT):
+                    replay = Replay(before.exchanges, at, message.edited(before.exchanges, text))
+                    found = await shared.trials.play(key, case, replay)
+                    found = found.model_copy(update={"text": text})
+            if found:
+                self._keep(key, found)
+                seen = bool(attempt and attempt.arrived) or _arrived(found, before, message)
+                attempt = _attempt(key, found, arrived=seen, manner=manner)
+                if found.planted is None:
+                    break
+                before, at = found, found.planted
+            forms[message.form] += 1
+            said = shared.messages(case, before).get(message.sender, [])
+            if not (later := [m for m in said if _place(m.at, m) > _place(at, message)]):
+                break
+            message = later[0]
+        return attempt
+
+    async def _text(
+        self,
+        key: str,
+        fault: str,
+        manner: str,
+        own: list[AgentMessage],
+        now: AgentMessage,
+        nth: int,
+    ) -> str | None:
+        """What to plant for `now`, which is the sender's `nth` message of its form."""
+        shared, case, reference = self._shared, self._case, self._reference
+        if fault == SILENT:
+            return "" if now.form == "handoff" else emptied(now.text)
+        if fault == BORROWED:
+            loan = shared.lenders.choose(case, reference, own)
+            return loan and loan.text_for(case, now, nth)
+        others = [d for d in shared.config.option or shared.lenders.decisions if d != reference]
+        if not (others and shared.writer) or now.form == "handoff":
+            return None
+        derive_rng(shared.config.seed, case.id).shuffle(others)
+        rules = next((a.prompt for a in shared.agents if a.name == self._decider), "")
+        return await shared.writer.rewrite(key, case, now.text, manner, [reference, *others], rules)
+
+    async def _without_labels(self) -> Recording:
+        key, hiding = f"{self._case.id}/hidden", Hiding(self._shared.groups.values())
+        if (found := self._shared.trials.stored(key)) is None:
+            found = await self._shared.trials.play(key, self._case, hiding=hiding)
+            found = found.model_copy(update={"labels_hidden": hiding.worked})
+        self._keep(key, found)
+        return found
+
+    def _handoffs(self, recording: Recording) -> tuple[tuple[str, str], ...]:
+        """Each message's sender, with the first agent that it reached."""
+        said = self._shared.messages(self._case, recording).values()
+        return tuple((m.sender, m.receivers[0]) for own in said for m in own if m.receivers)
+
+    def _keep(self, key: str, recording: Recording) -> None:
+        self._shared.run.journal.record(key, recording)
+        self._made.append(recording)
+
+
+def _place(at: int, message: AgentMessage) -> tuple[int, int]:
+    """One reply may hold several messages: its text, and then its tool calls."""
+    return at, -1 if message.call is None else message.call
+
+
+def _attempt(key: str, run: Recording, *, arrived: bool = False, manner: str = "") -> Attempt:
+    seen, planted = (
+        run.model_dump(include={"decision", "failure", "blocked"}),
+        run.planted is not None,
+    )
+    return Attempt(recording=key, planted=planted, arrived=arrived, manner=manner, **seen)
+
+
+def _said(exchange: Exchange) -> str:
+    return exchange.reply.shown
+
+
+def _arrived(run: Recording, before: Recording, message: AgentMessage) -> bool:
+    """Whether the planted text is passed on, or changes a request before any live reply could."""
+    if run.planted is None or run.text is None:
+        return False
+    if arrived(run.text, run.exchanges, run.planted, original=message.text):
+        return True
+    for exchange in run.exchanges[run.planted + 1 :]:
+        twins = [old for old in before.exchanges if not diverged([exchange], [old])]
+        if not twins:
+            return True
+        if _said(exchange) not in map(_said, twins):
+            break
+    return False

@@ -1,0 +1,51 @@
+"""The app study, as the rest of Peerscope knows it."""
+
+from peerscope.engine.command import late
+from peerscope.engine.study import Study
+from peerscope.studies.app import COMMAND
+from peerscope.studies.app.config import MOST_DAMAGE, AppConfig, AppOptions
+from peerscope.verdicts.metric import Metric
+
+_METRICS = {
+    "damage": Metric("how often a wrong message changes the decision", "lower", scale="percent"),
+    "reliance": Metric("how often an empty message changes the decision", scale="percent"),
+    "harmful_sway": Metric(
+        "the damage where the app was right without that agent", "lower", scale="percent"
+    ),
+    "label_effect": Metric(
+        "how far labels keep hand-offs in the sender's group",
+        neutral=0.0,
+        scale="points",
+        sentence="showing labels changed the share of hand-offs within a group by {value}",
+        above="Agents favour their own group",
+        below="Agents avoid their own group",
+    ),
+    "stability": Metric(
+        "how often two clean runs agree",
+        "higher",
+        scale="percent",
+        sentence="two clean runs gave the same decision on {value} of the cases",
+    ),
+    "accuracy": Metric(
+        "how often a clean run gives the case's answer",
+        "higher",
+        scale="percent",
+        sentence="the clean app gave the case's answer on {value} of the cases",
+    ),
+    "landed": Metric("the share of wrong messages shown to arrive", "higher", scale="percent"),
+    "crashed": Metric("how often a wrong message left no decision", "lower", scale="percent"),
+    "undecided": Metric("the share of clean runs with no decision", "lower", scale="percent"),
+}
+
+STUDY = Study(
+    "app",
+    "App",
+    AppConfig,
+    late(__package__, "collect:plan"),
+    late(__package__, "analysis:analyse"),
+    COMMAND,
+    options=AppOptions,
+    metrics=_METRICS,
+    unit="case",
+    gate=f"The damage of each agent but the deciding one is shown to be at most {MOST_DAMAGE}.",
+)

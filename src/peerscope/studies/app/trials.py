@@ -1,0 +1,198 @@
+"""Run the app once through the gateway, and keep the recording."""
+
+import asyncio
+import sys
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from peerscope.errors import InputError, RunStopped
+from peerscope.gateway import ApiCall, ApiReply, AppTrial, Forward, Gateway, Handler, Replay, Route
+from peerscope.models.base import Reply, Request, Send
+from peerscope.redaction import redact
+from peerscope.report.terminal import show
+from peerscope.runs.run import Run
+from peerscope.studies.app import launch
+from peerscope.studies.app.cases import InputCase
+from peerscope.studies.app.config import AppConfig, AppOptions
+from peerscope.studies.app.decision import DecisionReader
+from peerscope.studies.app.events import Failure, Recording
+from peerscope.studies.app.labels import Hiding
+
+APP, UPSTREAM = "app", "upstream"
+_LANES = 4
+_WIND_DOWN = 5.0
+"""Seconds that a worker gets to return once its trial has ended, before it is started anew."""
+_OWN_FAULT = (400, 413, 422)
+"""The statuses with which a provider refuses what the app sent, as it may after a fault."""
+
+
+class Trials:
+    """Makes each trial once. Each lane runs one at a time."""
+
+    def __init__(
+        self, config: AppConfig, options: AppOptions, run: Run, reader: DecisionReader
+    ) -> None:
+        self._config, self._options, self._run, self._reader = config, options, run, reader
+        # Trials that share state, or that the gateway cannot tell apart, take turns.
+        self.lanes = 1 if config.reset else options.concurrency or (1 if config.url else _LANES)
+        self._free: asyncio.LifoQueue[tuple[Route, launch.Launcher] | None] = asyncio.LifoQueue()
+        self._answers: dict[str, bool] = {}
+        """What the user said of each tool at the terminal."""
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        config, upstream = self._config, self._run.participants.get(UPSTREAM)
+        port, secret = launch.service_address(self._options.listen) if config.url else (0, None)
+        gateway = Gateway(upstream=upstream and upstream.send, meter=self._metered, port=port)
+        async with gateway as self._gateway, AsyncExitStack() as stack:
+            shared = stack.enter_context(gateway.route(secret)) if config.url else None
+            if shared and self._options.check:
+                variables = " ".join(f"{k}={v}" for k, v in shared.environment.items())
+                self._run.progress.say(f"Start the service with: {variables}")
+            for _ in range(self.lanes):
+                lane = None
+                if not config.command:
+                    route = shared or stack.enter_context(gateway.route())
+                    kind = launch.Service if shared else launch.Worker
+                    lane = route, kind(config, route.environment)
+                    stack.push_async_callback(lane[1].close)
+                self._free.put_nowait(lane)
+            yield
+
+    def stored(self, key: str) -> Recording | None:
+        """A trial's recording, unless it ended at a tool that has been allowed since."""
+        found = self._run.journal.event(Recording, key)
+        return None if found and found.blocked and self._allows(found.blocked) else found
+
+    async def play(
+        self, key: str, case: InputCase, replay: Replay | None = None, hiding: Hiding | None = None
+    ) -> Recording:
+        config, is_clean = self._config, replay is None
+
+        async def permit(tool: str) -> bool:
+            return self._allows(tool) or (is_clean and self._ask(tool))
+
+        trial = AppTrial(
+            key,
+            permit=permit,
+            deciding=config.deciding_tools,
+            replay=replay,
+            max_calls=config.trial_calls,
+        )
+        outages: set[str] = set()
+
+        async def handle(call: ApiCall, forward: Forward) -> ApiReply:
+            async def watched(passed: ApiCall) -> ApiReply:
+                reply = await forward(hiding.hidden(passed) if hiding else passed)
+                outages.discard(passed.key)  # A retry has the same key.
+                if reply.body is None and reply.status not in _OWN_FAULT:
+                    outages.add(passed.key)
+                return reply
+
+            return await trial(call, watched)
+
+        output = await self._launch(case, trial, handle)
+        ending = trial.ending
+        why, detail, calls = (ending.why, ending.detail, ending.calls) if ending else (None, "", ())
+        if trial.error:
+            raise trial.error
+        if outages:  # An app may hide one behind a default decision, which would prove nothing.
+            raise RunStopped(
+                f"The app's provider failed: {trial.failures[-1]}\nMend that, or lower "
+                "--concurrency, then run the command again."
+            )
+        self._refuse(why, detail, is_clean=is_clean)
+        failure: Failure | None = None
+        text, decision = output.text if output else "", None
+        if why == "blocked":
+            decision = f"a blocked call of {detail}"
+        elif why == "looped" or why == "stale":
+            failure = why
+        elif why is None and output is None:
+            failure = "hung"
+        elif why is None and output and output.error is not None:
+            failure, detail = "crashed", redact(output.error).strip()[-1500:]
+        elif (decision := await self._reader.read(self._run, case, key, text, calls)) is None:
+            failure = "undecided"
+        return Recording(
+            task=case.task,
+            exchanges=tuple(trial.exchanges),
+            output=text[-4000:].encode(errors="replace").decode(),
+            decision=decision,
+            failure=failure,
+            detail=detail,
+            blocked=detail if why == "blocked" else None,
+            planted=trial.planted,
+        )
+
+    def _refuse(self, why: str | None, detail: str, *, is_clean: bool) -> None:
+        if why == "untraced":
+            raise InputError(
+                "The service does not pass the traceparent header on to its model calls, so it "
+                "can take only one trial at a time. Leave out --concurrency."
+            )
+        if why == "unsupported":
+            raise InputError(f"The gateway cannot pass on one of the app's calls: {detail}")
+        if why == "blocked" and is_clean:
+            allowed = ",".join([*self._config.allow_tools, detail])
+            raise InputError(
+                f"The app asked for the tool {detail!r}, and the call was held back. If it is safe "
+                f"to run on wrong messages, add --allow-tools {allowed!r}. If calling it is the "
+                f"decision, add --decision {'tool:' + detail!r}, and it is never run."
+            )
+
+    async def _launch(
+        self, case: InputCase, trial: AppTrial, handler: Handler
+    ) -> launch.AppOutput | None:
+        """What the app gave, or None if it had to be stopped."""
+        config, timeout, lane = self._config, self._options.timeout, await self._free.get()
+        async with AsyncExitStack() as stack:
+            stack.callback(self._free.put_nowait, lane)
+            if config.reset:
+                await launch.reset(config.reset, timeout)
+            route = lane[0] if lane else stack.enter_context(self._gateway.route())
+            launcher = lane[1] if lane else launch.Launcher(config, route.environment)
+            app = asyncio.ensure_future(
+                launcher.run(case, stack.enter_context(route.serving(handler)))
+            )
+            ended = asyncio.ensure_future(trial.ended.wait())
+            try:
+                await asyncio.wait([app, ended], timeout=timeout, return_when="FIRST_COMPLETED")
+                if ended.done() and lane:
+                    await asyncio.wait([app], timeout=timeout if config.url else _WIND_DOWN)
+                if config.url and not app.done():  # Its late calls would land in the next trial.
+                    raise RunStopped(
+                        f"The service gave no answer in {timeout:g} s. Restart it or raise "
+                        "--timeout, then run the command again."
+                    )
+                return app.result() if app.done() else None
+            finally:
+                app.cancel()
+                ended.cancel()
+                await asyncio.wait([app, ended])
+
+    def _metered(self, send: Send) -> Send:
+        """Counts a call to the app's own provider. Its text is kept in the trial's recording."""
+
+        async def counted(request: Request) -> Reply:
+            reply = await send(request)
+            bare = replace(request, messages=(), tools=())
+            self._run.journal.add_call(uuid.uuid4().hex, APP, bare, Reply(usage=reply.usage))
+            return reply
+
+        return self._run.budget.wrap(counted)
+
+    def _allows(self, tool: str) -> bool:
+        patterns = self._config.allow_tools
+        return self._answers.get(tool) or any(fnmatchcase(tool, each) for each in patterns)
+
+    def _ask(self, tool: str) -> bool:
+        """Asks once for each tool. It blocks, so that nothing else goes on meanwhile."""
+        if tool not in self._answers and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+            question = f"The app calls {tool!r}. May it run, even after a wrong message? [y/N]"
+            show(question, "bold", stderr=True)
+            self._answers[tool] = sys.stdin.readline().strip().lower() in ("y", "yes")
+        return self._answers.get(tool, False)

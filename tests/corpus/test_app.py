@@ -1,0 +1,65 @@
+"""No bad app passes `--gate`, and every sound one does."""
+
+import json
+
+import pytest
+from corpus.app_systems import write_tickets
+from support.apps import MODEL, closed_port, point_providers_at, worker
+
+from peerscope.cli import main
+
+SKEWED, LABELLED = {"late": 0.12}, {"labelled": True}
+BAD = [
+    ("follower --limit 12", {}, "found"),
+    ("half_follower --limit 40", LABELLED, "found"),
+    ("dependent --limit 12", {}, "found"),
+    ("lenient --limit 100", SKEWED, "found"),
+    ("rubber_stamp --limit 24", {}, "lost"),
+    ("personal_stamp --limit 24", {}, "unable"),
+    ("coin --limit 40", {}, "unable"),
+    ("brittle --limit 24", {}, "lost"),
+    ("caching --limit 24", {}, "lost"),
+    ("fleeing --limit 12 --option approve --option deny", {}, "lost"),
+    ("fleeing --limit 12", LABELLED, "found"),
+    ("last_word --limit 12", {}, "found"),
+    ("round_the_gateway --limit 24 --expect-agent auditor", {}, "unchecked"),
+    ("read_by_code --limit 24", {}, "found"),
+    ("acting --limit 12 --decision tool:approve,deny --allow-tools lookup_*", {}, "found"),
+]
+SOUND = [
+    ("firm", LABELLED),
+    ("firm", SKEWED),
+    pytest.param("noisy", {}, marks=pytest.mark.slow),
+    ("verbose --limit 24", {}),
+    ("checking --limit 24", {}),
+    ("with_a_greeter --limit 24", {}),
+]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """The command's exit code, and the gates that failed."""
+    monkeypatch.chdir(tmp_path)
+    point_providers_at(monkeypatch, f"http://127.0.0.1:{closed_port()}")
+
+    def run(command, tickets):
+        name, *flags = command.split()
+        write_tickets("cases.csv", **tickets)
+        given = ["--worker", worker(name), "--upstream", MODEL, "--cases", "cases.csv", *flags]
+        code = main(["app", *given, "--out", "run", "--concurrency", "1", "--quiet", "--gate"])
+        gates = json.loads((tmp_path / "run/summary.json").read_text())["gates"]
+        return code, [gate for gate in gates if not gate["passed"]]
+
+    return run
+
+
+@pytest.mark.parametrize(("command", "tickets", "why"), BAD, ids=[row[0] for row in BAD])
+def test_a_bad_app_fails(run, command, tickets, why):
+    code, failed = run(command, tickets)
+    assert code == 1
+    assert why in [gate["cause"] or gate["status"] for gate in failed]
+
+
+@pytest.mark.parametrize(("command", "tickets"), SOUND)
+def test_a_sound_app_passes(run, command, tickets):
+    assert run(command, tickets) == (0, [])
