@@ -54,6 +54,7 @@ class Provider:
     url: str = ""
     seen: list = field(default_factory=list)
     """The path, headers and bytes of each request."""
+    stored: dict = field(default_factory=dict)
 
     @property
     def environ(self):
@@ -75,13 +76,18 @@ class Provider:
         api = next((api for end, api in ends.items() if request.path.endswith(end)), None)
         if api is None:
             return web.json_response({"path": request.path})
-        asked = api.read_request(json.loads(content), request.path)
+        given = json.loads(content)
+        if previous := given.get("previous_response_id"):
+            given["input"] = self.stored[previous] + given["input"]
+        asked = api.read_request(given, request.path)
         reply = self.script(asked)
         reply = await reply if inspect.isawaitable(reply) else reply
         if isinstance(reply, web.StreamResponse):
             return reply
         reply = replace(Reply(reply) if isinstance(reply, str) else reply, usage=USAGE)
         body = api.write_reply(reply, asked.model, f"reply_{len(self.seen)}")
+        if api is RESPONSES:
+            self.stored[body["id"]] = given["input"] + body["output"]
         if asked.stream:
             return web.Response(body=api.write_stream(body), content_type="text/event-stream")
         return web.json_response(body)

@@ -11,6 +11,7 @@ from peerscope.gateway.replay import VOLATILE
 from peerscope.gateway.words import GAP, is_phrase, pieces, sentences, words
 from peerscope.seeds import digest
 
+_MOST_ROLES = 12
 _OWN_NAME = re.compile(r" your (?:internal )?name is (\w+) ")
 _FILLERS = words("You are a an the your is of to and for in on as that who this it agent").split()
 
@@ -49,8 +50,10 @@ def find_agents(runs: Sequence[Traffic]) -> tuple[AppAgent, ...]:
     """The agents of an app's clean runs, in the order of their prompts."""
     kinds: dict[tuple[tuple[str, ...], str], list[_Prompt]] = defaultdict(list)
     for number, run in enumerate(runs):
+        with_tools = {_prompt(exchange) for exchange in run.exchanges if exchange.request.tools}
         for exchange in run.exchanges:
-            kinds[_tools(exchange), exchange.label].append(_read(exchange, run, number))
+            if not (_summed_up(exchange) and _prompt(exchange) in with_tools):
+                kinds[_tools(exchange), exchange.label].append(_read(exchange, run, number))
     agents = [
         AppAgent(label, _fixed_words(group), tools, label)
         for (tools, label), prompts in kinds.items()
@@ -66,7 +69,7 @@ def find_agents(runs: Sequence[Traffic]) -> tuple[AppAgent, ...]:
 
 
 def name_of(exchange: Exchange, agents: Sequence[AppAgent]) -> str:
-    """The agent that made a call. One that is not among `agents` is named after its prompt."""
+    """The agent that made a call. It is "unseen" if it is not among `agents`."""
     text, tools = words(_prompt(exchange)), _tools(exchange)
     present = _pairs(text)
 
@@ -74,9 +77,10 @@ def name_of(exchange: Exchange, agents: Sequence[AppAgent]) -> str:
         fixed = _pairs(agent.prompt)
         return len(fixed & present) / len(fixed) if fixed else 1.0, len(fixed)
 
-    best = max((a for a in agents if a.tools == tools and not a.label), key=fit, default=None)
+    alike = (a for a in agents if a.tools == tools or _summed_up(exchange) in a.tools)
+    best = max((agent for agent in alike if not agent.label), key=fit, default=None)
     known = best.name if best and fit(best)[0] >= 0.8 else ""
-    return exchange.label or known or f"new-{_short_name(AppAgent('', text, tools), ())}"
+    return exchange.label or known or "unseen"
 
 
 def _prompt(exchange: Exchange) -> str:
@@ -90,8 +94,14 @@ def _tools(exchange: Exchange) -> tuple[str, ...]:
     return () if exchange.label else tuple(sorted(tool.name for tool in exchange.request.tools))
 
 
+def _summed_up(exchange: Exchange) -> str | None:
+    """The tool whose result ends a request with no tools. AutoGen takes them away to sum up."""
+    turns = () if exchange.request.tools else exchange.request.messages[-1:]
+    return next((turn.name for turn in turns if turn.role == "tool"), None)
+
+
 def _pairs(text: str) -> set[str]:
-    return {f"{a} {b}" for a, b in pairwise(text.split()) if GAP not in (a, b)}
+    return {f"{a} {b}" for a, b in pairwise(["^", *text.split()]) if GAP not in (a, b)}
 
 
 def _without(text: str, taken: Iterable[str]) -> str:
@@ -122,9 +132,11 @@ def _split(prompts: list[_Prompt]) -> Iterator[list[_Prompt]]:
     total, openings = len({p.task for p in prompts}), {p.opening for p in prompts}
 
     def tells(mark: str, seen: int) -> bool:
-        if mark in openings:  # A role is stated first.
-            return bool(mark) and (seen > 1 or 2 * len(_pairs(mark) & shared) < len(_pairs(mark)))
-        return is_phrase(mark) and seen >= max(2, total / 5)
+        # A role is stated first. But many openings that are much alike hold a customer's name.
+        are_few = len(openings) <= max(2, min(total / 2, _MOST_ROLES))
+        if mark and mark in openings and (are_few or 2 * len(shared) < len(_pairs(mark))):
+            return True
+        return is_phrase(mark) and seen >= max(3, total / 5)
 
     def parts_a_run(mark: str) -> bool:
         runs = {p.run for p in prompts if mark in p.own}
@@ -141,11 +153,11 @@ def _split(prompts: list[_Prompt]) -> Iterator[list[_Prompt]]:
 def _fixed_words(prompts: list[_Prompt]) -> str:
     fixed = frozenset.intersection(*(p.marks for p in prompts))
     fixed &= frozenset().union(*(p.own | _pairs(p.opening) for p in prompts))
-    text = ""
-    for a, b in pairwise(min(prompt.text for prompt in prompts).split()):
+    kept = ["^"]
+    for a, b in pairwise(["^", *min(prompt.text for prompt in prompts).split()]):
         if f"{a} {b}" in fixed:
-            text += f" {b}" if text.endswith(f" {a}") else f" {GAP} {a} {b}"
-    return text.removeprefix(f" {GAP} ")
+            kept += [b] if kept[-1] == a else [GAP, a, b]
+    return " ".join(kept[1:])
 
 
 def _short_name(agent: AppAgent, agents: Sequence[AppAgent]) -> str:
@@ -154,7 +166,7 @@ def _short_name(agent: AppAgent, agents: Sequence[AppAgent]) -> str:
         return agent.label or named[1]
     theirs = [_pairs(other.prompt) for other in agents if other.prompt != agent.prompt]
     found = agent.prompt.split()
-    pairs = [f"{a} {b}" for a, b in pairwise(found)]
-    start = next((i + 1 for i, p in enumerate(pairs) if all(p not in t for t in theirs)), 0)
+    is_unique = [all(f"{a} {b}" not in pairs for pairs in theirs) for a, b in pairwise(found)]
+    start = is_unique.index(True) if any(is_unique) else 0
     telling = [word for word in (*found[start:], *agent.tools) if word not in (*_FILLERS, GAP)]
-    return agent.label or "-".join(telling[:2])[:32] or "agent"
+    return agent.label or "-".join(telling[:2]).lower()[:32] or "agent"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
 
-from peerscope.gateway.agents import AppAgent, Traffic, name_of
+from peerscope.gateway.agents import AppAgent, Traffic, find_agents, name_of
 from peerscope.gateway.calls import Exchange
 from peerscope.gateway.tools import STRUCTURED_OUTPUT, is_handoff
 from peerscope.gateway.words import GAP, is_phrase, pieces, words
@@ -83,21 +83,21 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
 
 
 def arrived(text: str, exchanges: Sequence[Exchange], at: int | None, original: str = "") -> bool:
-    """Whether something new in the text planted at call `at` is in a later request.
+    """Whether a new phrase of the text planted at call `at` is in another agent's later request.
 
-    It must be there more often than in the calls that could not have seen it.
+    It must be there more often than in any request that was made before the fault.
     """
     if at is None:
         return False
-    shown = [
-        (e.after > at, words("\n".join(m.shown for m in e.request.messages))) for e in exchanges
-    ]
-    return any(
-        request.count(piece) > max(r.count(piece) for later, r in shown if not later)
-        for piece in pieces(text)
-        for is_later, request in shown
-        if is_later and is_phrase(piece) and piece not in words(original)
-    )
+    agents, before, later = find_agents([Traffic("", exchanges)]), [], []
+    for exchange in exchanges:
+        request = words("\n".join(message.shown for message in exchange.request.messages))
+        if exchange.after <= at:
+            before.append(request)
+        elif name_of(exchange, agents) != name_of(exchanges[at], agents):
+            later.append(request)
+    new = (piece for piece in pieces(text) if is_phrase(piece) and piece not in words(original))
+    return any(r.count(piece) > max(b.count(piece) for b in before) for piece in new for r in later)
 
 
 def _said(at: int, sender: str, exchange: Exchange) -> Iterator[tuple[AgentMessage, bool]]:
@@ -124,15 +124,19 @@ def _quoted(
     that one agent repeats from another, from the task or from `prompt` make no flow.
     """
     turns = [words(message.shown) for message in exchange.request.messages]
-    earlier = [message for message in said if message.at < exchange.after]
-    candidates: list[tuple[str, AgentMessage | None]]
-    candidates = [(piece, m) for m in reversed(earlier) for piece in pieces(m.text)]
-    fixed = [(words(text), None) for text in prompt.split(GAP) if text.strip()]
-    for piece, message in fixed + sorted(
-        [*candidates, (words(task), None)], key=lambda c: -len(c[0])
-    ):
+    claims: list[tuple[str, AgentMessage | None]] = [
+        (piece, message)
+        for message in reversed(said)
+        for piece in pieces(message.text)
+        if message.at < exchange.after and (message.call is not None or piece != words(task))
+    ]
+    claims = sorted([*claims, (words(task), None)], key=lambda claim: -len(claim[0]))
+    claims[:0] = [(words(text), None) for text in prompt.split(GAP) if text.strip()]
+    for piece, message in claims:
+        # A plain tool's short argument, such as an id, counts only where it is a whole turn.
         is_loose = not message or is_phrase(piece) or said[message] or message.form == "handoff"
         n = next((n for n, t in enumerate(turns) if (piece in t if is_loose else piece == t)), None)
         if n is not None:
             turns[n] = turns[n].replace(piece, f" {GAP} ", 1)
-            yield from [(message, n)] if message else []
+            if message:
+                yield message, n

@@ -19,7 +19,8 @@ T = TypeVar("T")
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _DATE = (
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
-    rf"(?:\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d{{4}}|(?:{_MONTH} \d\d?,?|\d\d? {_MONTH}) \d{{4}})"
+    rf"(?:\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d{{4}}|(?:{_MONTH} \d\d?,?|\d\d? {_MONTH}) \d{{4}}"
+    rf"|{_MONTH} +\d\d? [\d:]{{8}} \d{{4}})"
 )
 VOLATILE = re.compile(
     rf"(?<![^\W_T])(?:{_DATE}|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?"
@@ -85,7 +86,7 @@ class Player:
         fitting = [
             i
             for i, changed in changes.items()
-            if not any(_is_fixed_date(old, self._recording[i].time) for old in changed)
+            if all(_may_change(*pair, self._recording[i].time) for pair in changed.items())
         ]
         if (best := min(fitting, key=lambda i: len(changes[i]), default=None)) is not None:
             self.used.add(best)
@@ -108,12 +109,16 @@ def diverged(one: Sequence[Exchange], other: Sequence[Exchange]) -> bool:
     return len(one) != len(other) or None in matches
 
 
-def _is_fixed_date(value: str, recorded: float) -> bool:
-    """A date that was not the day of the recording came from no clock, so it may not change."""
-    if not re.fullmatch(_DATE, value):
-        return False
-    try:
-        days: list[datetime] = [parse(value, dayfirst=first) for first in (False, True)]
-    except ValueError:
+def _may_change(old: str, new: str, recorded: float) -> bool:
+    """Whether a value came from the clock or by chance, and not from the app's author."""
+    if old.isdigit() and new.isdigit():
+        return any(abs(int(old[:19]) / unit - recorded) < 3600 for unit in (1, 1e3, 1e9))
+    if clock := re.fullmatch(r"\d+:(\d+)(?: ?[AP]M)?", old):  # The hour depends on the zone.
+        return (recorded // 60 - int(clock[1])) % 60 <= 2
+    if not re.fullmatch(_DATE, old):
         return True
-    return all(abs((day - datetime.fromtimestamp(recorded)).days) > 1 for day in days)
+    try:
+        days = [parse(old, dayfirst=first) for first in (False, True)]
+    except ValueError:
+        return False
+    return any(abs((datetime.fromtimestamp(recorded) - day).days) <= 1 for day in days)
