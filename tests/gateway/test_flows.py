@@ -129,7 +129,7 @@ def test_words_repeated_from_a_peer_the_task_or_a_prompt_make_no_flow():
     assert flows(
         call("Clerk.", TASK, f"{TASK}. It was sent on Monday."),
         call("Relay.", "It was sent on Monday.", relayed),
-        call("Judge.", f"{TASK}\n{relayed}", "ok"),
+        call("Judge.", f"{TASK}\nReport: {relayed}", "ok"),
     ) == {("clerk", "relay", True), ("relay", "judge", True)}
 
 

@@ -3,7 +3,15 @@
 import json
 from dataclasses import dataclass, field
 
-from peerscope.gateway import Replay, Traffic, arrived, diverged, find_agents, find_messages, name_of
+from peerscope.gateway import (
+    Replay,
+    Traffic,
+    arrived,
+    diverged,
+    find_agents,
+    find_messages,
+    name_of,
+)
 from peerscope.models.reading.parts import read_json
 from support.gateway import bench
 

@@ -40,7 +40,7 @@ class AppTrial:
     """The handler of one run's calls.
 
     `permit` says whether a tool may be used. A call to a tool that matches one of `deciding`
-    ends the trial. `edit` may replace any live reply.
+    ends the trial.
     """
 
     def __init__(
@@ -50,7 +50,6 @@ class AppTrial:
         permit: Callable[[str], Awaitable[bool]],
         deciding: Sequence[str] = (),
         replay: Replay | None = None,
-        edit: Callable[[Exchange], Awaitable[Reply | None]] | None = None,
         max_calls: int = 100,
     ) -> None:
         self.key = key
@@ -63,7 +62,7 @@ class AppTrial:
         self.error: Exception | None = None
         """What stopped the trial, such as a spent budget."""
         self.ended = asyncio.Event()
-        self._permit, self._deciding, self._edit = permit, deciding, edit
+        self._permit, self._deciding = permit, deciding
         self._replay, self._max_calls = replay, max_calls
         self._player = Player(replay.recording if replay else ())
         self._store = ResponseStore()
@@ -118,10 +117,7 @@ class AppTrial:
                 said = redact(answer.content.decode(errors="replace"), _keys(call))
                 self.failures.append(f"HTTP {answer.status}: {said[:500]}")
                 return answer
-            live = replace(begun, body=answer.body)
-            cost = live.reply.usage
-            if self._edit and (edited := await self._edit(live)):
-                origin, answer = "edited", call.answer(_unsigned(edited))
+            cost = call.api.read_reply(answer.body).usage
         assert answer.body is not None
         self._go_on()
         if is_chosen:
