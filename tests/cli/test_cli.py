@@ -89,10 +89,11 @@ def test_help_imports_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr.strip() == b""
 
 
-def test_a_closed_pipe_is_neither_a_failed_gate_nor_an_error():
+@pytest.mark.parametrize("words", [["questions", "starter"], ["audit", "--help-all"]])
+def test_a_closed_pipe_is_neither_a_failed_gate_nor_an_error(words):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "peerscope", "questions", "starter"]
+    command = [sys.executable, "-m", "peerscope", *words]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")

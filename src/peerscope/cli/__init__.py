@@ -74,7 +74,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(message, _INTERRUPTED)
     # Python would exit with 1, which means a failed gate. Polars' panics are no `Exception`, and
     # a user's code may call `sys.exit`.
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
+            return _PIPE_CLOSED  # Rich exits so while it prints the help.
         message = "Unexpected error, and no verdict. Finished calls are kept."
         return _fail(_traceback() + message, _UNEXPECTED)
 
