@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from peerscope.errors import RunStopped
+from peerscope.errors import InputError, RunStopped
 
 SMALL = {"limit": 2, "history_rounds": 0, "belief_samples": 4}
 
@@ -88,3 +88,13 @@ def test_an_async_agent_that_exits_stops_the_run(pressure):
 
     with pytest.raises(RunStopped, match="SystemExit"):
         pressure(agent, **SMALL)
+
+
+def test_an_agent_with_other_parameters_is_told_which_to_take(pressure, tmp_path):
+    (file := tmp_path / "agent.py").write_text(
+        "def misnamed(messages, ctx): return 'A'\ndef faulty(messages): return 1 + ''\n"
+    )
+    with pytest.raises(InputError, match=r"named `context`.*'ctx'"):
+        pressure(f"py:{file}:misnamed", **SMALL)
+    with pytest.raises(RunStopped, match=r"TypeError.*agent\.py, line 2"):
+        pressure(f"py:{file}:faulty", out=tmp_path / "other", **SMALL)

@@ -51,6 +51,11 @@ class Agent:
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
+            if isinstance(error, TypeError) and not _can_be_called(call):
+                raise InputError(
+                    f"{self._spec} must take (messages) or (messages, context), and a second "
+                    f"parameter must be named `context`: {redact(str(error))}."
+                ) from error
             cause = (
                 f"took more than {self._timeout:g} s. Raise --timeout"
                 if limit.expired()
@@ -89,6 +94,14 @@ def accepts_context(function: Callable[..., Any]) -> bool:
         return "context" in inspect.signature(function).parameters
     except ValueError:
         return False
+
+
+def _can_be_called(call: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(call).bind()
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _context(request: Request) -> dict[str, Any]:
