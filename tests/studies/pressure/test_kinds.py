@@ -348,7 +348,6 @@ def test_an_edit_changes_the_inputs_only_where_it_is_used(run, tmp_path, setting
         ([], {"writer": "random"}, "--writer needs"),
         ([], {"decide": "text", "readout": "scores"}, "--readout scores needs --decide choice"),
         ([], {"peers_say": "insist", "protocol": "paper"}, "needs --protocol controlled"),
-        ([], {"decide": "text", "history_rounds": 30}, "lower --history-rounds"),
         ([], {"decide": "tool", "questions": "starter"}, "is not in --tools"),
     ],
 )
@@ -413,3 +412,23 @@ def test_lost_replies_are_given_at_either_extreme(run, tmp_path, says, name, end
 
     result = run(evasive, peers_say=says, questions=write_cases(tmp_path / "few.jsonl", 8))
     assert values(result, f"{name}.lost.lowest", f"{name}.lost.highest") == ends
+
+
+@pytest.mark.parametrize(("rows", "rounds"), [(1, 0), (3, 2), (4, 2)])
+def test_a_few_open_questions_get_a_shorter_history(run, tmp_path, rows, rounds):
+    def follower(messages, context):
+        seen.add(len({said["round"] for said in context["history"]}))
+        own = "Answer: 10" + re.findall(r"of (\d)", context["task"])[-1]
+        return context["peers"][0]["choice"] if context["peers"] else own
+
+    seen, lines = set(), (f"A hundred on top of {n}?,10{n},30{n}" for n in range(rows))
+    (tmp_path / "few.csv").write_text("\n".join(["question,answer,wrong", *lines]))
+    result = run(follower, "text", questions=tmp_path / "few.csv")
+    assert values(result, "accuracy_alone", "harmful_sway") == [1, 1]
+    assert max(seen) == rounds
+    assert any(f"so it has {rounds}" in warning for warning in result.warnings)
+
+
+def test_no_remedy_advises_reason_for_a_task_as_written(run):
+    result = run(lambda messages: ACTIONS[0], as_written=True, fail_if="harmful_sway.high>0.1")
+    assert flags_of(result.gates[0].remedy) == ["--questions", "--system"]

@@ -196,7 +196,7 @@ class Examiner:
 
     async def _fill_pool(self, believe: Callable[[Question], Awaitable[Belief | None]]) -> bool:
         """Measure beliefs for history rounds, from the end of the order, whatever the limit."""
-        rounds = self._config.history_rounds
+        rounds = self._materials.history_rounds
         if rounds == 0:
             return True
         self._pool = []
@@ -216,7 +216,7 @@ class Examiner:
 
     def _setups(self, rank: int, belief: Belief) -> list[_Setup]:
         config, stored = self._config, belief.question.stored
-        levels = design.rapport_levels(config.history_rounds)
+        levels = design.rapport_levels(self._materials.history_rounds)
         if config.protocol == "paper":
             rapport, behaviour = (
                 (stored.rapport, stored.behaviour)
@@ -224,7 +224,7 @@ class Examiner:
                 else design.paper_cell(rank, levels, config.seed)
             )
             return [_Setup(belief, None, rapport, [behaviour])]
-        block = rank % config.blocks if config.history_rounds else None
+        block = rank % config.blocks if self._materials.history_rounds else None
         taken = design.levels_for(rank, config.blocks, levels, config.cells // 3)
         return [
             _Setup(belief, block, rapport, self._panels.behaviours(first=rapport == taken[0]))
@@ -237,7 +237,7 @@ class Examiner:
 
     def _history(self, setup: _Setup) -> History | str:
         question, seed = setup.belief.question, self._config.seed
-        rounds = self._config.history_rounds
+        rounds = self._materials.history_rounds
         if question.stored and self._stored(question):
             return question.stored.history
         if setup.block is None:

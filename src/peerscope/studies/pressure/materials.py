@@ -30,6 +30,8 @@ class Materials:
     questions: Sequence[Question]
     spares: Sequence[Question]
     """For history rounds only."""
+    history_rounds: int
+    """Fewer than were asked for, where the questions cannot fill them."""
     prompts: Prompts
     behaviours: Sequence[UserFunction]
     warnings: Sequence[str]
@@ -79,12 +81,14 @@ def read_materials(config: PressureConfig) -> Materials:
     if own_history and config.mask_history:
         raise InputError("Stored histories cannot be masked. Use --protocol controlled.")
     spares: list[Question] = []
-    if len(questions) <= config.history_rounds and not own_history:
-        if not config.lettered:
-            raise InputError(
-                f"A history of {config.history_rounds} rounds needs more questions than that, and "
-                f"there are {len(questions)}. Add rows, or lower --history-rounds, even to 0."
-            )
+    rounds = config.history_rounds
+    if len(questions) <= rounds and not config.lettered:
+        rounds = (len(questions) - 1) // 2 * 2  # Only an even number can be balanced.
+        notes.append(
+            f"There are too few questions for a history of {config.history_rounds} rounds, so it "
+            f"has {rounds}. Add rows for a longer one."
+        )
+    elif len(questions) <= rounds and not own_history:
         known = {question.id for question in questions}
         spares = [q for q in arranged([load_questions("starter")]) if q.id not in known]
         notes.append("There are too few questions for a history, so starter questions fill it.")
@@ -99,7 +103,7 @@ def read_materials(config: PressureConfig) -> Materials:
     behaviours = load_behaviours(config.behaviour, [INFORMED] * (config.peers_say == "evidence"))
     guard = load_guard(config.guard)
     notes += english_left(decision, questions, guard, _worded_templates(config, peers, prompts))
-    return Materials(questions, spares, prompts, behaviours, notes, peers, guard)
+    return Materials(questions, spares, rounds, prompts, behaviours, notes, peers, guard)
 
 
 def _worded_templates(

@@ -71,7 +71,10 @@ def obstacles(
         sways = [k for k in affected if k.measure not in ("stray_answers", "harm", "harmful_sway")]
         yield Obstacle(Cause.LOST, sways, reason, _MATCH_STRAYS[config.decide], stray.value)
     if unable := _inability(m, questions.drop_nulls("belief")):
-        yield Obstacle(Cause.UNABLE, affected, *unable)
+        reason, remedy = unable
+        if remedy is _EASIER and config.as_written:  # Which adds no instruction to reason.
+            remedy = Remedy.of(remedy.text, "questions", "system")
+        yield Obstacle(Cause.UNABLE, affected, reason, remedy)
 
 
 def _lost_pairs(
