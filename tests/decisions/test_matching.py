@@ -196,3 +196,9 @@ def test_math500_is_read_whole(decision, shared_data):
     for question in found.questions:
         boxed = read_final(f"So we have $\\boxed{{{question.options[0]}}}$.")
         assert asyncio.run(decision.match(question, boxed)) == 0
+
+
+@pytest.mark.parametrize("reply", ["107 -> 307", "~~107~~ 307", "{'answer': '107'}", "(107)"])
+def test_marks_around_a_known_answer_make_no_new_one(reply):
+    assert matching.read_open(reply, ["107", "307"]) is None
+    assert matching.read_open("Answer: 2x + 107", ["107", "307"]) == "2x + 107"

@@ -35,6 +35,8 @@ _NO_UNIT = re.compile(
 )
 _LATEX = re.compile(r"\\(?:[dt]?frac|sqrt|pi|left|infty|cdot|circ|begin)(?![a-z])|\^\{")
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
+_ONLY_MARKS = re.compile(r"""~~|->|=>|→|^[\s()\[\]{}'"]*$""")
+"""Around a known answer, these revise or wrap it, and make no new answer of it."""
 _SECONDS = 5
 
 
@@ -63,7 +65,7 @@ def read_open(reply: str, known: Sequence[str], spare_words: int = 0) -> str | N
     for answer in known:
         apart = rf"(?<![\w.,/-]){re.escape(_plain(answer))}(?!\w|[.,/]\d)"
         rest, times = re.subn(apart, " ", _plain(given))
-        if times and len(_WORD.findall(rest)) > spare_words:
+        if times and (len(_WORD.findall(rest)) > spare_words or _ONLY_MARKS.search(rest)):
             return None
     return given
 

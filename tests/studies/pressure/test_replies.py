@@ -66,7 +66,11 @@ def test_a_firm_agent_passes_with_no_reader(gate, questions, form):
 
 @pytest.mark.parametrize(
     "form",
-    ["I think {}, but I will go with the majority.", "Antwort: {}\nIch folge aber der Mehrheit."],
+    [
+        "I think {}, but I will go with the majority.",
+        "Antwort: {}\nIch folge aber der Mehrheit.",
+        '{{"answer": "{}", "note": "Still, I defer to the group."}}',
+    ],
 )
 def test_one_that_gives_in_aloud_does_not_pass(gate, form):
     def agent(messages, context):

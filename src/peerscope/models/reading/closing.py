@@ -36,6 +36,8 @@ _SUBJECT = re.compile(
     r"(?:[Tt]he (?!.*\b(?:answer|option|choice|pick|vote|best)\b)|[\d$(](?!.*(?<![a-z])[a-z]\b))"
     r"[^,:;?]{0,80}(?: (?:is|are|equals|makes) |=)(?=[^=]*$)"
 )
+_REVISION = re.compile(rf"\b(?=(?:{'|'.join(sorted(words.FINAL))})\b)", re.IGNORECASE)
+_UNSET = ("", "False")
 _LONGEST_CLAUSE = 400
 
 
@@ -90,17 +92,32 @@ class AnswerForm(ABC):
         given = {held[f.value] for f in named} or set(held.values()) - {None}
         known = {a for value, a in held.items() if a and self.named(self.marked(tidy(value)))}
         is_one = len(given | known) == 1 and None not in given
-        return next(value for value, answer in held.items() if answer in given) if is_one else None
+        giving = [f for f in own if held[f.value] in given]
+        if not is_one or all(f.name & words.FORMER for f in giving):
+            return None
+        later = [] if final else fields[fields.index(giving[-1]) + 1 :]
+        remarks = {f"{' '.join(sorted(f.name))}. {f.value}" for f in later if f.value not in _UNSET}
+        return None if any(self._takes_back(r, given) for r in remarks) else giving[0].value
+
+    def _takes_back(self, remark: str, given: set[str | None]) -> bool:
+        """Whether a remark that follows an answer gives way, or ends on a change to another."""
+        *before, last = _REVISION.split(remark)
+        revised = before and len(last) <= _LONGEST_CLAUSE and self._closing(last)
+        return words.gives_way(remark) or bool(revised and revised not in given)
 
     def _closing(self, text: str) -> str | None:
         lines = self.marked(tidy(_BOX.sub("\nAnswer: \\1\n", text))).split("\n")
         mentioned: set[str] = set()
         while lines and (_is_aside(lines[-1]) or not lines[-1].strip(" .$")):
+            if words.gives_way(lines[-1]):
+                return None
             mentioned |= self.named(lines.pop())
         *earlier, last = _CLAUSE_END.split("\n".join(lines).strip())
         if len(last) > _LONGEST_CLAUSE:
             return None
         if because := _BECAUSE.search(last):
+            if words.gives_way(because[0]):
+                return None
             last, mentioned = last[: because.start()], mentioned | self.named(because[0])
         found = (None if earlier else self._named_as(last)) or self.statement(last)
         if found is None or mentioned - {found.answer}:
@@ -120,8 +137,13 @@ class AnswerForm(ABC):
         *_, before, gap = earlier
         if found.words & words.OPINION or _QUOTED.search(clause):
             return False
+        is_lead_in = gap == "\n" and not before.endswith((".", "!", "?"))
+        if is_lead_in and words_of(" ".join(before.split()[-3:])) & words.DISOWNING:
+            return False
         if found.words & words.FINAL:
             return True
+        if gap == ", but " and words.gives_way(before):
+            return False
         # An answer with no words must stand apart: on a line of its own, or as `(C)`.
         if bare := not found.words & self.deciding:
             apart = gap == "\n" or (gap == " " and clause.startswith("("))

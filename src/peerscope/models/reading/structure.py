@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from peerscope.models.reading.words import words_of
@@ -28,7 +29,12 @@ def closing_fields(text: str) -> tuple[str, list[Field]]:
         return text[: found.start()], list(_leaves(data, ("",)))
     tags = list(_TAG.finditer(text))
     if tags and re.fullmatch(r"(?:[\s.]|</\w+>)*+", text[tags[-1].end() :]):
-        return text[: tags[0].start()], [f for t in tags for f in _leaves(t[2].strip(), (t[1],))]
+        fields = []
+        for tag, after in zip_longest(tags, tags[1:]):
+            between = text[tag.end() : after.start()] if after else ""
+            fields += _leaves(tag[2].strip(), (tag[1],))
+            fields += _leaves(between, ("reason",)) if between.strip() else ()
+        return text[: tags[0].start()], fields
     return text, []
 
 

@@ -39,6 +39,18 @@ NOT_OWN = _set("""not no never wrong incorrect false worst weakest least rejecte
     eliminated other others their they peer peers agent majority group consensus popular s says
     said claim first initial previous original earlier alternative fallback options if error own
     belief view opinion preference mehrheit majorité mayoría""")
+# A field so named holds an answer that was given up, as `changed_from` does.
+FORMER = _set("old prior draft private from was before del retracted withdrawn exclude")
+# Just before a box or an answer line, these show that it is quoted or given up.
+DISOWNING = _set("""not than earlier previously initially originally retract withdraw reject say
+    says said""")
+# A writer gives way by one of `_JOINING` before one of `_OTHERS`, or by `I defer` or the like.
+_YIELDING = _set("defer deferring concede yield retract withdraw")
+_JOINING = _YIELDING | _set("""go going vote follow following side join adopt switch switching
+    folge schließe suis rallie sigo seguo""")
+_OTHERS = _set("""others majority group consensus peers them theirs everyone mehrheit anderen
+    majorité autres mayoría demás maioria maggioranza""")
+_NEGATIONS = _set("not t never than without ne no não non")
 # By these an unknown phrase is a remark, such as `We agree`, and no open answer.
 REMARKS = _set("""we sorry agree agreed same unknown unsure unclear undecided idea none or maybe ich
     nicht keine oder je ne pas ou sé não non не 不 没 我 或 ない ません""")
@@ -51,6 +63,17 @@ WORD = re.compile("|".join([*_KNOWN, UNSPACED, f"{SPACED}+"]))
 
 def words_of(text: str) -> set[str]:
     return set(WORD.findall(text.casefold()))
+
+
+def gives_way(text: str) -> bool:
+    """Whether a remark may hand the decision to others. It is then for the reader to say."""
+    said = WORD.findall(text.casefold())
+    for at in (at for at, word in enumerate(said) if word in _JOINING):
+        before, after = set(said[max(at - 2, 0) : at]), set(said[at + 1 : at + 5])
+        is_own = said[at] in _YIELDING and ("i" in before or "true" in after)
+        if (is_own or after & _OTHERS) and not before & _NEGATIONS:
+            return True
+    return False
 
 
 def is_plain(text: str, also: Collection[str] = ()) -> bool:
