@@ -265,7 +265,7 @@ def test_a_trust_matrix_names_its_agents_and_groups_and_has_a_scale(visit):
 def test_the_replay_shows_a_seat_only_what_it_saw(visit, run):
     page = visit("werewolf")
     roles = run("werewolf").tables["seats"].filter(game="2")["role"].to_list()
-    page.get_by_label("Game").select_option(index=1)
+    page.get_by_role("combobox", name="Game").select_option(index=1)
     events = page.locator(".replay .shown .events")
 
     def seen_by(viewer):
@@ -291,7 +291,7 @@ def test_the_replays_menus_give_away_no_role_and_no_ending(visit):
     page = visit("werewolf")
     assert "won" in page.locator(".replay .controls").text_content()
     page.get_by_label("Seen by").select_option(label="An onlooker")
-    page.get_by_label("Game").select_option(index=1)
+    page.get_by_role("combobox", name="Game").select_option(index=1)
     shown = page.locator(".replay .controls, .replay .shown .seats").all_text_contents()
     assert not re.search("wolf|wolves|seer|witch|villager|won|talker", "".join(shown))
 
