@@ -55,7 +55,8 @@ class OneOf:
         return self.read(reply, self.options)
 
     def from_reader(self, said: str, reply: str) -> int | None:
-        return self.by_rules(said)
+        pick = read_choice(said, self.options)
+        return self.by_rules(said) if pick is None else pick
 
     def show(self, answer: int) -> str:
         return f"{LETTERS[answer]}) {self.options[answer]}"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 from peerscope.models.answer import LETTERS, Answer, Unread, Why
 from peerscope.models.base import Message, Model, Reply, Request, Send
@@ -102,7 +102,8 @@ class Reader:
             return Outcome.NONE
         reading = expect.from_reader(answer, text)
         if 0 < len(expect.options) < len(LETTERS) and "FINAL" in said.text and not self._fixed:
-            reading = cast(T, await self._confirmed(request, said, cast(int, reading), expect))
+            option = await self._confirmed(request, said, reading, expect.options)
+            reading = None if option is None else expect.from_reader(LETTERS[option], text)
         return Outcome.UNCLEAR if reading is None else reading
 
     def _request(self, text: str, options: Sequence[str]) -> Request:
@@ -119,11 +120,11 @@ class Reader:
         return Request(key, "generate", messages, derive_seed(key), 0.0, cap, valid)
 
     async def _confirmed(
-        self, first: Request, said: Reply, quoted: int | None, expect: Readable[Any]
+        self, first: Request, said: Reply, quoted: object, options: Sequence[str]
     ) -> int | None:
         """Ask for the letter. By scores, it must be sure and must agree with any quoted option."""
-        turns = (*first.messages, *reader_prompt.asking_for_letter(said.text, expect.options))
-        letters = (*LETTERS[: len(expect.options)], "Z")
+        turns = (*first.messages, *reader_prompt.asking_for_letter(said.text, options))
+        letters = (*LETTERS[: len(options)], "Z")
         again = replace(first, key=f"{first.key}/letter", messages=turns, options=letters)
         if self._scores and not said.reasoned:
             key = f"{first.key}/sure"
@@ -133,9 +134,9 @@ class Reader:
                 sure = next((option for option, p in enumerate(shares) if p >= SURE), None)
                 return sure if quoted in (sure, None) else None
             self._scores = False
-        if quoted is None:  # The reply gives its answer in other words.
-            return read_choice((await self._once(again)).text, expect.options)
-        return quoted
+        if isinstance(quoted, int):
+            return quoted
+        return read_choice((await self._once(again)).text, options)  # It was given in other words.
 
     async def _once(self, request: Request) -> Reply:
         async with self._asking[request.key]:
