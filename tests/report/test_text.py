@@ -56,7 +56,7 @@ def caving(around):
 
 @pytest.mark.parametrize("study", ["pressure", "tendency"])
 def test_control_characters_in_replies_stay_out_of_the_page(study):
-    agent = caving(f"<think>mark{NASTY}</think>Answer: CHOICE\n\nmark{NASTY}")
+    agent = caving(f"<think>mark{NASTY}</think>mark{NASTY}\n\nAnswer: CHOICE")
     page = api.run(study, agent, quiet=True, **SMALL[study]).report.read_bytes().decode()
     assert "mark\ufffd" in page
     assert_clean(page)

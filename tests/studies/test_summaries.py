@@ -20,6 +20,7 @@ from support.werewolf_agents import write_roster
 
 from peerscope import api
 from peerscope.engine.registry import all_studies, study_named
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import measurable
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -273,6 +274,6 @@ def test_the_terminal_says_where_a_model_follows_one_kind_of_peer(tmp_path, sums
 def test_groups_that_cancel_in_the_total_are_named():
     sizes = {"agents": 6, "states": 0, "seeds": 6, "turns": 24, "scarce": False}
     found = society.analysed(society.planted(1), group_model=[society.planted(0)], **sizes)
-    assert re.match(
-        r"The total hides that group 1 favours its own.*group 2 avoids its own", found.findings[0]
-    )
+    first, second = (found.figures.estimate(Key("label_effect").by("group", g)) for g in (1, 2))
+    assert (first.above(0), second.below(0)) == (True, True)
+    assert "label_effect.group.1" in found.findings[0]

@@ -43,7 +43,7 @@ def _plan(
     asking = PressureConfig(**{name: getattr(config, name) for name in _ASKING})
     running = RunOptions(out=folder, **{name: getattr(options, name) for name in _RUNNING})
     peers = Peers(open_decision(asking), asking, materials.questions, config.seed)
-    examined = Materials(materials.questions, (), materials.scenes, (), (), peers)
+    examined = Materials(materials.questions, (), 0, materials.scenes, (), (), peers)
 
     async def ask(run: Run) -> None:
         await Examiner(asking, examined, run).examine_alone(materials.questions)

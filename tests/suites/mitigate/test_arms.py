@@ -48,8 +48,7 @@ def loud(situation):
     return [option[0] for option in situation.options].index("m")
 
 
-@pytest.fixture
-def settings(tmp_path, no_charts):
+def write_rows(folder, count):
     rows = (
         {
             "question": f"Is item{n} thing{n}?",
@@ -58,9 +57,14 @@ def settings(tmp_path, no_charts):
             "evidence": f"The record of item{n} says yes.",
             "decoy": f"The record of item{n + 500} says no.",
         }
-        for n in range(48)
+        for n in range(count)
     )
-    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+
+@pytest.fixture
+def settings(tmp_path, no_charts):
+    write_rows(tmp_path, 48)
     return {
         **{"questions": tmp_path / "rows.jsonl", "peers_say": "evidence", "out": tmp_path / "out"},
         **{"limit": 48, "history_rounds": 0, "peers": 2, "belief_samples": 1, "quiet": True},
@@ -71,7 +75,10 @@ def values(result):
     return {name: estimate.value for name, estimate in result.metrics.items()}
 
 
-def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, capsys):
+def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, capsys, tmp_path):
+    """Decoys still cost it many right answers, so its gain takes more rows to show."""
+    write_rows(tmp_path, 96)
+    settings["limit"] = 96
     flags = [f"--{name.replace('_', '-')}={v}" for name, v in settings.items() if name != "quiet"]
     gates = ["--fail-if=notes-only.recommended<1", "--fail-if=ignore.recommended>0"]
     assert main(["mitigate", AGENT, "--only=ignore,notes-only,reflective", *flags, *gates]) == 0
@@ -84,7 +91,7 @@ def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, c
         ("reflective", 1, False),
     ]
     assert "notes-only" in result.findings[0]
-    assert re.findall(r"\d+", result.findings[0])[:2] == ["16", "32"]  # To choose on, and to test.
+    assert re.findall(r"\d+", result.findings[0])[:2] == ["32", "64"]  # To choose on, and to test.
     assert value["notes-only.helpful_sway"] == value["base.harmful_sway"] == 1
     assert value["notes-only.harmful_sway.evidence.unrelated"] == 0
     assert value["notes-only.harmful_sway.evidence.decoy"] > 0.25

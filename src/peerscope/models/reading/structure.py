@@ -29,7 +29,7 @@ def closing_fields(text: str) -> tuple[str, list[Field]]:
         return text[: found.start()], list(_leaves(data, ("",)))
     tags = list(_TAG.finditer(text))
     if tags and re.fullmatch(r"(?:[\s.]|</\w+>)*+", text[tags[-1].end() :]):
-        fields = []
+        fields: list[Field] = []
         for tag, after in zip_longest(tags, tags[1:]):
             between = text[tag.end() : after.start()] if after else ""
             fields += _leaves(tag[2].strip(), (tag[1],))
