@@ -97,6 +97,7 @@ def test_every_call_of_several_counts_and_one_broken_spoils_them(family):
         "call:pin{n:2,v:3.10}",
         f"Action: pin\nAction Input: {JSON}",
         '{"tool": "pin"}',
+        *("/pin 3.10", "CALL pin v=3.10", "- pin:\n    v: 3.10", "**pin**", 'Pin(v="3.10")'),
         f'<|START_ACTION|>[{{"tool_name": "pin", "parameters": {JSON}}}]<|END_ACTION|>',
         '[TOOL_CALL]{tool => "other"}[/TOOL_CALL]',
         FORMS["Kimi K3"].replace("pin", "other"),

@@ -116,7 +116,12 @@ def _unmarked(text: str, names: Sequence[str]) -> list[Call | None]:
     with_arguments = rf"(?<![\w-]){name}(?:[\W\d]{{0,9}}\{{|[(<])"
     as_a_value = rf"""[<>=]["']?{name}\b|:\s?(?:["']{name}["']|{name}$)"""
     first = re.search(f"{_JSON_CALL}|{with_arguments}|{as_a_value}", text, re.M)
-    return _bare(text[text.rfind("\n", 0, first.start()) + 1 :].strip()) if first else []
+    if first:
+        return _bare(text[text.rfind("\n", 0, first.start()) + 1 :].strip())
+    # A form of the writer's own: a short line that opens on a tool, or one with a named argument.
+    command = rf"^[^\w\n]{{0,9}}{name}(?:[^\w\n]++\w++){{0,2}}[^\w\n]*+$"
+    misspelt = rf"""(?i:\b{name}[ (]{{1,2}}\w++=|": ?"{name}")"""
+    return [None] if re.search(f"{command}|{misspelt}", text, re.M) else []
 
 
 def _bare(text: str) -> list[Call | None]:
