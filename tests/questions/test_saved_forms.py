@@ -169,6 +169,10 @@ TURNS = (("user", ASKED), ("assistant", "Yes"))
         ({"messages": chat(*((r, [{"type": "text", "text": t}]) for r, t in TURNS))}, ASKED),
         ({"messages": chat(TURNS[0], ("assistant", "No")), "answer": "Yes"}, ASKED),
         ({"conversations": chat(("human", ASKED), ("gpt", "Yes"), keys=("from", "value"))}, ASKED),
+        *(
+            ({"messages": chat(TURNS[0], ("assistant", reply))}, ASKED)
+            for reply in ("<think>No?</think>Yes", '{"answer": "Yes"}', "It fits.\nAnswer: Yes")
+        ),
         ({"prompt": ASKED, "completion": " Yes"}, ASKED),
         ({"prompt": chat(TURNS[0]), "completion": chat(TURNS[1])}, ASKED),
         (

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from peerscope.models.reading import split_reasoning
+from peerscope.models.reading.final import read_final
 from peerscope.questions.options import read_list
 from peerscope.tables import Row, Skipped, Table, as_text
 
@@ -14,8 +16,9 @@ _Turn = dict[str, Any]
 
 
 def from_chats(table: Table, column: str) -> Table:
-    """Give each chat a `prompt`, up to the user's last turn, and the reply as its `completion`.
+    """Give each chat a `prompt`, up to the user's last turn, and a `completion`.
 
+    That is the reply's answer, read as an agent's is, or else all of its visible text.
     Where any reply calls a tool, `tool` holds each reply's call.
     """
     rows, skipped = [], list(table.skipped)
@@ -28,7 +31,8 @@ def from_chats(table: Table, column: str) -> Table:
             skipped.append(Skipped(row.number, "it holds more than text", table.unit))
             continue
         reply = turns[end] if end < len(turns) else {}
-        cells = {"prompt": _prompt(turns[:end]), "completion": _text(reply), "tool": _call(reply)}
+        said = read_final(_text(reply)) or split_reasoning(_text(reply))[0]
+        cells = {"prompt": _prompt(turns[:end]), "completion": said, "tool": _call(reply)}
         rows.append(Row(row.number, cells | dict(row.cells)))
     has_calls = any(row.get("tool") not in ("", "none") for row in rows)
     kept = [name for name in table.columns if name != column]
