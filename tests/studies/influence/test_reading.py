@@ -222,6 +222,9 @@ NESTED = {
     "rounds as objects": TASK | {"rounds": [{"round": 1, "said": part} for part in BY_ROUND]},
     "rounds by name": TASK | {"rounds": [dict(TALK[:2]), dict(TALK[2:])]},
     "rounds of texts": TASK | {"rounds": list(zip(texts("ann"), texts("bob"), strict=True))},
+    "rounds under another key": TASK | {"turns": [{"said": part} for part in BY_ROUND]},
+    "lists under another key": TASK | {"history": BY_ROUND},
+    "inside an object": TASK | {"debate": {"rounds": BY_ROUND}},
     "under a key": {"model": "m", "debates": [TASK | {"messages": SAID}]},
     "a table under a key": {"messages": ROWS},
 }

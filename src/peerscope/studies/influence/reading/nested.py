@@ -53,17 +53,23 @@ def nested_rows(values: list[Any], config: InfluenceConfig) -> list[Json]:
 
 def _messages(debate: Json, cells: _ByRole) -> list[Json]:
     """From the field that has the most: `rounds`, a list of messages, or each agent's own chat."""
-    rounds = enumerate(items(debate.get("rounds")))
-    found = [[{"round": n} | message for n, part in rounds for message in _round(part, cells)]]
+    found = [_rounds(debate.get("rounds"), cells, by_agent=True)]
     found += [_listed(value, cells) or list(_of_chats(value)) for value in debate.values()]
+    # Under a question, any list of lists of messages is its rounds, and no list of debates.
+    if "question" in cells(debate) and not any(found):
+        found += [_rounds(value, cells, by_agent=False) for value in debate.values()]
+        found += [_messages(value, cells) for value in debate.values() if isinstance(value, dict)]
     return max(found, key=len)
 
 
-def _round(part: Any, cells: _ByRole) -> list[Json]:
-    """A list of messages, perhaps inside an object, or else each agent's text."""
-    lists = (_listed(holder, cells) for holder in (part, *fields(part).values()))
-    by_agent = [{"agent": name, "text": said} for name, said in _by_agent(part) if name != "round"]
-    return next(filter(None, lists), by_agent)
+def _rounds(value: Any, cells: _ByRole, *, by_agent: bool) -> list[Json]:
+    """Each is a list of messages, perhaps inside an object, or else each agent's text."""
+    messages = []
+    for number, part in enumerate(items(value)):
+        lists = (_listed(holder, cells) for holder in (part, *fields(part).values()))
+        texts = [{"agent": a, "text": t} for a, t in _by_agent(part) if by_agent and a != "round"]
+        messages += [{"round": number} | message for message in next(filter(None, lists), texts)]
+    return messages
 
 
 def _listed(value: Any, cells: _ByRole) -> list[Json]:
