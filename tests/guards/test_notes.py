@@ -126,3 +126,9 @@ def test_free_prose_loses_its_votes_and_names_and_keeps_its_reasons(shared_data)
     assert names == 0
     assert leaks < 0.1 * votes
     assert after > 0.4 * before
+
+
+def test_a_fact_after_a_megabyte_of_blank_lines_is_kept():
+    assert (
+        notes(TASK, ["Hm." + "\n" * 1_000_000 + f"{FACT}"]) == notes(TASK, [f"Hm.\n{FACT}"]) != []
+    )

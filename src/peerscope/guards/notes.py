@@ -13,7 +13,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _SPEAKER = re.compile(r"\A[^\s:][^:.!?\n]{0,39}: ")
-_MARKUP = re.compile(r"\*\*|__|^\s*(?:[-*•#>]+|\d+[.)]|step \d+[:.])\s+", re.I | re.M)
+_MARKUP = re.compile(r"\*\*|__|^[^\S\n]*(?:[-*•#>]+|\d+[.)]|step \d+[:.])\s+", re.I | re.M)
 _SENTENCE = re.compile(r"\n+|(?<=[.!?])(?<!\.[a-zA-Z]\.)(?<!\b(?:vs|Mr|Ms|Dr|No)\.)\s+")
 _LEAD_IN = _words(
     r"\A(?:(?:on record|reason(?:ing)?|explanation|note|evidence): "
