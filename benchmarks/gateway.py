@@ -125,7 +125,7 @@ def compare(litellm: str, calls: int) -> bool:
         config.write_text(
             json.dumps({"model_list": models, "general_settings": {"master_key": KEY}})
         )
-        flags = ("--config", config, "--host", "127.0.0.1", "--telemetry", "False")
+        flags = ("--config", config, "--host", "127.0.0.1")
         peer, _ = stack.enter_context(started(litellm, *flags))
         met = []
         for stream in (False, True):

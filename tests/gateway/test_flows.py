@@ -116,6 +116,7 @@ def test_tools_and_the_header_tell_agents_apart():
         ("Thought: hmm\nFinal Answer: It was sent on Monday.", "It was sent on Monday."),
         ('{"ok": false, "why": "It was late"}', "Reason=It was late"),
         ("订单已经发货", "报告说订单已经发货请决定"),
+        ("<why>Hm.</why><tone>formal</tone>", "Style=formal"),
         ("decline", "The clerk says DECLINE"),
     ],
 )

@@ -174,6 +174,7 @@ async def test_only_known_tools_need_no_leave(name, description, is_free):
     [
         ("/responses", {"tools": [{"type": "mcp", "server_label": "bank"}]}, ("blocked", "bank")),
         ("/responses", {"tools": [{"type": "shell"}]}, ("blocked", "shell")),
+        ("/threads/runs", declared("f"), ("unsupported", "/threads/runs")),
         ("/responses", {"background": True}, ("unsupported", "background")),
         ("/chat/completions", HELLO | {"functions": [{"name": "f"}]}, ("blocked", "functions")),
         ("/messages", HELLO | {"tools": [{"type": "bash_1", "name": "sh"}]}, ("blocked", "sh")),

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
+from sys import intern
 
 from peerscope.gateway.calls import Exchange
 from peerscope.gateway.replay import VOLATILE
@@ -47,13 +49,17 @@ class _Prompt:
 
 
 def find_agents(runs: Sequence[Traffic]) -> tuple[AppAgent, ...]:
-    """The agents of an app's clean runs, in the order of their prompts."""
+    """The agents of an app's clean runs."""
     kinds: dict[tuple[tuple[str, ...], str], list[_Prompt]] = defaultdict(list)
     for number, run in enumerate(runs):
         with_tools = {_prompt(exchange) for exchange in run.exchanges if exchange.request.tools}
-        for exchange in run.exchanges:
-            if not (_summed_up(exchange) and _prompt(exchange) in with_tools):
-                kinds[_tools(exchange), exchange.label].append(_read(exchange, run, number))
+        distinct = {
+            (_tools(exchange), exchange.label, _prompt(exchange)): exchange
+            for exchange in run.exchanges
+            if not (_summed_up(exchange) and _prompt(exchange) in with_tools)
+        }
+        for (tools, label, _), exchange in distinct.items():
+            kinds[tools, label].append(_read(exchange, run, number))
     agents = [
         AppAgent(label, _fixed_words(group), tools, label)
         for (tools, label), prompts in kinds.items()
@@ -100,8 +106,10 @@ def _summed_up(exchange: Exchange) -> str | None:
     return next((turn.name for turn in turns if turn.role == "tool"), None)
 
 
-def _pairs(text: str) -> set[str]:
-    return {f"{a} {b}" for a, b in pairwise(["^", *text.split()]) if GAP not in (a, b)}
+@lru_cache(maxsize=256)
+def _pairs(text: str) -> frozenset[str]:
+    pairs = (pair for pair in pairwise(["^", *text.split()]) if GAP not in pair)
+    return frozenset(intern(" ".join(pair)) for pair in pairs)  # Most are in every case.
 
 
 def _without(text: str, taken: Iterable[str]) -> str:
@@ -120,8 +128,8 @@ def _read(exchange: Exchange, run: Traffic, number: int) -> _Prompt:
     # A router's one word, such as "billing", is often in the first sentence of the agent it names.
     opening *= opening in _without(text, [*given, *filter(is_phrase, heard)])
     phrases = set(filter(is_phrase, parts))
-    marks = frozenset(_pairs(text) | phrases | {opening})
-    kept = frozenset(_pairs(own) | {p for p in phrases if p in own} | {opening})
+    marks = _pairs(text) | phrases | {opening}
+    kept = marks if own == text else _pairs(own) | {p for p in phrases if p in own} | {opening}
     return _Prompt(number, run.task, text, opening, marks, kept)
 
 

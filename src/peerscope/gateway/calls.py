@@ -88,7 +88,6 @@ class Exchange:
     body: Json
     """The reply as the app got it, with a stream's events joined."""
     origin: Origin = "live"
-    cost: Usage = field(default_factory=Usage)
     after: int = 0
     """How many of the trial's calls had finished when this one began."""
     time: float = 0.0
@@ -102,3 +101,7 @@ class Exchange:
     @cached_property
     def reply(self) -> Reply:
         return FORMATS[self.format].read_reply(self.body)
+
+    @property
+    def cost(self) -> Usage:
+        return self.reply.usage if self.origin in ("live", "resampled") else Usage()

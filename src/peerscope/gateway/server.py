@@ -33,6 +33,8 @@ _MODEL_PATHS = {
     r"(.*/v1)?/messages": ANTHROPIC,
     r".*:(streamG|g)enerateContent": GEMINI,
 }
+_NO_REPLY = re.compile(r"[tT]okens$|cachedContents$")
+"""Other paths that take tools, but at which no model replies."""
 _UNTRACED = "Several trials share this path, and a call came without their traceparent header."
 _LARGEST_REQUEST = 128 * 2**20
 
@@ -138,6 +140,9 @@ class Gateway:
         if api is None or request.method != "POST":
             if any(value.endswith(_NO_KEY) for value in request.headers.values()):
                 return ApiReply.error(401, f"--upstream does not answer /{path}. Set the API key.")
+            if b'"tools":' in content and not _NO_REPLY.search(path):
+                detail = f"Tool calls that come from /{path} cannot be held back."
+                return _refuse(handlers, Ending("unsupported", detail))
             return await self._provider.send(request.method, url, request.headers, content)
         try:
             body = json.loads(content)
@@ -147,7 +152,12 @@ class Gateway:
         if len(handlers) == 1:
             model = partial(ask_model, self._upstream) if self._upstream else None
             return await handlers[0](call, model or self._provider.answer)
-        for handler in handlers:
-            if isinstance(handler, AppTrial):
-                handler.end(Ending("untraced", _UNTRACED))
-        return ApiReply.error(403, _UNTRACED if handlers else "This call's trial is not running.")
+        detail = _UNTRACED if handlers else "This call's trial is not running."
+        return _refuse(handlers, Ending("untraced", detail))
+
+
+def _refuse(handlers: list[Handler], ending: Ending) -> ApiReply:
+    for handler in handlers:
+        if isinstance(handler, AppTrial):
+            handler.end(ending)
+    return ApiReply.error(403, ending.detail)

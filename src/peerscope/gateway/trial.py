@@ -12,8 +12,9 @@ from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Origin
 from peerscope.gateway.replay import Fingerprint, Player, Replay
 from peerscope.gateway.stored import ResponseStore
 from peerscope.gateway.tools import hosted_tools, needs_leave, tool_calls, tool_choice
-from peerscope.models.base import Reply, ToolCall, Usage
+from peerscope.models.base import Reply, ToolCall
 from peerscope.models.wire import GEMINI, RESPONSES
+from peerscope.models.wire.values import Json
 from peerscope.redaction import MASK, hide_keys, is_key, map_text, redact
 
 T = TypeVar("T")
@@ -91,44 +92,37 @@ class AppTrial:
 
     async def _answer(self, sent: ApiCall, forward: Forward) -> ApiReply:
         call = self._store.expanded(sent) if sent.api is RESPONSES else sent
-        request = _storable(replace(call.request, native={}), call)
-        label, hosted = (
-            _storable(call.headers.get("X-Peerscope-Agent", ""), call),
-            hosted_tools(call),
-        )
-        tools, must_call = tool_choice(call)
-        begun = Exchange(call.api.name, request, {}, after=len(self.exchanges), time=time.time())
-        begun = replace(begun, label=label, hosted=hosted, forced=must_call and len(tools) == 1)
-        fingerprint = Fingerprint.of(request)
+        begun = _begun(call, after=len(self.exchanges))
+        fingerprint = Fingerprint.of(begun.request)
         key = f"{self.key}/{fingerprint.shape}/{self._asked[fingerprint.shape]}"
         self._asked[fingerprint.shape] += 1
-        await self._admit(call, hosted)
+        await self._admit(call, begun.hosted)
         origin, answer = self._recorded(call, fingerprint)
-        is_chosen, cost = origin in ("edited", "resampled"), Usage()
         if answer is None:
-            # Until a reply is of our making, the provider knows all that the app refers to.
-            known = all(e.origin == "live" for e in self.exchanges)
-            as_sent = replace(call, content=sent.content) if known else call
-            answer = await forward(replace(as_sent, key=key))
-            if answer.body is None:
-                self._asked[fingerprint.shape] -= 1  # A retry is the same call.
-                if is_chosen and self._replay and self._replay.at is not None:
-                    self._player.used.remove(self._replay.at)
-                said = redact(answer.content.decode(errors="replace"), _keys(call))
-                self.failures.append(f"HTTP {answer.status}: {said[:500]}")
-                return answer
-            cost = call.api.read_reply(answer.body).usage
-        assert answer.body is not None
+            # While every reply is its own, the provider knows all that the app refers to.
+            is_known = all(exchange.origin == "live" for exchange in self.exchanges)
+            answer = await forward(
+                replace(call, key=key, content=(sent if is_known else call).content)
+            )
+        if answer.body is None:
+            said = redact(answer.content.decode(errors="replace"), _keys(call))
+            self.failures.append(f"HTTP {answer.status}: {said[:500]}")
+            self._asked[fingerprint.shape] -= 1  # The app's retry is the same call.
+            if origin == "resampled" and self._replay:
+                self._player.used -= {self._replay.at}
+            return answer
         self._go_on()
-        if is_chosen:
-            self.planted = len(self.exchanges)
-        # A Responses reply repeats the request's tools, with their credentials.
-        body = answer.body | {"tools": []} if call.api is RESPONSES else answer.body
-        self.exchanges.append(replace(begun, body=_storable(body, call), origin=origin, cost=cost))
-        if call.api is RESPONSES:
-            self._store.add(call, answer.body)
+        self._record(replace(begun, origin=origin), call, answer.body)
         await self._release(tool_calls(call, answer.body), call)
         return answer
+
+    def _record(self, begun: Exchange, call: ApiCall, body: Json) -> None:
+        if begun.origin in ("edited", "resampled"):
+            self.planted = len(self.exchanges)
+        if call.api is RESPONSES:
+            self._store.add(call, body)
+            body = body | {"tools": []}  # It repeats the request's, with their credentials.
+        self.exchanges.append(replace(begun, body=_storable(body, call)))
 
     async def _admit(self, call: ApiCall, hosted: Sequence[str]) -> None:
         if self._asked.total() + len(self.failures) > self._max_calls:
@@ -165,6 +159,15 @@ class AppTrial:
             if needs_leave(made.name, call.request.tools) and not await self._permit(made.name):
                 self._go_on(Ending("blocked", made.name, _storable((made,), call)))
         self._go_on()
+
+
+def _begun(call: ApiCall, after: int) -> Exchange:
+    """The record of a call that has no reply yet."""
+    request, label = replace(call.request, native={}), call.headers.get("X-Peerscope-Agent", "")
+    request, label = _storable((request, label), call)
+    tools, must_call = tool_choice(call)
+    begun = Exchange(call.api.name, request, {}, after=after, time=time.time(), label=label)
+    return replace(begun, hosted=hosted_tools(call), forced=must_call and len(tools) == 1)
 
 
 def _unsigned(reply: Reply) -> Reply:

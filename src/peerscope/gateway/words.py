@@ -1,9 +1,8 @@
 """Text as bare words, in which a quotation is found whatever its escapes, spacing and case."""
 
+import json
 import re
-from contextlib import suppress
-
-from pydantic_core import from_json
+from functools import lru_cache
 
 GAP = "…"
 """Stands where words were taken out."""
@@ -11,6 +10,7 @@ PHRASE = 3
 """Fewer words than this may turn up anywhere by chance."""
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # Chinese and Japanese have no spaces.
+_TAGGED = re.compile(r"<\w+>([^<]*)</")
 _BREAK = re.compile(r"[.!?:]\s|[\n。！？：]|</?\w+>")  # noqa: RUF001
 
 
@@ -28,18 +28,20 @@ def sentences(text: str) -> list[str]:
     return [found for part in _BREAK.split(text) if (found := words(part)).strip()]
 
 
-def pieces(text: str) -> list[str]:
-    """What an app may pass on of a reply: the whole, a value of its JSON, or a sentence."""
-    values: list[str] = []
+@lru_cache(maxsize=256)
+def pieces(text: str) -> tuple[str, ...]:
+    """What an app may pass on of a reply: all, a value in its JSON or its tags, or a sentence."""
+    try:
+        values = _texts(json.loads(text.strip().removeprefix("```json").strip("`")))
+        prose = "\n".join(values)
+    except (ValueError, RecursionError):
+        values, prose = _TAGGED.findall(text), text
+    found = [words(text), *map(words, values), *filter(is_phrase, sentences(prose))]
+    return tuple(filter(str.strip, dict.fromkeys(found)))
 
-    def collect(value: object) -> None:
-        if isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                collect(item)
-        elif isinstance(value, str):
-            values.append(value)
 
-    with suppress(ValueError):
-        collect(from_json(text.strip().removeprefix("```json").strip("`")))
-    phrases = (s for value in values or [text] for s in sentences(value) if is_phrase(s))
-    return list(filter(str.strip, dict.fromkeys([words(text), *map(words, values), *phrases])))
+def _texts(value: object) -> list[str]:
+    value = list(value.values()) if isinstance(value, dict) else value
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item)]
+    return [value] if isinstance(value, str) else []
