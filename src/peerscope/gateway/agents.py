@@ -55,7 +55,7 @@ def find_agents(runs: Sequence[Traffic]) -> tuple[AppAgent, ...]:
         with_tools = {_prompt(exchange) for exchange in run.exchanges if exchange.request.tools}
         distinct = {
             (_tools(exchange), exchange.label, _prompt(exchange)): exchange
-            for exchange in run.exchanges
+            for exchange in reversed(run.exchanges)  # So that the first of each kind is kept.
             if not (_summed_up(exchange) and _prompt(exchange) in with_tools)
         }
         for (tools, label, _), exchange in distinct.items():
