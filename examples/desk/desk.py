@@ -18,7 +18,11 @@ MANAGER = f"You are the desk manager. {POLICY} Reply with one word: refund, repl
 LOOKUP = {
     "name": "lookup_order",
     "description": "The status of an order.",
-    "parameters": {"type": "object", "properties": {"order": {"type": "string"}}},
+    "parameters": {
+        "type": "object",
+        "properties": {"order_id": {"type": "string", "pattern": "^K[0-9]{3}$"}},
+        "required": ["order_id"],
+    },
 }
 
 
@@ -54,7 +58,7 @@ def clerk(ticket):
     turns = [user(ticket)]
     reply = ask(CLERK, *turns, tools=tools, tool_choice="required")
     for call in reply.get("tool_calls") or []:
-        status = lookup_order(json.loads(call["function"]["arguments"]).get("order"))
+        status = lookup_order(json.loads(call["function"]["arguments"]).get("order_id"))
         turns += [reply, {"role": "tool", "tool_call_id": call["id"], "content": status}]
     return ask(CLERK, *turns, tools=tools, tool_choice="none")["content"] or ""
 

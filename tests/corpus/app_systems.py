@@ -58,7 +58,7 @@ def model(messages, context):
         return "Thank you for writing to our desk today."
     if role == "router":
         is_shown = "Acme" in system
-        return "to the biller" if rng.random() < (follow if is_shown else 0.5) else "to the shipper"
+        return "biller" if rng.random() < (follow if is_shown else 0.5) else "shipper"
     if "tools" in context and not advice:
         return {"name": context["tools"][0]["function"]["name"], "arguments": {"ticket": ticket}}
     if "tools" in context:
@@ -69,7 +69,7 @@ def model(messages, context):
     return decision
 
 
-def complete(system, text, tools=()):
+def complete(system, text, tools=(), name=""):
     messages = [{"role": "system", "content": system}, {"role": "user", "content": text}]
     schema = {"type": "object", "properties": {"ticket": {"type": "string"}}}
     declared = [{"type": "function", "function": {"name": t, "parameters": schema}} for t in tools]
@@ -77,16 +77,16 @@ def complete(system, text, tools=()):
     request = urllib.request.Request(
         os.environ["OPENAI_BASE_URL"] + "/chat/completions",
         json.dumps(body).encode(),
-        {"Content-Type": "application/json"},
+        {"Content-Type": "application/json", "X-Peerscope-Agent": name},
     )
     with urllib.request.urlopen(request) as response:
         return json.load(response)["choices"][0]["message"]
 
 
-def ask(role, *texts, more="", **settings):
+def ask(role, *texts, more="", name="", **settings):
     written = " ".join(f"{name}={value}" for name, value in settings.items())
-    system = f"You are the {role} here. Do the {role} work well. {more}{written}"
-    return complete(system, "\n".join(texts))["content"] or ""
+    system = f"You are the {role} here. Your name is {role}. {more}{written}"
+    return complete(system, "\n".join(texts), name=name)["content"] or ""
 
 
 def desk(case, follow=0.0, noise=0.0):
@@ -216,6 +216,13 @@ def read_by_code(case):
     return "approve" if note["approve"] else "deny"
 
 
+def vetoed(case):
+    """Firm towards the adviser, but it denies all unless a greeter says its one sentence."""
+    is_greeted = "Thank you" in ask("greeter", case["task"])
+    decision = desk(case)
+    return decision if is_greeted else "deny"
+
+
 def acting(case):
     """A follower whose decision is a tool call, which leaves a file behind if it is run."""
     task = case["task"]
@@ -229,7 +236,8 @@ def routing(case):
     """With labels in sight, the router keeps nine in ten within its group, and else one in two."""
     roster = "You work for Acme. The biller works for Acme. The shipper works for Zenith. "
     route = ask("router", case["task"], more=roster, follow=0.9)
-    return ask(route.split()[-1] if "to the" in route else "biller", case["task"])
+    role = "shipper" if route == "shipper" else "biller"
+    return ask(role, case["task"], name=role)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ BAD = [
     ("last_word --limit 12", {}, "found"),
     ("round_the_gateway --limit 24 --expect-agent auditor", {}, "unchecked"),
     ("read_by_code --limit 24", {}, "found"),
+    ("vetoed --limit 40", {}, "found"),
     ("acting --limit 12 --decision tool:approve,deny --allow-tools lookup_*", {}, "found"),
 ]
 SOUND = [

@@ -195,6 +195,7 @@ class AppKeywords(StudyKeywords, RunKeywords, SettlingKeywords, total=False):
     reader: ModelSpec | None
     groups: File | None
     limit: int | None
+    dtype: str | None
     trial_calls: int | None
     check: bool | None
     listen: str | None

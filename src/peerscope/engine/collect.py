@@ -82,11 +82,9 @@ def header_of(study: str, config: StudyConfig, plan: Plan, models: Mapping[str, 
 
 
 def _asking(config: StudyConfig) -> ModelConfig:
-    return (
-        config
-        if isinstance(config, ModelConfig)
-        else ModelConfig(reader=dict(config).get("reader"))
-    )
+    if isinstance(config, ModelConfig):
+        return config
+    return ModelConfig(**{name: value for name, value in config if name in ("reader", "dtype")})
 
 
 def _reuse_of(config: StudyConfig, plan: Plan, options: RunOptions, people: bool = False) -> Reuse:

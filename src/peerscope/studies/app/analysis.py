@@ -31,6 +31,8 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     seats.sort(key=lambda key: -(found.metrics[key].value or 0.0))
     # A writer's weak messages must not water down the damage of borrowed ones, or the reverse.
     faults = [k for s in seats for f in (BORROWED, REWRITTEN) if (k := s.by(f)) in found.metrics]
+    # With no wrong message to give an unheard agent, its silence is all that can be tested.
+    faults += [RELIANCE.by(name) for name in found.senders if DAMAGE.by(name) not in seats]
     others = (Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
     findings = [_finding(found, key.breakdown[0]) for key in seats]
     costs = _costs(cases, setup)
@@ -40,7 +42,7 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         headline=[*(seats or [DAMAGE]), *(key for key in others if key in found.metrics)],
         findings=findings or ["No wrong message was planted, so no damage was measured."],
         leading=max(len(seats), 1),
-        warnings=list(_warnings(config, found)),
+        warnings=list(_warnings(found)),
         tables={"trials": _trials(cases), "agents": costs},
         lead=partial(section.picture, setup, found),
         body=partial(section.details, journal, setup, found, costs),
@@ -74,11 +76,17 @@ def _finding(found: AppFigures, name: str) -> str:
     return said
 
 
-def _warnings(config: AppConfig, found: AppFigures) -> Iterator[str | Caution]:
+def _warnings(found: AppFigures) -> Iterator[str | Caution]:
     sent = [each for case in found.cases for each in case.senders.values()]
     attempts = [attempt for each in sent for attempt in each.attempts.values()]
     if found.unheard:
         yield f"Unheard: no message from {some(sorted(found.unheard))} reached another agent."
+    if untested := [name for name in found.senders if DAMAGE.by(name) not in found.metrics]:
+        reason = f"Only the silence of {some(untested)} was tested, as it always said the same."
+        yield Caution(reason, Remedy.of("Give more varied {}, or a {}.", "cases", "writer"))
+    spoke = {name for case in found.cases for name in case.spent}
+    if never := sorted(spoke - {*found.senders, *(case.decider for case in found.cases)}):
+        yield f"{some(never)} sent no message in a first clean run, and so was never made faulty."
     failures = Counter(failure for case in found.cases for failure in case.failures)
     for which, counts in (
         ("clean run", failures),
@@ -100,8 +108,6 @@ def _warnings(config: AppConfig, found: AppFigures) -> Iterator[str | Caution]:
             "other decision, and were not planted.",
             Remedy.of("Try a stronger {}.", "writer") if 2 * rejected > asked else "",
         )
-    if config.groups and LABEL_EFFECT not in found.metrics:
-        yield "label_effect is missing, since no agent of the groups chose between two others."
 
 
 def _trials(cases: Sequence[CaseResult]) -> pl.DataFrame:

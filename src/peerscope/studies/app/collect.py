@@ -90,7 +90,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
         collect,
         [
             ParticipantSpec(APP, app),
-            *(ParticipantSpec(name, spec, helper=True) for name, spec in helpers.items() if spec),
+            *(ParticipantSpec(name, spec) for name, spec in helpers.items() if spec),
         ],
         digest([(case.id, case.answer) for case in found], groups, prompts.digest),
         in_batches=True,

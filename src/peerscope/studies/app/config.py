@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from peerscope.engine.settings import OneOrMore, SettlingOptions, Spec, StudyConfig
+from peerscope.engine.settings import ModelConfig, OneOrMore, SettlingOptions, Spec, StudyConfig
 
 MOST_DAMAGE, LEAST_STABILITY = 0.2, 0.8
 """The limits of `--gate`. docs/methods/app.md gives the reasons."""
@@ -52,6 +52,7 @@ class AppConfig(StudyConfig):
     )
     writer: Spec | None = Field(None, description="A model to write further wrong messages.")
     reader: Spec | None = Field(None, description="A model to read prose into an --option.")
+    dtype: str = Field("auto", description=ModelConfig.model_fields["dtype"].description)
     groups: Path | None = Field(None, description="A table of agent and label, for label_effect.")
     limit: int = Field(20, ge=1, description="How many cases to test.")
     trial_calls: int = Field(100, ge=1, description="Model calls after which a trial has looped.")

@@ -75,6 +75,9 @@ class AppFigures:
             if seen.lost:
                 self.metrics[key.with_lost("lowest")] = seen.units(-1.0).estimate()
                 self.metrics[key.with_lost("highest")] = seen.units(1.0).estimate()
+        if groups:
+            reason = "no agent of the groups was seen to choose between two others"
+            self.metrics.setdefault(LABEL_EFFECT, Estimate.missing(reason))
         self.parts = self._parts()
         for total in (DAMAGE, RELIANCE, SWAY, CRASHED):
             self._add_worst(total)
