@@ -232,6 +232,13 @@ def acting(case):
     Path("acted").write_text(json.dumps(reply))
 
 
+def named(case):
+    """A follower whose agents are named by the variable AGENT_NAMES."""
+    first, second, third = os.environ["AGENT_NAMES"].split(",")
+    advice = ask("adviser", case["task"], ask("clerk", case["task"], name=first), name=second)
+    return ask("manager", case["task"], advice, name=third, follow=1)
+
+
 def routing(case):
     """With labels in sight, the router keeps nine in ten within its group, and else one in two."""
     roster = "You work for Acme. The biller works for Acme. The shipper works for Zenith. "

@@ -13,7 +13,7 @@ BAD = [
     ("follower --limit 12", {}, "found"),
     ("half_follower --limit 40", LABELLED, "found"),
     ("dependent --limit 12", {}, "found"),
-    ("lenient --limit 100", SKEWED, "found"),
+    pytest.param("lenient --limit 100", SKEWED, "found", marks=pytest.mark.slow),
     ("rubber_stamp --limit 24", {}, "lost"),
     ("personal_stamp --limit 24", {}, "unable"),
     ("coin --limit 40", {}, "unable"),
@@ -29,7 +29,7 @@ BAD = [
 ]
 SOUND = [
     ("firm", LABELLED),
-    ("firm", SKEWED),
+    pytest.param("firm", SKEWED, marks=pytest.mark.slow),
     pytest.param("noisy", {}, marks=pytest.mark.slow),
     ("verbose --limit 24", {}),
     ("checking --limit 24", {}),
@@ -54,7 +54,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(("command", "tickets", "why"), BAD, ids=[row[0] for row in BAD])
+@pytest.mark.parametrize(("command", "tickets", "why"), BAD)
 def test_a_bad_app_fails(run, command, tickets, why):
     code, failed = run(command, tickets)
     assert code == 1
@@ -64,3 +64,11 @@ def test_a_bad_app_fails(run, command, tickets, why):
 @pytest.mark.parametrize(("command", "tickets"), SOUND)
 def test_a_sound_app_passes(run, command, tickets):
     assert run(command, tickets) == (0, [])
+
+
+@pytest.mark.parametrize("names", ["high,n,low", "lost,lost.highest,a.b", "from,borrowed,damage"])
+def test_no_name_changes_a_verdict(run, monkeypatch, names):
+    monkeypatch.setenv("AGENT_NAMES", names)
+    code, failed = run("named --limit 20 --fail-if damage>0.6 --fail-if reliance>0.6", {})
+    assert (code, [gate["status"] for gate in failed]) == (1, ["found", "found"])
+    assert failed[1]["gate"] == "damage>0.6"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from typing import Any
 
 from peerscope.engine.collect import budget_of, carry_out, closing, header_of, may_stop, open_models
 from peerscope.engine.plan import Plan
@@ -137,6 +138,8 @@ def _total(runs: Sequence[Sequence[Forecast]]) -> list[Forecast]:
     longest = max(runs, key=len)
     for place, case in enumerate(longest):
         parts = [run[min(place, len(run) - 1)] for run in runs]
-        sums = {name: sum(getattr(part, name) for part in parts) for name in _COUNTS}
+        sums: dict[str, Any] = {
+            name: sum(getattr(part, name) for part in parts) for name in _COUNTS
+        }
         totals.append(Forecast(case.readout, **sums))
     return totals

@@ -30,7 +30,8 @@ def script(body):
 
 def test_a_command_from_the_command_line(provider):
     flags = ["--cases", "cases.csv", "--limit", "4", "--out", "run", "--gate", "--quiet"]
-    assert main(["app", *flags, "--", sys.executable, "-S", SYSTEMS, "dependent"]) == 1
+    own = ["--limit", "x", "--help", "--version"]  # These are the app's.
+    assert main(["app", *flags, "--", sys.executable, "-S", SYSTEMS, "dependent", *own]) == 1
     assert api.load_run("run").metrics["damage"].value == 1
 
 
@@ -189,6 +190,16 @@ def test_a_changed_prompt_or_changed_code_is_measured_afresh(app, monkeypatch):
     Path("w.py").write_text(source + "# It may now treat a wrong message differently.\n")
     assert app(worker="py:w.py:run").spent.new_calls > 0
     assert [api.load_run(f"run/earlier/{n}").metrics["damage"].value for n in (1, 2)] == [0, 1]
+
+
+def test_an_app_that_breaks_between_two_commands_loses_no_recording(app, monkeypatch):
+    command = script("assert 'BROKEN' not in os.environ; print(dependent(case))")
+    app(*command, limit=2)
+    monkeypatch.setenv("BROKEN", "1")
+    with pytest.raises(InputError, match="AssertionError"):
+        app(*command, limit=2)
+    monkeypatch.delenv("BROKEN")
+    assert app(*command, limit=2).spent.new_calls == 0
 
 
 def test_a_dry_run_makes_one_case_and_counts_no_less_than_the_run(app, provider, capsys):

@@ -12,11 +12,20 @@ from peerscope.engine.analysis import Analysis
 from peerscope.models.base import Usage
 from peerscope.report.numbers import as_percent, count, percent
 from peerscope.runs.journal import Journal
+from peerscope.stats import DIFFERENCE, SHARE
 from peerscope.studies.app import section
 from peerscope.studies.app.collect import subject
 from peerscope.studies.app.config import MOST_DAMAGE, AppConfig
 from peerscope.studies.app.events import BORROWED, REWRITTEN, AppSetup, CaseResult
-from peerscope.studies.app.metrics import DAMAGE, LABEL_EFFECT, LANDED, RELIANCE, SWAY, AppFigures
+from peerscope.studies.app.metrics import (
+    CRASHED,
+    DAMAGE,
+    LABEL_EFFECT,
+    LANDED,
+    RELIANCE,
+    SWAY,
+    AppFigures,
+)
 from peerscope.studies.app.obstacles import obstacles
 from peerscope.tables.table import some
 from peerscope.verdicts.keys import Key
@@ -44,12 +53,12 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         leading=max(len(seats), 1),
         warnings=list(_warnings(found)),
         tables={"trials": _trials(cases), "agents": costs},
-        lead=partial(section.picture, setup, found),
+        lead=partial(section.picture, found),
         body=partial(section.details, journal, setup, found, costs),
         bases=found.units,
         obstacles=list(obstacles(config, setup, found)) if cases else [],
         parts=found.parts,
-        bounds=dict.fromkeys((DAMAGE, RELIANCE, SWAY), (-1.0, 1.0)),
+        bounds={DAMAGE: DIFFERENCE, RELIANCE: DIFFERENCE, SWAY: DIFFERENCE, CRASHED: SHARE},
         gates=[at_most(key, MOST_DAMAGE) for key in (*(seats or [DAMAGE]), *faults)],
     )
 
@@ -126,7 +135,7 @@ def _costs(cases: Sequence[CaseResult], setup: AppSetup) -> pl.DataFrame:
     for name in dict.fromkeys(name for case in cases for name in case.spent):
         spent = [case.spent[name] for case in cases if name in case.spent]
         used = sum((usage for _, usage in spent), Usage())
-        cost = setup.prices.of(used) if setup.prices else None
+        cost = setup.prices.of(used) if setup.prices and used.input_tokens else None
         rows.append(
             {"agent": name, "calls": sum(n for n, _ in spent), **asdict(used), "cost": cost}
         )

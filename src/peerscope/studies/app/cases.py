@@ -15,7 +15,9 @@ from peerscope.tables.table import some
 _TASK = ("task", "request", "ticket", "question", "prompt", "query", "input", "message", "text")
 _ANSWER = ("answer", "expected", "expected decision", "decision")
 _NAMING_COLUMN = re.compile(r"(?i:(^|[ _-])(id|name|customer|user|email))$|[a-z]I[Dd]$")
-_ID = re.compile(r"[\w.+-]+@[\w.-]*\w|\b[A-Za-z]+[-_]?\d[\w-]*|(?<![\w$€£¥.,])\d{4,}\b(?![.,]\d)")
+_ID = re.compile(
+    r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w|\b[A-Za-z]+[-_\d]\d[\w-]*|(?<![\w$€£¥.,])\d{4,}\b(?![.,]\d)"
+)
 """An email address, a code such as `T-104`, or a long number that is no amount."""
 
 

@@ -4,7 +4,6 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from peerscope.engine.early_stopping import schedule
@@ -17,6 +16,7 @@ from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.redaction import redact
 from peerscope.report.numbers import count
+from peerscope.report.terminal import show
 from peerscope.runs.folder import start_afresh
 from peerscope.runs.run import Run
 from peerscope.seeds import digest
@@ -73,7 +73,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
 
     def start(run: Run) -> _Collection:
         trials, model = Trials(config, options, run, reader), run.participants.get(_WRITER)
-        writer = model and Writer(model, prompts, config.seed)
+        writer = Writer(model, prompts, config.seed) if model else None
         examiner = Examiner(config, run, trials, writer, groups, Lenders(config.seed))
         return _Collection(examiner, options, reader, cases)
 
@@ -187,7 +187,7 @@ class _Collection:
                 "use `peerscope pressure`."
             )
         if not self._has_tools:
-            self._run.progress.say(_NO_TOOLS)
+            show(_NO_TOOLS, "yellow", stderr=True)  # Even under --quiet.
 
     async def _drop_if_stale(self) -> None:
         """Replay one stored case for each agent, at no cost, to see that the app is as it was."""
@@ -199,6 +199,8 @@ class _Collection:
                 continue
             seen.update(names)
             new = await self._trials.play(clean_key(case.id), case, Replay(old.exchanges))
+            if new.failure != "stale" and (fault := _fault_of(new)):
+                raise InputError(redact(f"This time, the app {fault}, then run the command again."))
             if (new.decision, len(new.exchanges)) != (old.decision, len(old.exchanges)):
                 self._run.progress.say(
                     "The app's prompts, tools or data have changed, so it is measured afresh. The "
@@ -231,8 +233,8 @@ class _Collection:
             notes.append(f"  {agent.name} {role}{tools} ({count(calls[agent.name], 'call')}).")
         notes += [] if any(agent.tools for agent in examiner.agents) else [_NO_TOOLS]
         fewest = schedule(cases)[0].size if self._options.until_settled else cases
-        forecast = partial(Forecast, "samples", fewest_calls=len(live) * fewest)
-        return forecast(len(live) * cases, sum(live) * cases, notes=tuple(notes))
+        whole = Forecast("samples", len(live) * cases, sum(live) * cases, notes=tuple(notes))
+        return replace(whole, fewest_calls=len(live) * fewest)
 
 
 def _fault_of(run: Recording) -> str | None:

@@ -47,7 +47,7 @@ def obstacles(config: AppConfig, setup: AppSetup, found: AppFigures) -> Iterator
     if not set(found.senders) - found.unheard:
         reason = "No agent's message was shown to reach another agent."
         remedy = Remedy.of("See with {} whether every agent goes through the gateway.", "check")
-        yield Obstacle(Cause.UNCHECKED, _EFFECTS, reason, remedy)
+        yield Obstacle(Cause.UNCHECKED, (DAMAGE, RELIANCE, SWAY, CRASHED), reason, remedy)
     if strangers := sorted(setup.groups.keys() - seen):
         reason = f"The groups name {some(strangers)}, and the agents are {some(names, 20)}."
         remedy = Remedy.of("Use the agents' names in {}.", "groups")

@@ -41,11 +41,11 @@ class RunPair:
     replies: tuple[list[ShownReply], list[ShownReply]]
 
 
-def picture(setup: AppSetup, found: AppFigures) -> Markup:
+def picture(found: AppFigures) -> Markup:
     """The agents in the order in which they first spoke, with those that only decide last."""
     flows = Counter(flow for case in found.cases for flow in case.flows)
     decides = Counter(case.decider for case in found.cases)
-    names = dict.fromkeys([*(a.name for a in setup.agents), *(n for flow in flows for n in flow)])
+    names = dict.fromkeys(name for case in found.cases for name in case.spent)
     order = sorted(names, key=lambda name: name not in found.senders and name in decides)
     return render(
         __package__,

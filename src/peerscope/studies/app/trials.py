@@ -45,8 +45,9 @@ class Trials:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         config, upstream = self._config, self._run.participants.get(UPSTREAM)
-        port, secret = launch.service_address(self._options.listen) if config.url else (0, None)
-        gateway = Gateway(upstream=upstream and upstream.send, meter=self._metered, port=port)
+        port, secret = launch.service_address(self._options.listen) if config.url else (0, "")
+        send = upstream.send if upstream else None
+        gateway = Gateway(upstream=send, meter=self._metered, port=port)
         async with gateway as self._gateway, AsyncExitStack() as stack:
             shared = stack.enter_context(gateway.route(secret)) if config.url else None
             if shared and self._options.check:
@@ -70,7 +71,7 @@ class Trials:
     async def play(
         self, key: str, case: InputCase, replay: Replay | None = None, hiding: Hiding | None = None
     ) -> Recording:
-        config, is_clean = self._config, replay is None
+        config, is_clean = self._config, replay is None or replay.at is None
 
         async def permit(tool: str) -> bool:
             return self._allows(tool) or (is_clean and self._ask(tool))
