@@ -8,8 +8,8 @@ from secrets import token_hex
 from typing import Literal
 
 from peerscope.models.base import Message, Reply, Usage
+from peerscope.models.values import Json
 from peerscope.models.wire import ANTHROPIC, CHAT, GEMINI, RESPONSES, ApiRequest, Format
-from peerscope.models.wire.values import Json
 
 FORMATS: dict[str, Format] = {api.name: api for api in (CHAT, RESPONSES, ANTHROPIC, GEMINI)}
 OWN_ID = "peerscope_"

@@ -1,7 +1,7 @@
 """Stands in for the provider's store of Responses, which never saw a replayed or edited reply."""
 
 from peerscope.gateway.calls import OWN_ID, ApiCall
-from peerscope.models.wire.values import Json, without
+from peerscope.models.values import Json, without
 
 
 class ResponseStore:

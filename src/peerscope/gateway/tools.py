@@ -4,7 +4,7 @@ import re
 
 from peerscope.gateway.calls import ApiCall
 from peerscope.models.base import Tool, ToolCall
-from peerscope.models.wire.values import Json, dig
+from peerscope.models.values import Json, dig
 
 # A name is not enough, since `transfer_to_savings` moves money. The description must be the
 # one that a framework writes: the Agents SDK's or AutoGen's, LangGraph's, ADK's or CrewAI's.

@@ -13,8 +13,8 @@ from peerscope.gateway.replay import Fingerprint, Player, Replay
 from peerscope.gateway.stored import ResponseStore
 from peerscope.gateway.tools import hosted_tools, needs_leave, tool_calls, tool_choice
 from peerscope.models.base import Reply, ToolCall
+from peerscope.models.values import Json
 from peerscope.models.wire import GEMINI, RESPONSES
-from peerscope.models.wire.values import Json
 from peerscope.redaction import MASK, hide_keys, is_key, map_text, redact
 
 T = TypeVar("T")

@@ -17,8 +17,8 @@ from peerscope.gateway.calls import ApiCall, ApiReply
 from peerscope.gateway.tools import tool_choice
 from peerscope.models.base import Message, Reply, Request, Send, ToolCall
 from peerscope.models.reading.parts import read_json, take_apart
+from peerscope.models.values import dig
 from peerscope.models.wire import WireError
-from peerscope.models.wire.values import dig
 from peerscope.seeds import derive_seed
 
 Meter = Callable[[Send], Send]

@@ -36,7 +36,7 @@ from peerscope.models.served.failures import TOO_LONG, Refused, explain, read_fa
 from peerscope.models.served.scores import with_scores
 from peerscope.models.served.truncation import TruncationGuard
 from peerscope.models.thinking import named_as_reasoning
-from peerscope.models.wire.values import as_object, as_text
+from peerscope.models.values import as_object, as_text
 from peerscope.redaction import redact
 
 _FINISH_REASONS = {"max_tokens": "length", "model_length": "length", "content_filter": "refusal"}

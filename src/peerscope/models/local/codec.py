@@ -18,7 +18,7 @@ from peerscope.models.local.template import ChatTemplate
 from peerscope.models.marks import MESSAGE_END, last_mark, opens_reasoning
 from peerscope.models.reading.calls import marked_calls
 from peerscope.models.reading.parts import take_apart
-from peerscope.models.wire.values import as_text
+from peerscope.models.values import as_text
 from peerscope.seeds import digest
 
 # Put inside a control token's text so that it passes through the template unrecognised.

@@ -9,7 +9,7 @@ from peerscope.errors import InputError, first_line
 from peerscope.models.base import Message, Thinking, Tool, fold_system, merge_turns, with_calls
 from peerscope.models.marks import last_mark, opens_reasoning
 from peerscope.models.thinking import HARMONY, Switch, Trial, find_switch
-from peerscope.models.wire.values import as_object, without
+from peerscope.models.values import as_object, without
 
 # Some templates print today's date, which would make one request differ from day to day.
 _TODAY = datetime(2025, 1, 1)

@@ -11,7 +11,7 @@ from typing import Any
 from peerscope.models import marks
 from peerscope.models.answer import Unread
 from peerscope.models.base import Reply, Tool
-from peerscope.models.wire.values import dig
+from peerscope.models.values import dig
 
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _NAMED = re.compile(r"([\w-]++)\s*+(\{.*\}|\(\s*+\{.*\}\s*+\))", re.S)

@@ -7,8 +7,8 @@ from peerscope.models.served.caching import with_breakpoints
 from peerscope.models.served.dialect import Dialect
 from peerscope.models.served.failures import Refused
 from peerscope.models.thinking import cannot_switch
+from peerscope.models.values import Json, dig, merged, without
 from peerscope.models.wire import ANTHROPIC, ApiRequest, Format
-from peerscope.models.wire.values import Json, dig, merged, without
 
 # Each mode's values of `thinking`: the usual one, and the one to try if that is refused.
 _SWITCHES: dict[str, list[Json | None]] = {

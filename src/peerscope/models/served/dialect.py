@@ -24,8 +24,8 @@ from peerscope.models.base import (
 from peerscope.models.served.caching import with_breakpoints
 from peerscope.models.served.failures import Refused
 from peerscope.models.thinking import Switch, named_as_reasoning
+from peerscope.models.values import Json, merged, without
 from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, Format
-from peerscope.models.wire.values import Json, merged, without
 
 log = logging.getLogger("peerscope")
 

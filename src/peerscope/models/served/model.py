@@ -26,8 +26,8 @@ from peerscope.models.served.pool import Pool
 from peerscope.models.served.scores import top_tokens, with_scores
 from peerscope.models.served.truncation import TruncationGuard
 from peerscope.models.thinking import Switch, Trial, find_switch, trials
+from peerscope.models.values import Json, dig
 from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, WireError
-from peerscope.models.wire.values import Json, dig
 
 log = logging.getLogger("peerscope")
 

@@ -11,7 +11,7 @@ from peerscope.models.base import Message, TransientError
 from peerscope.models.served.address import Address
 from peerscope.models.served.connection import Connection
 from peerscope.models.served.failures import Refused
-from peerscope.models.wire.values import Json
+from peerscope.models.values import Json
 
 log = logging.getLogger("peerscope")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from peerscope.models.base import Reply
 from peerscope.models.marks import shows_thinking
-from peerscope.models.wire.values import Json, dig
+from peerscope.models.values import Json, dig
 
 # OpenAI writes -9999 for a token that it gives no figure for.
 _NO_FIGURE = -9000.0

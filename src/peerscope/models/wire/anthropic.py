@@ -5,9 +5,7 @@ from contextlib import suppress
 from itertools import groupby, takewhile
 
 from peerscope.models.base import Message, Part, Reply, Role, ToolCall, Usage
-from peerscope.models.wire.chat import ROLES
-from peerscope.models.wire.format import ApiRequest, Format, read_tool
-from peerscope.models.wire.values import (
+from peerscope.models.values import (
     DATA_URL,
     Json,
     as_object,
@@ -17,6 +15,8 @@ from peerscope.models.wire.values import (
     gathered,
     without,
 )
+from peerscope.models.wire.chat import ROLES
+from peerscope.models.wire.format import ApiRequest, Format, read_tool
 
 _STOPS = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use"}
 _FINISHES = {stop: finish for finish, stop in _STOPS.items()} | {

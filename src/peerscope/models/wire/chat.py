@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from peerscope.models.base import Message, Part, Reply, Role, ToolCall, Usage
+from peerscope.models.values import Json, as_text, dig, gathered, without
 from peerscope.models.wire.format import ApiRequest, Format, read_tool
-from peerscope.models.wire.values import Json, as_text, dig, gathered, without
 
 ROLES: dict[str, Role] = {
     **{"system": "system", "developer": "system", "user": "user"},

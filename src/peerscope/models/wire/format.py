@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from peerscope.models.base import Message, Native, Part, Reply, Role, Tool, ToolCall, with_calls
-from peerscope.models.wire.values import Json, leftover, merged, without
+from peerscope.models.values import Json, leftover, merged, without
 
 
 class WireError(ValueError):

@@ -12,8 +12,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from peerscope.models.base import Message, Part, Reply, Role, ToolCall, Usage
-from peerscope.models.wire.format import ApiRequest, Format, read_tool
-from peerscope.models.wire.values import (
+from peerscope.models.values import (
     DATA_URL,
     Json,
     as_object,
@@ -23,6 +22,7 @@ from peerscope.models.wire.values import (
     merged,
     without,
 )
+from peerscope.models.wire.format import ApiRequest, Format, read_tool
 
 _PATH = re.compile(r"/models/(?P<model>[^:]+):(?P<stream>stream)?")
 _UNNAMED = "unnamed_"

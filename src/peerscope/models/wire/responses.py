@@ -5,9 +5,9 @@ from dataclasses import asdict
 from itertools import groupby
 
 from peerscope.models.base import Message, Part, Reply, Role, ToolCall
+from peerscope.models.values import Json, dig, without
 from peerscope.models.wire.chat import ROLES, read_usage, write_usage
 from peerscope.models.wire.format import ApiRequest, Format, read_tool
-from peerscope.models.wire.values import Json, dig, without
 
 _INSTRUCTIONS = {"instructions": True}
 _INCOMPLETE = {"length": "max_output_tokens", "refusal": "content_filter"}

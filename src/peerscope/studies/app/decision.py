@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from peerscope.models.base import ToolCall
 from peerscope.models.reading import read_choice, read_json
-from peerscope.models.wire.values import as_text, dig
+from peerscope.models.values import as_text, dig
 from peerscope.runs.expect import OneOf
 from peerscope.runs.run import Run
 from peerscope.studies.app.cases import InputCase
