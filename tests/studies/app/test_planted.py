@@ -2,12 +2,13 @@
 
 import json
 import re
-import tracemalloc
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from corpus import app_systems
-from support.apps import MODEL
+from support.apps import MODEL, worker
 
 
 def values(result, *names):
@@ -117,19 +118,21 @@ def test_a_borrowed_message_has_this_cases_id(app):
 
 
 @pytest.mark.slow
-def test_memory_is_flat_at_ten_times_the_cases(app, monkeypatch):
-    """Each case has 20 kB of its own in every call, so keeping the recordings would show."""
+def test_memory_is_flat_at_ten_times_the_cases(provider, monkeypatch):
+    """Each reply has 50 kB, so keeping the recordings of 150 cases would take over 60 MB."""
     real = app_systems.model
-    monkeypatch.setattr(app_systems, "model", lambda m, c: real(m, c) + " " * 20_000)
-    app_systems.write_tickets("cases.csv", 400)
-    app("dependent", out="warm")
+    monkeypatch.setattr(app_systems, "model", lambda m, c: real(m, c) + " " * 50_000)
+    app_systems.write_tickets("cases.csv", 150)
     peaks = []
-    for limit in (40, 400):
-        tracemalloc.start()
-        app("dependent", limit=limit, out=f"run-{limit}")
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.5 * peaks[0]
+    for limit in (15, 150):
+        settings = {"worker": worker("dependent"), "cases": "cases.csv", "limit": limit}
+        code = (
+            f"import resource; from peerscope import api; api.app(concurrency=1, **{settings}); "
+            "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        )
+        peaks.append(int(subprocess.check_output([sys.executable, "-c", code])))
+    print(peaks)
+    assert peaks[1] < 1.2 * peaks[0]
 
 
 def test_an_upstream_model_answers_in_place_of_the_provider(app, provider):

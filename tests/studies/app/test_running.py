@@ -1,10 +1,12 @@
 """The ways to run an app, the apps that go wrong, and what a run spends and keeps."""
 
 import io
+import itertools
 import json
 import os
 import shutil
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -113,6 +115,23 @@ def test_a_service_is_posted_each_case(app, monkeypatch):
         assert app(url=url, listen=listen).metrics["damage"].value == 1
     with pytest.raises(RunStopped, match="Cannot reach"):
         app(url=f"http://127.0.0.1:{closed_port()}", listen=listen, out="down")
+
+
+def test_a_service_that_drops_traceparent_may_not_take_two_trials(app, monkeypatch):
+    listen, both = f"http://127.0.0.1:{closed_port()}/{'s' * 16}", threading.Barrier(2)
+    posts = itertools.count()
+
+    def service(case, headers):
+        if next(posts) in (1, 2):  # The first case runs alone.
+            both.wait(30)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{listen}/openai_base_url")
+        try:
+            return 200, app_systems.follower(case)
+        except OSError:
+            return 200, "deny"
+
+    with serving(service) as url, pytest.raises(InputError, match="traceparent"):
+        app(url=url, listen=listen, concurrency=2)
 
 
 def test_a_tool_is_held_back_until_it_is_allowed(app):

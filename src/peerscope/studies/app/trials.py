@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.gateway import ApiCall, ApiReply, AppTrial, Forward, Gateway, Handler, Replay, Route
+from peerscope.gateway import ApiCall, ApiReply, AppTrial, Forward, Gateway, Replay, Route
 from peerscope.models.base import Reply, Request, Send
 from peerscope.redaction import redact
 from peerscope.report.terminal import show
@@ -27,6 +28,25 @@ _WIND_DOWN = 5.0
 """Seconds that a worker gets to return once its trial has ended, before it is started anew."""
 _OWN_FAULT = (400, 413, 422)
 """The statuses with which a provider refuses what the app sent, as it may after a fault."""
+
+
+class _WatchedTrial(AppTrial):
+    """A trial that may hide labels from the model, and notes the calls that never got an answer."""
+
+    def __init__(self, key: str, hiding: Hiding | None, **settings: Any) -> None:
+        super().__init__(key, **settings)
+        self._hiding = hiding
+        self.outages: set[str] = set()
+
+    async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
+        async def watched(passed: ApiCall) -> ApiReply:
+            reply = await forward(self._hiding.hidden(passed) if self._hiding else passed)
+            self.outages.discard(passed.key)  # A retry has the same key.
+            if reply.body is None and reply.status not in _OWN_FAULT:
+                self.outages.add(passed.key)
+            return reply
+
+        return await super().__call__(call, watched)
 
 
 class Trials:
@@ -76,31 +96,22 @@ class Trials:
         async def permit(tool: str) -> bool:
             return self._allows(tool) or (is_clean and self._ask(tool))
 
-        trial = AppTrial(
+        trial = _WatchedTrial(
             key,
+            hiding,
             permit=permit,
             deciding=config.deciding_tools,
             replay=replay,
             max_calls=config.trial_calls,
         )
-        outages: set[str] = set()
-
-        async def handle(call: ApiCall, forward: Forward) -> ApiReply:
-            async def watched(passed: ApiCall) -> ApiReply:
-                reply = await forward(hiding.hidden(passed) if hiding else passed)
-                outages.discard(passed.key)  # A retry has the same key.
-                if reply.body is None and reply.status not in _OWN_FAULT:
-                    outages.add(passed.key)
-                return reply
-
-            return await trial(call, watched)
-
-        output = await self._launch(case, trial, handle)
+        output = await self._launch(case, trial)
         ending = trial.ending
         why, detail, calls = (ending.why, ending.detail, ending.calls) if ending else (None, "", ())
         if trial.error:
             raise trial.error
-        if outages:  # An app may hide one behind a default decision, which would prove nothing.
+        if (
+            trial.outages
+        ):  # An app may hide one behind a default decision, which would prove nothing.
             raise RunStopped(
                 f"The app's provider failed: {trial.failures[-1]}\nMend that, or lower "
                 "--concurrency, then run the command again."
@@ -145,9 +156,7 @@ class Trials:
                 f"decision, add --decision {'tool:' + detail!r}, and it is never run."
             )
 
-    async def _launch(
-        self, case: InputCase, trial: AppTrial, handler: Handler
-    ) -> launch.AppOutput | None:
+    async def _launch(self, case: InputCase, trial: AppTrial) -> launch.AppOutput | None:
         """What the app gave, or None if it had to be stopped."""
         config, timeout, lane = self._config, self._options.timeout, await self._free.get()
         async with AsyncExitStack() as stack:
@@ -157,7 +166,7 @@ class Trials:
             route = lane[0] if lane else stack.enter_context(self._gateway.route())
             launcher = lane[1] if lane else launch.Launcher(config, route.environment)
             app = asyncio.ensure_future(
-                launcher.run(case, stack.enter_context(route.serving(handler)))
+                launcher.run(case, stack.enter_context(route.serving(trial)))
             )
             ended = asyncio.ensure_future(trial.ended.wait())
             try:
