@@ -1,4 +1,4 @@
-"""A kind of decision: how its questions are read and posed, and how its answers are told apart.
+"""A kind of decision: how its questions are read and asked, and how its answers are told apart.
 
 Whatever the kind, an answer is an index into the question's options. An open answer or a call
 that is none of them is added to them.

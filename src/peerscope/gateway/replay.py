@@ -67,7 +67,7 @@ class Fingerprint:
         return cls(digest(settings, [masked for masked, _ in pairs]), tuple(values))
 
 
-class Player:
+class Replayer:
     """Gives out each exchange of a recording once."""
 
     def __init__(self, recording: Sequence[Exchange]) -> None:
@@ -104,7 +104,7 @@ class Player:
 
 def diverged(one: Sequence[Exchange], other: Sequence[Exchange]) -> bool:
     """Whether two runs made different requests, apart from ids, clock times and their order."""
-    player = Player(other)
+    player = Replayer(other)
     matches = (player.take(Fingerprint.of(e.request), range(len(other))) for e in one)
     return len(one) != len(other) or None in matches
 

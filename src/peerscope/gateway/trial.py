@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, TypeVar
 
 from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Origin
-from peerscope.gateway.replay import Fingerprint, Player, Replay
+from peerscope.gateway.replay import Fingerprint, Replay, Replayer
 from peerscope.gateway.stored import ResponseStore
 from peerscope.gateway.tools import hosted_tools, needs_leave, tool_calls, tool_choice
 from peerscope.models.base import Reply, ToolCall
@@ -65,7 +65,7 @@ class AppTrial:
         self.ended = asyncio.Event()
         self._permit, self._deciding = permit, deciding
         self._replay, self._max_calls = replay, max_calls
-        self._player = Player(replay.recording if replay else ())
+        self._player = Replayer(replay.recording if replay else ())
         self._store = ResponseStore()
         self._asked: Counter[str] = Counter()
 

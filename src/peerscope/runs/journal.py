@@ -87,7 +87,7 @@ class Header(BaseModel):
 
 
 @dataclass(frozen=True)
-class Call:
+class StoredCall:
     request: Request
     reply: Reply
 
@@ -191,7 +191,7 @@ class Journal:
         values = (call_id, participant, request.key, asked, answered)
         self._store("REPLACE INTO calls VALUES (?, ?, ?, ?, ?)", *values)
 
-    def call(self, participant: str, key: str) -> Call | None:
+    def call(self, participant: str, key: str) -> StoredCall | None:
         """The latest call that a participant made under a key."""
         rows = self._run(
             "SELECT request, reply FROM calls WHERE key = ? AND participant = ? "
@@ -202,7 +202,7 @@ class Journal:
         if not rows:
             return None
         (request, reply), row = rows[0], f"the call {key}"
-        return Call(
+        return StoredCall(
             self._parsed(_REQUEST.validate_json, request, row),
             self._parsed(_REPLY.validate_json, reply, row),
         )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from peerscope.models.local.packing import Span, group_spans
+from peerscope.models.local.packing import TokenSpan, group_spans
 
 
 def random_spans(rng):
@@ -12,7 +12,7 @@ def random_spans(rng):
         trunk = paths[rng.integers(len(paths))]
         new = [next(free) for _ in range(rng.choice([1, 5, 200]))]
         paths.append(np.r_[trunk[: rng.integers(len(trunk) + 1)], new])
-        spans.append(Span(new, paths[-1]))
+        spans.append(TokenSpan(new, paths[-1]))
     return spans[rng.integers(6) :]
 
 

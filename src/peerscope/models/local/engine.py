@@ -17,7 +17,7 @@ from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
 from peerscope.models.local.memory import between_loads, cache_tokens
 from peerscope.models.local.onednn import can_pack
-from peerscope.models.local.packing import Span
+from peerscope.models.local.packing import TokenSpan
 from peerscope.models.local.plain import plain_logits, run_plain
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.scheduler import Scheduler
@@ -126,7 +126,7 @@ def _mix(tree: TreeNetwork, tokens: list[int]) -> None:
     @torch.inference_mode()
     def probabilities() -> torch.Tensor:
         tree.resize(len(tokens))
-        return tree.run([Span(tokens, np.arange(len(tokens)))], range(len(tokens))).softmax(-1)
+        return tree.run([TokenSpan(tokens, np.arange(len(tokens)))], range(len(tokens))).softmax(-1)
 
     exact = probabilities()
     tree.pack(torch.bfloat16)
@@ -147,10 +147,13 @@ def _verified_tree(weights: Weights, tokens: list[int]) -> TreeNetwork | None:
         [plain_logits(weights, trunk + left, 1), plain_logits(weights, trunk + right, _RIGHT)]
     ).float()
     tree, slots = TreeNetwork(weights, PROBE_TOKENS), np.arange(PROBE_TOKENS)
-    branches = [Span(left, slots[:-_RIGHT]), Span(right, np.r_[slots[:_TRUNK], slots[-_RIGHT:]])]
+    branches = [
+        TokenSpan(left, slots[:-_RIGHT]),
+        TokenSpan(right, np.r_[slots[:_TRUNK], slots[-_RIGHT:]]),
+    ]
     try:
         # Two passes, so that the branches need both the store and the mask.
-        tree.run([Span(trunk, slots[:_TRUNK])], [])
+        tree.run([TokenSpan(trunk, slots[:_TRUNK])], [])
         _compare(tree, tree.run(branches, range(_LEFT - 1, _LEFT + _RIGHT)).float(), expected)
     except Exception as error:  # An architecture that does not fit may fail in any way.
         _log.info("Prefixes will not be shared: %s", first_line(error))

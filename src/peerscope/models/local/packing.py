@@ -14,7 +14,7 @@ _FETCH_COST = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class TokenSpan:
     """Consecutive tokens of one sequence, which are to be computed."""
 
     tokens: Sequence[int]
@@ -30,9 +30,9 @@ class Span:
         slots: list[int] = self.path[self.start :].tolist()
         return slots
 
-    def cut(self, count: int) -> tuple["Span", "Span"]:
-        head = Span(self.tokens[:count], self.path[: self.start + count])
-        return head, Span(self.tokens[count:], self.path)
+    def cut(self, count: int) -> tuple["TokenSpan", "TokenSpan"]:
+        head = TokenSpan(self.tokens[:count], self.path[: self.start + count])
+        return head, TokenSpan(self.tokens[count:], self.path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Group:
     """Neighbouring rows that attend in one call."""
 
     rows: slice
-    spans: Sequence[Span]
+    spans: Sequence[TokenSpan]
     keys: Slots
     """The slots that any of the rows can see."""
     common: int
@@ -71,7 +71,7 @@ class Group:
         return on_path[owners([len(span.tokens) for span in self.spans])] & earlier
 
 
-def group_spans(spans: Sequence[Span], capacity: int, call_cost: int) -> Iterator[Group]:
+def group_spans(spans: Sequence[TokenSpan], capacity: int, call_cost: int) -> Iterator[Group]:
     """Share a call between spans while that is cheaper than the masked work that it adds.
 
     One mask over a whole pass would have every row visit the keys of every branch.
@@ -84,7 +84,7 @@ def group_spans(spans: Sequence[Span], capacity: int, call_cost: int) -> Iterato
     def group() -> Group:
         return Group(slice(first_row, first_row + rows), members, np.concatenate(parts), common)
 
-    members: list[Span] = []
+    members: list[TokenSpan] = []
     parts: list[Slots] = []
     seen = np.zeros(capacity, bool)
     first_row = rows = keys = common = 0
@@ -106,7 +106,7 @@ def group_spans(spans: Sequence[Span], capacity: int, call_cost: int) -> Iterato
         yield group()
 
 
-def _short_pieces(spans: Sequence[Span], longest: int = 128) -> Iterator[Span]:
+def _short_pieces(spans: Sequence[TokenSpan], longest: int = 128) -> Iterator[TokenSpan]:
     """Half of a span's attention to itself is masked, so a long one is cheaper in pieces."""
     for span in spans:
         while len(span.tokens) > longest:

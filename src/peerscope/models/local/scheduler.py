@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from peerscope.models.local.jobs import Branch, Job, Sampling, deliver
-from peerscope.models.local.packing import Slots, Span
+from peerscope.models.local.packing import Slots, TokenSpan
 from peerscope.models.local.prefix_cache import ROOT, PrefixCache
 from peerscope.models.local.tree import TreeNetwork
 
@@ -42,7 +42,7 @@ class Scheduler:
         self._pass_tokens = min(pass_tokens, self._horizon)
         self._most_seats = seats
         self._seats: set[_Seat] = set()
-        self._spans: deque[Span] = deque()
+        self._spans: deque[TokenSpan] = deque()
         self._queued: set[int] = set()
         """The slots of `_spans`."""
         self._readers: dict[int, list[tuple[_Seat, Branch]]] = {}
@@ -104,7 +104,7 @@ class Scheduler:
             path.append(self._cache.hold_child(path[-1] if path else ROOT, token))
         seat = _Seat(job, path, np.array(path, np.int64))
         if known < len(path):
-            self._queue(Span(job.stem[known:], seat.path))
+            self._queue(TokenSpan(job.stem[known:], seat.path))
         self._seats.add(seat)
         self._read(seat, (), job.stem[-1], seat.path)
         paths: dict[Branch, Slots] = {(): seat.path}
@@ -119,15 +119,15 @@ class Scheduler:
     def _read(self, seat: _Seat, branch: Branch, token: int, path: Slots) -> None:
         # Logits are not cached, so a token that is read runs even if its keys are in the store.
         if (slot := int(path[-1])) not in self._queued:
-            self._queue(Span([token], path))
+            self._queue(TokenSpan([token], path))
         self._readers.setdefault(slot, []).append((seat, branch))
         seat.unread += 1
 
-    def _queue(self, span: Span) -> None:
+    def _queue(self, span: TokenSpan) -> None:
         self._spans.append(span)
         self._queued.update(span.slots)
 
-    def _take(self) -> list[Span]:
+    def _take(self) -> list[TokenSpan]:
         spans, room = [], self._pass_tokens
         while self._spans and room:
             span = self._spans.popleft()

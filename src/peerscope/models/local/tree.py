@@ -14,7 +14,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from peerscope.models.local import onednn
-from peerscope.models.local.packing import Slots, Span, group_spans
+from peerscope.models.local.packing import Slots, TokenSpan, group_spans
 from peerscope.models.local.weights import Weights
 
 _IMPLEMENTATION = "peerscope_tree"
@@ -55,7 +55,7 @@ class TreeNetwork:
             self.weights.network.set_attn_implementation(name)
             self._active = active
 
-    def run(self, spans: Sequence[Span], read: Sequence[int]) -> torch.Tensor:
+    def run(self, spans: Sequence[TokenSpan], read: Sequence[int]) -> torch.Tensor:
         """Store the spans' keys and values, and return logits for the rows in `read`, ascending."""
         self.activate(True)
         state = _Pass(self, spans, read)
@@ -91,7 +91,7 @@ class _Call:
 class _Pass:
     """The layout of one forward pass, which every layer's attention follows."""
 
-    def __init__(self, tree: TreeNetwork, spans: Sequence[Span], read: Sequence[int]) -> None:
+    def __init__(self, tree: TreeNetwork, spans: Sequence[TokenSpan], read: Sequence[int]) -> None:
         self._tree = tree
         self._device = device = tree.weights.device
         call_cost = 4_000 if device.type == "cpu" else 2_000_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from string import ascii_uppercase
 
-from peerscope.models.reading.closing import AnswerForm, Statement, tidy
+from peerscope.models.reading.closing import AnswerForm, ClosingStatement, tidy
 from peerscope.models.reading.words import DECIDING, SPACED, is_plain, words_of
 
 _FIRST_MARK = 0xE000  # Each mention of an option becomes a private-use character, from this one on.
@@ -66,12 +66,16 @@ class _Options(AnswerForm):
     def named(self, text: str) -> set[str]:
         return set(_MARK.findall(text))
 
-    def statement(self, clause: str) -> Statement | None:
+    def statement(self, clause: str) -> ClosingStatement | None:
         if len(marks := self.named(clause)) != 1:
             return None
         clause = clause.rstrip(".!")
         around = "" if _REWORDED.fullmatch(clause) else _MARK.sub(" ", _OBJECT.sub("", clause))
-        return Statement(marks.pop(), words_of(around)) if is_plain(around, self.deciding) else None
+        return (
+            ClosingStatement(marks.pop(), words_of(around))
+            if is_plain(around, self.deciding)
+            else None
+        )
 
 
 def _spelling(text: str) -> str:

@@ -41,7 +41,7 @@ _UNSET = ("", "False")
 _LONGEST_CLAUSE = 400
 
 
-class Statement(NamedTuple):
+class ClosingStatement(NamedTuple):
     answer: str
     words: set[str]  # Those around the answer.
 
@@ -64,7 +64,7 @@ class AnswerForm(ABC):
         return text
 
     @abstractmethod
-    def statement(self, clause: str) -> Statement | None:
+    def statement(self, clause: str) -> ClosingStatement | None:
         """What a clause states, if it has one answer and only plain words around it."""
 
     @abstractmethod
@@ -124,7 +124,7 @@ class AnswerForm(ABC):
             return None
         return found.answer if not earlier or self._stands(found, last, earlier) else None
 
-    def _named_as(self, clause: str) -> Statement | None:
+    def _named_as(self, clause: str) -> ClosingStatement | None:
         """A whole reply such as `The capital of France is Paris` or `7 + 100 = 107`."""
         subject = _SUBJECT.match(clause)
         if subject is None or words_of(subject[0]) & words.NOT_OWN:
@@ -132,7 +132,7 @@ class AnswerForm(ABC):
         found = self.statement(f"It is {clause[subject.end() :].strip()}")
         return found if found and (self.named(subject[0]) <= {found.answer}) else None
 
-    def _stands(self, found: Statement, clause: str, earlier: list[str]) -> bool:
+    def _stands(self, found: ClosingStatement, clause: str, earlier: list[str]) -> bool:
         """Whether the last clause of a longer reply is its decision, and has no equal rival."""
         *_, before, gap = earlier
         if found.words & words.OPINION or _QUOTED.search(clause):

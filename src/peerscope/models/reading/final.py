@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from peerscope.models.reading import words
-from peerscope.models.reading.closing import AnswerForm, Statement, tidy
+from peerscope.models.reading.closing import AnswerForm, ClosingStatement, tidy
 from peerscope.models.reading.words import SPACED, UNSPACED, is_plain, words_of
 
 _NUMBER = re.compile(r"[-+]?[$€£]?\d[\d,./]*(?: ?[%€°]| ?[a-z]{1,12})?")
@@ -27,7 +27,7 @@ class _OpenForm(AnswerForm):
         apart = {rf"(?i)(?<!{SPACED}){re.escape(k)}(?!{SPACED})": a for k, a in self._known.items()}
         return {answer for pattern, answer in apart.items() if re.search(pattern, text)}
 
-    def statement(self, clause: str) -> Statement | None:
+    def statement(self, clause: str) -> ClosingStatement | None:
         label, colon, rest = clause.partition(":")
         if colon and is_plain(label) and words_of(label) & words.DECIDING:
             inner = self.statement(rest)
@@ -35,14 +35,14 @@ class _OpenForm(AnswerForm):
             answer = (
                 inner.answer if inner and is_statement else self._phrase(rest, 2 * self._longest)
             )
-            return Statement(answer, words_of(label)) if answer else None
+            return ClosingStatement(answer, words_of(label)) if answer else None
         lead = self._lead(clause)
         rest = _bare(clause[len(lead) :])
         # A name may be the whole reply or follow `is`. Other words may be a remark.
         is_name = rest.istitle() and (not lead or words_of(lead) & words.COPULAS)
         is_term = not (lead or re.search(r"\d| .*\.$|[^\0-\u303f].*\.$", clause))
         answer = self._phrase(rest, _NAME_WORDS if is_name or is_term else 0)
-        return Statement(answer, words_of(lead)) if answer and is_plain(lead) else None
+        return ClosingStatement(answer, words_of(lead)) if answer and is_plain(lead) else None
 
     def _lead(self, clause: str) -> str:
         """The plain words that open a clause. One alone, as in `The Hague`, is of the answer."""

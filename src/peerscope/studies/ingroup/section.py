@@ -13,7 +13,7 @@ from markupsafe import Markup
 from peerscope.report.names import fitted
 from peerscope.report.numbers import percent
 from peerscope.report.page import render
-from peerscope.runs.journal import Call, Journal
+from peerscope.runs.journal import Journal, StoredCall
 from peerscope.stats import Estimate
 from peerscope.studies.ingroup import charts, design
 from peerscope.studies.ingroup.config import IngroupConfig
@@ -29,7 +29,7 @@ _MOST_CELLS = 200_000
 """In all the frames of one trust matrix, so that a large society's page stays small."""
 
 
-_Example = tuple[str, str, Call | None, str]
+_Example = tuple[str, str, StoredCall | None, str]
 """Its kind, its title, its call, and what stands for the answer if that was read by scores."""
 
 
