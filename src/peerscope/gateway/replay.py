@@ -62,7 +62,9 @@ class Fingerprint:
         tools = sorted(json.dumps(asdict(tool), sort_keys=True) for tool in request.tools)
         pairs = [(VOLATILE.sub("\0", text), text) for text in (*system, *tools)]
         pairs += sorted((VOLATILE.sub("\0", line), line) for line in lines)
-        settings = (request.model, request.schema, request.temperature, request.max_tokens)
+        # An app may send a temperature of 0, which is 0.0 once it has been stored.
+        temperature = None if request.temperature is None else float(request.temperature)
+        settings = (request.model, request.schema, temperature, request.max_tokens)
         values = (v for masked, text in pairs if masked != text for v in VOLATILE.findall(text))
         return cls(digest(settings, [masked for masked, _ in pairs]), tuple(values))
 

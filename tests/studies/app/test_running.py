@@ -61,6 +61,7 @@ def test_case_text_is_never_run_as_code(app, command):
         ("firm(case); raise KeyError('shelf')", {}, "KeyError: 'shelf'"),
         ("import time; time.sleep(60)", {"timeout": 0.5}, "--timeout"),
         ("while True: firm(case)", {"trial_calls": 5}, "--trial-calls"),
+        ("print(dependent({'task': f'{os.getpid()} days old'}))", {}, "repeat its calls"),
         ("firm(case)", {}, "--decision"),
         ("print(firm(case))", {"decision": "json:verdict"}, "--decision"),
         ("print(firm(case))", {"reset": "false"}, "--reset"),

@@ -37,7 +37,11 @@ class InputCase:
     @property
     def names(self) -> dict[str, str]:
         """Its own ids and names, each under a slot that other cases have too."""
-        named = {c: v for c, v in self.fields.items() if _NAMING_COLUMN.search(c) and len(v) > 2}
+        # A short number would also match amounts and ages.
+        telling = {c: v for c, v in self.fields.items() if len(v) > (2 if v.isdigit() else 1)}
+        named = {
+            column: value for column, value in telling.items() if _NAMING_COLUMN.search(column)
+        }
         shapes = Counter[str]()
         for found in dict.fromkeys(_ID.findall(self.task)):
             if found not in named.values():

@@ -120,7 +120,7 @@ class _Collection:
             await self._drop_if_stale()
             for batch in run.batches(self._cases):
                 if not done:
-                    await self._first_decision()
+                    await self._check_replay(await self._first_decision())
                 await run.map("Recording clean runs", self._record, batch)
                 known = examiner.agents, examiner.lenders.senders_and_decisions
                 self._learn_from(batch)
@@ -153,6 +153,16 @@ class _Collection:
             redact(f"On the first cases, the app {fault}, then run the command again. ")
             + "To count such cases and go on, pass --keep-going."
         )
+
+    async def _check_replay(self, case: InputCase) -> None:
+        """Stop before more is spent on an app in which no fault could be planted."""
+        replay = Replay(self._examiner.clean(case).exchanges)
+        again = await self._trials.play(clean_key(case.id), case, replay)
+        if again.failure == "stale" and not self._options.keep_going:
+            raise InputError(
+                f"Run again on one case, the app did not repeat its calls. {again.detail} Restore "
+                "its state with --reset, and take anything random out of its prompts."
+            )
 
     def _learn_from(self, batch: Sequence[InputCase]) -> None:
         examiner = self._examiner

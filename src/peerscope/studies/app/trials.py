@@ -84,9 +84,12 @@ class Trials:
             yield
 
     def stored(self, key: str) -> Recording | None:
-        """A trial's recording, unless it ended at a tool that has been allowed since."""
+        """A trial's recording, unless its replay failed, or it ended at a tool since allowed."""
         found = self._run.journal.event(Recording, key)
-        return None if found and found.blocked and self._allows(found.blocked) else found
+        is_void = found and (
+            found.failure == "stale" or (found.blocked and self._allows(found.blocked))
+        )
+        return None if is_void else found
 
     async def play(
         self, key: str, case: InputCase, replay: Replay | None = None, hiding: Hiding | None = None
