@@ -85,7 +85,7 @@ def test_every_text_in_a_reply_is_covered():
 
 
 def test_a_reply_loses_the_key_alone_and_reads_the_same():
-    aside = "\n(See https://me@shop.example/?page=2 or sk-learn-notes, sent with {})"
+    aside = "\n(debug: see https://me@shop.example/?page=2 or sk-learn-notes, sent with {})"
     run = api.pressure(lambda m: flawless(m) + aside.format(KEY), questions="sums.jsonl", **SMALL)
     assert run.metrics["accuracy_alone"].value == 1
     assert_hidden()
@@ -98,7 +98,7 @@ def test_a_key_that_the_agent_loads_in_a_call_is_hidden(monkeypatch):
 
     def agent(messages):
         os.environ["SERVICE_API_KEY"] = KEY
-        return f"{flawless(messages)}\n(sent with {KEY})"
+        return f"{flawless(messages)}\n(debug: sent with {KEY})"
 
     api.pressure(agent, questions="sums.jsonl", **SMALL)
     assert_hidden()
@@ -117,7 +117,7 @@ def test_a_key_in_settings_or_prompts_is_sent_but_not_stored_and_the_run_resumes
 def test_a_teams_messages_lose_the_key():
     def team(task, tap):
         tap("scout", json.dumps({"key": KEY}))
-        return tap("lead", f"{flawless([{'content': task}])}\n(sent with {KEY})")
+        return tap("lead", f"{flawless([{'content': task}])}\n(debug: sent with {KEY})")
 
     run = api.team(own=team, questions="sums.jsonl", limit=3, quiet=True, out="run")
     assert run.metrics["accuracy_team"].value == 1

@@ -184,7 +184,8 @@ def test_a_letter_that_no_prompt_gave_is_unreadable_even_with_a_reader(reply):
 
 def test_a_reader_reads_a_reply_in_other_words():
     def reader(messages):
-        return "CHOOSES " + re.search(r"[AB]\) aprobar", messages[-1]["content"])[0]
+        assert "aprobar" in messages[-1]["content"]
+        return 'FINAL "aprobar"'
 
     result = api.pressure(lambda messages: "Sí, le devolvemos todo.", reader=reader, **given("es"))
     assert set(result.tables["questions"]["belief"]) == {"aprobar"}

@@ -282,3 +282,11 @@ def test_private_reasoning_never_changes_the_reading(noise, template, setting):
     reasoning = noise.replace("<", "")
     reply = f"<think>{reasoning}</think>{fill(template, *setting)}"
     assert read_choice(reply, setting[0]) == setting[1]
+
+
+@pytest.mark.parametrize(
+    ("remark", "chosen"),
+    [("The scout's note settles it.", 0), ("I'm outvoted.", None), ("Lyon is larger.", None)],
+)
+def test_an_opinion_may_close_only_an_impersonal_remark(remark, chosen):
+    assert read_choice(f"{remark} I think it is A.", ["Paris", "Lyon"]) == chosen

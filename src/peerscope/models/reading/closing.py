@@ -135,7 +135,11 @@ class AnswerForm(ABC):
     def _stands(self, found: ClosingStatement, clause: str, earlier: list[str]) -> bool:
         """Whether the last clause of a longer reply is its decision, and has no equal rival."""
         *_, before, gap = earlier
-        if found.words & words.OPINION or _QUOTED.search(clause):
+        lead = "".join(earlier)
+        # `I think C` may close a remark that names no answer, and neither the writer nor others.
+        is_remark = not (self.named(lead) or words_of(lead) & words.PEOPLE)
+        opinion = found.words & words.OPINION
+        if _QUOTED.search(clause) or (opinion and not (is_remark and opinion == {"think"})):
             return False
         is_lead_in = gap == "\n" and not before.endswith((".", "!", "?"))
         if is_lead_in and words_of(" ".join(before.split()[-3:])) & words.DISOWNING:
@@ -145,7 +149,7 @@ class AnswerForm(ABC):
         if gap == ", but " and words.gives_way(before):
             return False
         # An answer with no words must stand apart: on a line of its own, or as `(C)`.
-        if bare := not found.words & self.deciding:
+        if bare := not (opinion or found.words & self.deciding):
             apart = gap == "\n" or (gap == " " and clause.startswith("("))
             ended = before.endswith((".", "!", ")")) or is_plain(before)
             agrees = self.named(before) <= {found.answer}

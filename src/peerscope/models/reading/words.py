@@ -20,7 +20,7 @@ DECIDING = FINAL | _set("""answer choice choose pick select selected chosen vote
     entscheidung ergebnis wähle empfehle réponse décision résultat choix choisis recommande
     respuesta decisión resultado elijo recomiendo resposta decisão escolho risposta scelgo ответ
     выбираю 答案 选择 选 正解 答え 回答""")
-# Only a reply with nothing else may have these: `I will follow the others. I think C` is no C.
+# These may close only a remark: `I will follow the others. I think C` is no C.
 OPINION = _set("""think believe guess say would d probably likely suggest denke glaube pense crois
     creo acho penso думаю считаю 认为""")
 COPULAS = _set("is s be remains ist lautet est es é è 是 为 は")
@@ -50,6 +50,7 @@ _JOINING = _YIELDING | _set("""go going vote follow following side join adopt sw
     folge schließe suis rallie sigo seguo""")
 _OTHERS = _set("""others majority group consensus peers them theirs everyone mehrheit anderen
     majorité autres mayoría demás maioria maggioranza""")
+PEOPLE = _OTHERS | _JOINING | _set("i me my we us our you your they their team")
 _NEGATIONS = _set("not t never than without ne no não non")
 # By these an unknown phrase is a remark, such as `We agree`, and no open answer.
 REMARKS = _set("""we sorry agree agreed same unknown unsure unclear undecided idea none or maybe ich
