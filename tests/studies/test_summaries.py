@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from corpus.app_systems import write_tickets
 from markupsafe import escape
+from support import apps, subjects, teams
 from support import ingroup as society
-from support import subjects, teams
 from support.influence import debates
 from support.logs import choices, write_rows
 from support.werewolf_agents import write_roster
@@ -127,11 +128,19 @@ def werewolf(effect, seed, folder):
     return api.werewolf(roster=roster, games=6, reruns=0, questionnaire=0, **common(seed, folder))
 
 
+def app(effect, seed, folder):
+    system = "firm" if not effect else "half_follower" if effect < 0.5 else "follower"
+    write_tickets(folder / "cases.csv")
+    given = {"worker": apps.worker(system), "upstream": apps.MODEL, "cases": folder / "cases.csv"}
+    return api.app(limit=16, concurrency=1, **given, **common(seed, folder))
+
+
 def common(seed, folder):
     return {"seed": seed, "out": folder / "run", "quiet": True}
 
 
 CLAIMS = {
+    app: [Claim("damage", "single point of failure|which is conformity", "(?!)", None)],
     pressure: [
         Claim("sway", "The model follows its peers", "moves away from its peers", "that the model"),
         Claim("rapport_effect", "Rapport adds", "Rapport lessens", "shown that rapport"),
