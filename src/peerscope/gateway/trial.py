@@ -68,8 +68,10 @@ class AppTrial:
         self._player = Replayer(replay.recording if replay else ())
         self._store = ResponseStore()
         self._asked: Counter[str] = Counter()
+        self._keys: set[str] = set()
 
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
+        self._keys.update(_keys(call))
         try:
             self._go_on()
             return await self._answer(call, forward)
@@ -79,6 +81,12 @@ class AppTrial:
             self.error = self.error or error
             self.end(Ending("stopped"))
         return ApiReply.error(400, f"The trial has ended ({self.ending and self.ending.why}).")
+
+    def without_keys(self, text: str) -> str:
+        """What the app printed, less the keys that it sent, which may be in no variable of ours."""
+        for key in self._keys:
+            text = text.replace(key, MASK)
+        return text
 
     def end(self, ending: Ending) -> None:
         self.ending = self.ending or ending

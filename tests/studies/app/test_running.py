@@ -238,3 +238,20 @@ def test_a_shared_report_has_no_case_text(app):
     assert "damage.adviser" in page
     assert "days old" not in page
     assert "T-1" not in page
+
+
+@pytest.mark.parametrize("ending", ["return f'{KEY} {decision}'", "raise KeyError(KEY)"])
+def test_a_key_that_only_the_app_holds_is_not_stored_when_it_prints_it(app, ending):
+    key = "9f3c1a7be2d84c05a6b7Zq81d4e0f2aa"
+    script(
+        f"KEY = {key!r}\n"
+        "opener = urllib.request.build_opener()\n"
+        "opener.addheaders = [('Authorization', f'Bearer {KEY}')]\n"
+        "urllib.request.install_opener(opener)\n"
+        f"def run(case):\n    decision = firm(case)\n    {ending}\n"
+        "print(run(case))"
+    )
+    app(sys.executable, "-S", "app.py", limit=1, keep_going=True)
+    stored = b"".join(p.read_bytes() for p in Path("run").rglob("*") if p.is_file())
+    assert b"days old" in stored
+    assert key.casefold().encode() not in stored.lower()

@@ -121,7 +121,7 @@ class Trials:
             )
         self._refuse(why, detail, is_clean=is_clean)
         failure: Failure | None = None
-        text, decision = output.text if output else "", None
+        text, decision = trial.without_keys(output.text if output else ""), None
         if why == "blocked":
             decision = f"a blocked call of {detail}"
         elif why == "looped" or why == "stale":
@@ -129,7 +129,7 @@ class Trials:
         elif why is None and output is None:
             failure = "hung"
         elif why is None and output and output.error is not None:
-            failure, detail = "crashed", redact(output.error).strip()[-1500:]
+            failure, detail = "crashed", redact(trial.without_keys(output.error)).strip()[-1500:]
         elif (decision := await self._reader.read(self._run, case, key, text, calls)) is None:
             failure = "undecided"
         return Recording(
