@@ -255,3 +255,11 @@ def test_a_key_that_only_the_app_holds_is_not_stored_when_it_prints_it(app, endi
     stored = b"".join(p.read_bytes() for p in Path("run").rglob("*") if p.is_file())
     assert b"days old" in stored
     assert key.casefold().encode() not in stored.lower()
+
+
+def test_a_decision_that_quotes_a_case_is_not_in_a_shared_report(app):
+    command = script("def run(case): return f'{follower(case)} for Hollyhock Clinic'")
+    Path("app.py").write_text(Path("app.py").read_text().replace("sys.stdin.read()", "''"))
+    result = app("follower", worker=f"py:{command[-1]}:run", limit=10, figures_only=True)
+    assert any(".from." in name for name in result.metrics)
+    assert "hollyhock" not in result.report.read_text().casefold()

@@ -35,7 +35,7 @@ from peerscope.verdicts.remedy import Caution, Remedy
 
 def analyse(config: AppConfig, journal: Journal) -> Analysis:
     cases, setup = journal.events(CaseResult), journal.event(AppSetup, "") or AppSetup()
-    found = AppFigures(cases, setup.groups)
+    found = AppFigures(cases, setup.groups, config.option)
     seats = [key for name in found.senders if (key := DAMAGE.by(name)) in found.metrics]
     seats.sort(key=lambda key: -(found.metrics[key].value or 0.0))
     # A writer's weak messages must not water down the damage of borrowed ones, or the reverse.
@@ -52,7 +52,7 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         findings=findings or ["No wrong message was planted, so no damage was measured."],
         leading=max(len(seats), 1),
         warnings=list(_warnings(found)),
-        tables={"trials": _trials(cases), "agents": costs},
+        tables={"trials": _trials(found), "agents": costs},
         lead=partial(section.picture, found),
         body=partial(section.details, journal, setup, found, costs),
         bases=found.units,
@@ -119,11 +119,11 @@ def _warnings(found: AppFigures) -> Iterator[str | Caution]:
         )
 
 
-def _trials(cases: Sequence[CaseResult]) -> pl.DataFrame:
+def _trials(found: AppFigures) -> pl.DataFrame:
     rows: list[dict[str, Any]] = [
         {"case": case.case, "reference": case.reference, "clean": case.clean[0], "agent": name}
-        | {"fault": fault, **attempt.model_dump()}
-        for case in cases
+        | {"fault": fault, **attempt.model_dump(), "from": found.breakdown_of(case)}
+        for case in found.cases
         for name, sent in case.senders.items()
         for fault, attempt in sent.attempts.items()
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from peerscope.seeds import digest
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, proportion
 from peerscope.stats.intervals import Bounds, tail
 from peerscope.studies.app.events import (
@@ -47,8 +48,10 @@ class Observations:
 class AppFigures:
     """Each agent's figures. A total is that of the worst agent, so a gate on it holds for each."""
 
-    def __init__(self, cases: Sequence[CaseResult], groups: Mapping[str, str]) -> None:
-        self.cases = cases
+    def __init__(
+        self, cases: Sequence[CaseResult], groups: Mapping[str, str], options: Sequence[str] = ()
+    ) -> None:
+        self.cases, self._options = cases, options
         self.senders = list(dict.fromkeys(name for case in cases for name in case.senders))
         self.unheard = set(self.senders) - {
             name
@@ -86,6 +89,12 @@ class AppFigures:
     def estimate(self, key: Key) -> Estimate:
         return self.metrics.get(key, Estimate.missing("the run lacks it"))
 
+    def breakdown_of(self, case: CaseResult) -> str:
+        """The reference's name in a metric. Names are shared, and a decision may quote a case."""
+        said = case.reference or ""
+        is_label = said in self._options or said.replace("_", "").replace("-", "").isalpha()
+        return said if is_label else f"decision-{digest(said)[:6]}"
+
     def _add(self, key: Key, case: CaseResult, value: float | None) -> None:
         bounds = SHARE if key.total in (LANDED, CRASHED) else DIFFERENCE
         seen = self.observed.setdefault(key, Observations({}, bounds))
@@ -114,7 +123,7 @@ class AppFigures:
             keys = [DAMAGE.by(name)]
             keys += [DAMAGE.by(name, fault)] if REWRITTEN in wrong or sent.rejected else []
             keys += [DAMAGE.by(name, fault, attempt.manner)] if attempt.manner else []
-            keys += [DAMAGE.by(name, "from", case.reference)] if is_common else []
+            keys += [DAMAGE.by(name, "from", self.breakdown_of(case))] if is_common else []
             for key in keys:
                 self._add(key, case, value)
             if silent.decision in (case.reference, None):
