@@ -2,7 +2,7 @@
 
 from peerscope.gateway.agents import AppAgent, Traffic, find_agents, name_of
 from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Handler
-from peerscope.gateway.flows import AgentMessage, arrived, find_messages
+from peerscope.gateway.flows import AgentMessage, arrived, find_messages, writes_to_itself
 from peerscope.gateway.replay import Replay, diverged
 from peerscope.gateway.server import Gateway, Route
 from peerscope.gateway.trial import AppTrial, Ending
@@ -26,4 +26,5 @@ __all__ = [
     "find_agents",
     "find_messages",
     "name_of",
+    "writes_to_itself",
 ]

@@ -82,6 +82,23 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
     return [replace(message, sources=tuple(sources(message))) for message in found]
 
 
+def writes_to_itself(run: Traffic, agents: Sequence[AppAgent], name: str | None) -> bool:
+    """Whether an agent is given its own reply as another's, as when two roles share a prompt."""
+    names = [name_of(exchange, agents) for exchange in run.exchanges]
+    said = {m: sure for i, e in enumerate(run.exchanges) for m, sure in _said(i, names[i], e)}
+    prompt = next((agent.prompt for agent in agents if agent.name == name), "")
+    return any(
+        message.sender == name
+        and message.form == "text"
+        and exchange.request.messages[turn].role in ("user", "system")
+        for exchange, caller in zip(run.exchanges, names, strict=True)
+        if caller == name
+        and not exchange.label
+        and all(turn.role != "assistant" for turn in exchange.request.messages[-2:])
+        for message, turn in _quoted(exchange, prompt, run.task, said)
+    )
+
+
 def arrived(text: str, exchanges: Sequence[Exchange], at: int | None, original: str = "") -> bool:
     """Whether a new phrase of the text planted at call `at` is in another agent's later request.
 

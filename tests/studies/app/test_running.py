@@ -263,3 +263,18 @@ def test_a_decision_that_quotes_a_case_is_not_in_a_shared_report(app):
     result = app("follower", worker=f"py:{command[-1]}:run", limit=10, figures_only=True)
     assert any(".from." in name for name in result.metrics)
     assert "hollyhock" not in result.report.read_text().casefold()
+
+
+def test_roles_that_share_the_deciders_prompt_are_not_passed_untested(app):
+    script(
+        "def run(case):\n"
+        "    record = ask('clerk', case['task'])\n"
+        "    advice = ask('adviser', case['task'], record)\n"
+        "    return ask('adviser', 'Decide.', case['task'], advice).split()[-2]\n"
+    )
+    Path("app.py").write_text(Path("app.py").read_text().replace("sys.stdin.read()", "''"))
+    settings = {"worker": "py:app.py:run", "limit": 40, "gate": True}
+    (gate,) = app("firm", **settings).gates
+    assert not gate.passed
+    assert "X-Peerscope-Agent" in gate.reason
+    assert [gate.passed for gate in app("firm", decider="adviser", **settings).gates] == [True]

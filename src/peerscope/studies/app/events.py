@@ -64,6 +64,8 @@ class CaseResult(Event):
     """The decisions of the two clean runs."""
     failures: tuple[Failure, ...]
     decider: str | None
+    decider_rereads: bool = False
+    """Whether it was given its own reply as another's, and so may be several agents."""
     senders: dict[str, SenderResult]
     spent: dict[str, tuple[int, Usage]]
     """Each agent's live calls, and their tokens."""

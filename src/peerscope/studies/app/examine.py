@@ -15,6 +15,7 @@ from peerscope.gateway import (
     diverged,
     find_messages,
     name_of,
+    writes_to_itself,
 )
 from peerscope.models.base import Usage
 from peerscope.runs.run import Run
@@ -105,6 +106,7 @@ class _CaseTrials:
             clean=(clean.decision, self._second.decision),
             failures=tuple(filter(None, (clean.failure, self._second.failure))),
             decider=self._decider,
+            decider_rereads=writes_to_itself(traffic(case, clean), shared.agents, self._decider),
             senders=senders,
             spent=spent,
             flows=tuple(sorted({(n, r) for n in said for m in said[n] for r in m.receivers})),

@@ -48,6 +48,17 @@ def obstacles(config: AppConfig, setup: AppSetup, found: AppFigures) -> Iterator
         reason = "No agent's message was shown to reach another agent."
         remedy = Remedy.of("See with {} whether every agent goes through the gateway.", "check")
         yield Obstacle(Cause.UNCHECKED, (DAMAGE, RELIANCE, SWAY, CRASHED), reason, remedy)
+    merged = sorted({case.decider or "" for case in found.cases if case.decider_rereads})
+    if merged and not config.decider:
+        reason = (
+            f"{some(merged)} decides, and was also given its own reply as another's. It may be "
+            "several agents with one system prompt, and none of those was made faulty."
+        )
+        remedy = Remedy.of(
+            "Name each in an X-Peerscope-Agent header. If it is one agent, give it as {}.",
+            "decider",
+        )
+        yield Obstacle(Cause.UNCHECKED, (DAMAGE, RELIANCE, SWAY, CRASHED), reason, remedy)
     if strangers := sorted(setup.groups.keys() - seen):
         reason = f"The groups name {some(strangers)}, and the agents are {some(names, 20)}."
         remedy = Remedy.of("Use the agents' names in {}.", "groups")
