@@ -97,7 +97,10 @@ class Writer:
         if text is None:
             reference, target = decisions[:2]
             values = {"manner": manner, "reference": reference, "target": target}
-            prompt = self._prompts.render("rewrite", task=case.task, message=real, **values)
+            has_json = read_json(real) is not None  # A small model writes JSON at its mention.
+            prompt = self._prompts.render(
+                "rewrite", task=case.task, message=real, has_json=has_json, **values
+            )
             expect = Text(lambda reply: reply.text, None, max_tokens=len(real) // 2 + 40)
             answer = await self._model.ask(
                 [Message("user", prompt)], expect, key=f"{key}/write", temperature=0.7
