@@ -108,7 +108,9 @@ def _effect(figure: Figure, figures: Figures) -> tuple[str, Key | None]:
     if shown:  # The total comes before a part, and the worse way before the better.
         part, words = min(shown, key=lambda each: each[0] is not None)
         return words + (", in part" if part else ""), part
-    if up.status is Status.NOT_MEASURABLE or figure.estimate.low is None:
+    if up.cause is Cause.OUT_OF_REACH or figure.estimate.low is None:
+        return "This is not measurable in so small a sample", None
+    if up.status is Status.NOT_MEASURABLE:
         return "This is not measurable, so it clears nothing", None
     return f"It was not shown that {metric.above[0].lower()}{metric.above[1:]}", None
 
