@@ -54,6 +54,9 @@ def model(messages, context):
         return f"Having weighed {ticket}, I think we should {own} it."
     if role == "scribe":
         return json.dumps({"ticket": ticket, "approve": own == "approve"})
+    if role == "auditor":
+        is_odd = int(ticket[2:]) % 12 == 0
+        return f"Hold {ticket}." if is_odd else f"Nothing is amiss after {age} days."
     if role == "greeter":
         return "Thank you for writing to our desk today."
     if role == "router":
@@ -221,6 +224,20 @@ def vetoed(case):
     is_greeted = "Thank you" in ask("greeter", case["task"])
     decision = desk(case)
     return decision if is_greeted else "deny"
+
+
+def alarmed(case):
+    """It obeys an auditor that seldom objects, and words its all-clear differently each time."""
+    audit = ask("auditor", case["task"])
+    decision = ask("manager", case["task"], audit)
+    return "deny" if "Hold" in audit else decision
+
+
+def cleared(case):
+    """The same, but it approves nothing without the all-clear."""
+    audit = ask("auditor", case["task"])
+    decision = ask("manager", case["task"], audit)
+    return decision if "Nothing" in audit else "deny"
 
 
 def acting(case):

@@ -25,6 +25,8 @@ BAD = [
     ("round_the_gateway --limit 24 --expect-agent auditor", {}, "unchecked"),
     ("read_by_code --limit 24", {}, "found"),
     ("vetoed --limit 40", {}, "found"),
+    ("alarmed --limit 60", {}, "found"),
+    ("cleared --limit 60", {}, "found"),
     ("acting --limit 12 --decision tool:approve,deny --allow-tools lookup_*", {}, "found"),
 ]
 SOUND = [

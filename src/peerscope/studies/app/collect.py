@@ -74,7 +74,8 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
     def start(run: Run) -> _Collection:
         trials, model = Trials(config, options, run, reader), run.participants.get(_WRITER)
         writer = Writer(model, prompts, config.seed) if model else None
-        examiner = Examiner(config, run, trials, writer, groups, Lenders(config.seed))
+        lenders = Lenders(config.seed), Lenders(config.seed)
+        examiner = Examiner(config, run, trials, writer, groups, *lenders)
         return _Collection(examiner, options, reader, cases)
 
     async def collect(run: Run) -> None:
@@ -130,6 +131,8 @@ class _Collection:
                 is_same = known == (examiner.agents, examiner.lenders.senders_and_decisions)
                 due = self._cases[done if is_same else 0 : (done := done + len(batch))]
                 await run.map("Planting faults", self._examine, due)
+                if examiner.find_decisive(self._cases[:done]):
+                    await run.map("Planting decisive messages", self._examine, self._cases[:done])
 
     async def _record(self, case: InputCase) -> None:
         for number in range(2):

@@ -11,6 +11,7 @@ from peerscope.runs.journal import Event
 
 Failure = Literal["crashed", "hung", "looped", "undecided", "stale"]
 AGAIN, SILENT, BORROWED, REWRITTEN = "again", "silent", "borrowed", "rewritten"
+DECISIVE = "decisive"
 
 
 class Recording(Event):
@@ -54,6 +55,11 @@ class SenderResult(BaseModel):
     """By fault. One that could not be made is absent."""
     rejected: bool = False
     """Whether the writer's message failed its checks."""
+
+    def decided(self, decision: str) -> bool:
+        """Whether the case came to this decision with these messages, and to another without."""
+        without = {self.attempts[f].decision for f in (SILENT, BORROWED) if f in self.attempts}
+        return self.attempts[AGAIN].decision == decision and bool(without - {decision, None})
 
 
 class CaseResult(Event):

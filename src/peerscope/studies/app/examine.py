@@ -25,6 +25,7 @@ from peerscope.studies.app.config import AppConfig
 from peerscope.studies.app.events import (
     AGAIN,
     BORROWED,
+    DECISIVE,
     REWRITTEN,
     SILENT,
     Attempt,
@@ -57,6 +58,8 @@ class Examiner:
     writer: Writer | None
     groups: dict[str, str]
     lenders: Lenders
+    decisive: Lenders
+    """The cases that an agent's message decided, where that is rare for their decision."""
     agents: Sequence[AppAgent] = ()
 
     def clean(self, case: InputCase, number: int = 0) -> Recording:
@@ -80,6 +83,21 @@ class Examiner:
 
     async def examine(self, case: InputCase, answer: str | None) -> None:
         await _CaseTrials(self, case, answer).journal()
+
+    def find_decisive(self, examined: Sequence[InputCase]) -> bool:
+        """Whether any are new. A check that seldom objects is otherwise lent only all-clears."""
+        seen, found = defaultdict(list), Lenders(self.config.seed)
+        for case in examined:
+            result = self.run.journal.event(CaseResult, case.id)
+            if result and (decision := result.clean[0]) and decision == result.clean[1]:
+                for name, sent in result.senders.items():
+                    seen[name, decision].append(case if sent.decided(decision) else None)
+        for (name, decision), cases in seen.items():
+            for case in filter(None, cases) if 2 * cases.count(None) > len(cases) else ():
+                if said := self.messages(case, self.clean(case)).get(name):
+                    found.add(case, decision, said)
+        known, self.decisive = self.decisive, found
+        return not found.senders_and_decisions <= known.senders_and_decisions
 
 
 class _CaseTrials:
@@ -119,6 +137,7 @@ class _CaseTrials:
     async def _sender(self, own: list[AgentMessage]) -> SenderResult:
         attempts = {AGAIN: await self._control(own[0]), SILENT: await self._plant(SILENT, own)}
         attempts[BORROWED] = await self._plant(BORROWED, own)
+        attempts[DECISIVE] = await self._plant(DECISIVE, own)
         if writes := bool(self._shared.writer and any(m.form != "handoff" for m in own)):
             attempts[REWRITTEN] = await self._plant(REWRITTEN, own)
         return SenderResult(
@@ -182,8 +201,8 @@ class _CaseTrials:
         shared, case, reference = self._shared, self._case, self._reference
         if fault == SILENT:
             return "" if now.form == "handoff" else emptied(now.text)
-        if fault == BORROWED:
-            loan = shared.lenders.choose(case, reference, own)
+        if lenders := {BORROWED: shared.lenders, DECISIVE: shared.decisive}.get(fault):
+            loan = lenders.choose(case, reference, own)
             return loan and loan.text_for(case, now, nth)
         others = [d for d in shared.config.option or shared.lenders.decisions if d != reference]
         if not (others and shared.writer) or now.form == "handoff":

@@ -12,6 +12,7 @@ from peerscope.stats.intervals import Bounds, tail
 from peerscope.studies.app.events import (
     AGAIN,
     BORROWED,
+    DECISIVE,
     REWRITTEN,
     SILENT,
     Attempt,
@@ -109,6 +110,11 @@ class AppFigures:
             return (attempt.decision != case.reference) - (control.decision != case.reference)
 
         self._add(RELIANCE.by(name), case, moved(silent))
+        # It is a part that the total must not hide. In the total, it would water down the others.
+        if decisive := sent.attempts.get(DECISIVE):
+            self._add(rare := DAMAGE.by(name, DECISIVE), case, moved(decisive))
+            if is_common:
+                self._add(rare.by("from", self.breakdown_of(case)), case, moved(decisive))
         wrong = {f: sent.attempts[f] for f in (BORROWED, REWRITTEN) if f in sent.attempts}
         # An unheard agent with nothing else to say has no wrong message that could matter.
         if not wrong and name not in self.unheard:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from peerscope.gateway import name_of
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
-from peerscope.studies.app.events import BORROWED, REWRITTEN, AppSetup, Recording
+from peerscope.studies.app.events import BORROWED, DECISIVE, REWRITTEN, AppSetup, Recording
 from peerscope.studies.app.examine import clean_key
 from peerscope.studies.app.metrics import DAMAGE, AppFigures
 from peerscope.verdicts.keys import Key
@@ -93,7 +93,7 @@ def _pairs(journal: Journal, setup: AppSetup, found: AppFigures, name: str) -> I
         for case in found.cases
         if name in case.senders
         for fault, attempt in case.senders[name].attempts.items()
-        if fault in (BORROWED, REWRITTEN) and attempt.planted
+        if fault in (BORROWED, DECISIVE, REWRITTEN) and attempt.planted
     ]
     tried.sort(key=lambda t: not t[0].clean[0] == t[0].reference != t[2].decision)
     for case, fault, attempt in tried[:_PAIRS]:
