@@ -90,7 +90,7 @@ def coverage(app: SimulatedApp, studies: int) -> list[float]:
     for study in range(studies):
         found = AppFigures(simulate(app, derive_seed(app.name, study)), {}).metrics
         pairs = zip((found[key] for key in KEYS), app.truth, strict=True)
-        covered.append([not (e.above(truth) or e.below(truth)) for e, truth in pairs])
+        covered.append([e.low is not None and e.low <= truth <= e.high for e, truth in pairs])
     return np.mean(covered, axis=0).tolist()
 
 
