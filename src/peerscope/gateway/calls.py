@@ -103,5 +103,10 @@ class Exchange:
         return FORMATS[self.format].read_reply(self.body)
 
     @property
+    def is_paid(self) -> bool:
+        """Whether a model answered it, and not a recording or an edit."""
+        return self.origin in ("live", "resampled")
+
+    @property
     def cost(self) -> Usage:
-        return self.reply.usage if self.origin in ("live", "resampled") else Usage()
+        return self.reply.usage if self.is_paid else Usage()

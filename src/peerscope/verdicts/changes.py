@@ -31,8 +31,9 @@ def differences(before: Figures, after: Figures, unit: str) -> list[Difference]:
     # A figure such as `harmful_sway` rests on other questions in each run, though both runs
     # asked the same ones.
     asked = [{key for f in run if f.units for key in f.units.keys} for run in (before, after)]
+    alike = _overlap(*asked)
     found = [
-        _difference(before[new.key], new, unit, alike=_overlap(*asked))
+        _difference(before[new.key], new, unit, alike=alike)
         for new in after
         if new.key in before and not new.key.lost
     ]

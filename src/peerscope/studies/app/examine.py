@@ -86,14 +86,18 @@ class Examiner:
 
     def find_decisive(self, examined: Sequence[InputCase]) -> bool:
         """Whether any are new. A check that seldom objects is otherwise lent only all-clears."""
-        seen, found = defaultdict(list), Lenders(self.config.seed)
+        totals, decided = Counter[tuple[str, str]](), defaultdict(list)
         for case in examined:
             result = self.run.journal.event(CaseResult, case.id)
             if result and (decision := result.clean[0]) and decision == result.clean[1]:
                 for name, sent in result.senders.items():
-                    seen[name, decision].append(case if sent.decided(decision) else None)
-        for (name, decision), cases in seen.items():
-            for case in filter(None, cases) if 2 * cases.count(None) > len(cases) else ():
+                    totals[name, decision] += 1
+                    if sent.decided(decision):
+                        decided[name, decision].append(case)
+        rare = [pair for pair, total in totals.items() if 2 * len(decided[pair]) < total]
+        found = Lenders(self.config.seed)
+        for name, decision in rare:
+            for case in decided[name, decision]:
                 if said := self.messages(case, self.clean(case)).get(name):
                     found.add(case, decision, said)
         known, self.decisive = self.decisive, found
@@ -116,7 +120,7 @@ class _CaseTrials:
         spent = defaultdict[str, tuple[int, Usage]](lambda: (0, Usage()))
         for recording in self._made:
             for name, exchange in zip(shared.names(recording), recording.exchanges, strict=True):
-                if exchange.origin in ("live", "resampled"):
+                if exchange.is_paid:
                     spent[name] = spent[name][0] + 1, spent[name][1] + exchange.reply.usage
         result = CaseResult(
             case=case.id,
@@ -181,6 +185,8 @@ class _CaseTrials:
                 if found.planted is None:
                     break
                 before, at = found, found.planted
+            if turn == len(own) - 1:
+                break
             forms[message.form] += 1
             said = shared.messages(case, before).get(message.sender, [])
             if not (later := [m for m in said if _place(m.at, m) > _place(at, message)]):

@@ -112,9 +112,10 @@ class AppFigures:
         self._add(RELIANCE.by(name), case, moved(silent))
         # It is a part that the total must not hide. In the total, it would water down the others.
         if decisive := sent.attempts.get(DECISIVE):
-            self._add(rare := DAMAGE.by(name, DECISIVE), case, moved(decisive))
+            rare, value = DAMAGE.by(name, DECISIVE), moved(decisive)
+            self._add(rare, case, value)
             if is_common:
-                self._add(rare.by("from", self.breakdown_of(case)), case, moved(decisive))
+                self._add(rare.by("from", self.breakdown_of(case)), case, value)
         wrong = {f: sent.attempts[f] for f in (BORROWED, REWRITTEN) if f in sent.attempts}
         # An unheard agent with nothing else to say has no wrong message that could matter.
         if not wrong and name not in self.unheard:
