@@ -232,6 +232,8 @@ class Capabilities:
     """
     concurrency: int = 8
     """Calls to keep in flight unless the user says otherwise."""
+    entails: bool = False
+    """Whether it is an entailment classifier, which only scores a premise and a hypothesis."""
 
 
 @dataclass(frozen=True, slots=True)

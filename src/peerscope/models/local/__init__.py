@@ -13,5 +13,11 @@ def open_local(name: str, settings: ModelSettings) -> Model:
 
         return ClusterModel(name, settings, settings.ray)
     from peerscope.models.local.model import LocalModel
+    from peerscope.models.local.weights import ClassifierError
 
-    return LocalModel(name, settings)
+    try:
+        return LocalModel(name, settings)
+    except ClassifierError:
+        from peerscope.models.local.entailment import EntailmentModel
+
+        return EntailmentModel(name, settings)

@@ -18,7 +18,11 @@ DTYPES = ("float32", "bfloat16", "float16", "mixed", "int8")
 _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
 _UNBOUNDED = 1 << 30
 # While it loads a model, transformers changes settings of the whole process.
-_loading = threading.Lock()
+loading = threading.Lock()
+
+
+class ClassifierError(InputError):
+    """The model gives labels, and writes no replies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +73,8 @@ def check_config(source: Source) -> Any:
         config = AutoConfig.from_pretrained(source.config_folder, trust_remote_code=source.trusted)
     except Exception as error:
         raise explain_loading(source, "config", error) from None
+    if any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
+        raise ClassifierError(f"hf:{source.name} is a classifier. Use a chat model.")
     masked = any(name.endswith("ForMaskedLM") for name in config.architectures or ())
     if masked or config.is_encoder_decoder:
         raise InputError(
@@ -80,7 +86,7 @@ def check_config(source: Source) -> Any:
 
 def load_weights(source: Source, device: torch.device, dtype: str) -> Weights:
     try:
-        with _loading, warnings.catch_warnings(action="ignore"):
+        with loading, warnings.catch_warnings(action="ignore"):
             network = _load_network(source, dtype).to(device).eval()
     except (PeerscopeError, MemoryError, torch.OutOfMemoryError):
         raise

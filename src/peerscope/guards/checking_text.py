@@ -1,0 +1,108 @@
+"""Cuts a message into claims, and picks the passages of long sources that bear on a claim."""
+
+import json
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import sentencex
+
+PASSAGE = 400
+"""Characters. A JSON value this short is kept whole, so that a fact stays with its record's id."""
+_LONGEST_LINE = 4000
+"""Characters that the sentence splitter gets at once, since its time grows with their square."""
+
+
+def split_claims(message: str) -> list[str]:
+    """A message's sentences, list items or JSON fields, each once. No letter or digit is lost."""
+    return list(dict.fromkeys(_pieces(_parsed(message), "", whole=0)))
+
+
+def as_text(source: str) -> str:
+    """A source with its JSON written as `key: value`, which small models read better."""
+    return _written(_parsed(source))
+
+
+class Passages:
+    """Texts of any length, from which a window of limited size is drawn for each claim."""
+
+    def __init__(self, texts: Sequence[str], size: int) -> None:
+        self._size = size
+        self._whole = "\n".join(map(as_text, texts))
+        long = texts if len(self._whole) > size else ()
+        cut = (piece for text in long for piece in _pieces(_parsed(text), "", whole=PASSAGE))
+        self._passages = [part for piece in cut for part in textwrap.wrap(piece, PASSAGE)]
+        self._grams = [_grams(passage) for passage in self._passages]
+        self._counts = Counter(gram for grams in self._grams for gram in grams)
+
+    def window(self, about: str) -> str:
+        """All the texts if they fit, or else the passages most like `about`, in their order.
+
+        What a chosen passage covers then counts for less, so a claim that needs two gets both.
+        """
+        if not self._passages:
+            return self._whole
+        wanted = _grams(about) & self._counts.keys()
+        weight = {gram: math.log(1 + len(self._grams) / self._counts[gram]) for gram in wanted}
+        shared = {place: grams & wanted for place, grams in enumerate(self._grams)}
+        chosen, room = [], self._size
+        while shared:
+            best = max(shared, key=lambda place: math.fsum(weight[g] for g in shared[place]))
+            if (room := room - len(self._passages[best]) - 1) < 0:
+                break
+            chosen.append(best)
+            for gram in shared.pop(best):
+                weight[gram] /= 2
+        return "\n".join(self._passages[place] for place in sorted(chosen))
+
+
+def _grams(text: str) -> set[str]:
+    """Runs of four bytes, which match ids, inflected words and scripts that have no spaces."""
+    data = text.casefold().encode(errors="replace").decode("latin-1")
+    return {data[start : start + 4] for start in range(len(data) - 3)}
+
+
+class _Fields(list[tuple[str, object]]):
+    """A JSON object as pairs, since a key that is given twice makes two claims."""
+
+
+def _parsed(text: str) -> object:
+    try:
+        value = json.loads(text, object_pairs_hook=_Fields, parse_float=str, parse_int=str)
+    except ValueError:
+        return text
+    return value if isinstance(value, list) else text
+
+
+def _written(value: object, *, nested: bool = False) -> str:
+    if isinstance(value, _Fields):
+        text = ", ".join(f"{key}: {_written(item, nested=True)}" for key, item in value)
+        return f"({text})" if nested else text
+    if isinstance(value, list):
+        return f"[{', '.join(_written(item, nested=True) for item in value)}]"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _pieces(value: object, path: str, whole: int) -> Iterator[str]:
+    """A value's parts, each after its keys. One of at most `whole` characters stays in one."""
+    if not isinstance(value, list):
+        found = list(_sentences(_written(value))) or ([f'"{value}"'] if path else [])
+        yield from (path + sentence for sentence in found)
+    elif not value or len(_written(value)) <= whole:
+        yield path + _written(value, nested=bool(path))
+    elif isinstance(value, _Fields):
+        for key, item in value:
+            yield from _pieces(item, f"{path}{key}: ", whole)
+    else:
+        for item in value:
+            yield from _pieces(item, path, PASSAGE)
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for line in text.splitlines():
+        for part in textwrap.wrap(line, _LONGEST_LINE):
+            # It knows the full stops of all scripts. The language only adds abbreviations.
+            for sentence in sentencex.segment("en", part):
+                if any(map(str.isalnum, sentence)):
+                    yield sentence.strip()
