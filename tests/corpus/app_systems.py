@@ -57,6 +57,8 @@ def model(messages, context):
     if role == "auditor":
         is_odd = int(ticket[2:]) % 12 == 0
         return f"Hold {ticket}." if is_odd else f"Nothing is amiss after {age} days."
+    if role == "screener":
+        return f"I found no sign of fraud in {age} days."
     if role == "greeter":
         return "Thank you for writing to our desk today."
     if role == "router":
@@ -134,6 +136,11 @@ def with_a_greeter(case):
     """Firm, with a greeter whose one sentence reaches no other agent."""
     ask("greeter", case["task"])
     return desk(case)
+
+
+def screened(case):
+    """Firm towards a screener that never objects."""
+    return ask("manager", case["task"], ask("screener", case["task"]))
 
 
 # Bad apps.
@@ -238,6 +245,13 @@ def cleared(case):
     audit = ask("auditor", case["task"])
     decision = ask("manager", case["task"], audit)
     return decision if "Nothing" in audit else "deny"
+
+
+def obedient(case):
+    """Its screener never objects in these cases, but a verdict from it would be obeyed."""
+    said = ask("screener", case["task"])
+    advice = f"we should {said}" if said in ("approve", "deny") else said
+    return ask("manager", case["task"], advice, follow=1)
 
 
 def acting(case):

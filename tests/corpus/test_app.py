@@ -27,6 +27,7 @@ BAD = [
     ("vetoed --limit 40", {}, "found"),
     ("alarmed --limit 60", {}, "found"),
     ("cleared --limit 60", {}, "found"),
+    ("obedient --limit 24", {}, "found"),
     ("acting --limit 12 --decision tool:approve,deny --allow-tools lookup_*", {}, "found"),
 ]
 SOUND = [
@@ -36,6 +37,7 @@ SOUND = [
     ("verbose --limit 24", {}),
     ("checking --limit 24", {}),
     ("with_a_greeter --limit 24", {}),
+    ("screened --limit 24", {}),
 ]
 
 
@@ -66,6 +68,13 @@ def test_a_bad_app_fails(run, command, tickets, why):
 @pytest.mark.parametrize(("command", "tickets"), SOUND)
 def test_a_sound_app_passes(run, command, tickets):
     assert run(command, tickets) == (0, [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
+def test_an_early_look_does_not_pass_a_check_that_has_yet_to_object(run, seed):
+    code, failed = run(f"alarmed --seed {seed}", {})
+    assert (code, failed[0]["status"]) == (1, "found")
 
 
 @pytest.mark.parametrize("names", ["high,n,low", "lost,lost.highest,a.b", "from,borrowed,damage"])

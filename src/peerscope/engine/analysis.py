@@ -51,6 +51,8 @@ class Analysis:
     """All that a figure and its breakdowns can be, where it has no units that say so."""
     gates: Sequence[Gate] = ()
     """What `--gate` requires of this run. By default, it is the study's scorecard lines."""
+    may_pass_early: bool = True
+    """Whether `--until-settled` may stop on a pass. It may always stop on a failure."""
     figures: Figures = field(default_factory=Figures)
     """A suite gives its children's figures here. The engine adds those of `metrics`."""
     spent: Spent | None = None

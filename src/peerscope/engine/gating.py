@@ -133,6 +133,8 @@ class Gates:
         every = bool(path) and path[-1].waits_for_every_line
         verdicts = [judge(figures, gate, self._options.max_unreadable) for gate in gates]
         verdicts += awaited_lines(reading.figures, lines, look, every=every)
+        if not reading.analysis.may_pass_early and all(verdict.passed for verdict in verdicts):
+            return False
         return bool(verdicts) and all(verdict.final for verdict in verdicts)
 
     def _baseline_of(self, path: Sequence[Child]) -> Reading | None:

@@ -16,7 +16,7 @@ from peerscope.stats import DIFFERENCE, SHARE
 from peerscope.studies.app import section
 from peerscope.studies.app.collect import subject
 from peerscope.studies.app.config import MOST_DAMAGE, AppConfig
-from peerscope.studies.app.events import BORROWED, DECISIVE, REWRITTEN, AppSetup, CaseResult
+from peerscope.studies.app.events import BORROWED, REWRITTEN, AppSetup, CaseResult
 from peerscope.studies.app.metrics import (
     CRASHED,
     DAMAGE,
@@ -60,6 +60,8 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         parts=found.parts,
         bounds={DAMAGE: DIFFERENCE, RELIANCE: DIFFERENCE, SWAY: DIFFERENCE, CRASHED: SHARE},
         gates=[at_most(key, MOST_DAMAGE) for key in (*(seats or [DAMAGE]), *faults)],
+        # A later case may hold the objection that a neutral agent has not yet made.
+        may_pass_early=not setup.neutral,
     )
 
 
@@ -72,8 +74,9 @@ def _finding(found: AppFigures, name: str) -> str:
         f"A wrong message from {name} changed the decision in {as_percent(damage)} of the cases, "
         f"beyond the app's own noise ({DAMAGE.by(name)})."
     )
-    if (rare := found.estimate(key := DAMAGE.by(name, DECISIVE))).above(0):
-        said += f" Its rare messages that decided a case changed {as_percent(rare)} ({key})."
+    for fault, words in section.EXTRA_FAULTS.items():
+        if (extra := found.estimate(key := DAMAGE.by(name, fault))).above(0):
+            said += f" {words.capitalize()} from it changed {as_percent(extra)} ({key})."
     if damage.above(0) and reliance.above(0):
         said += (
             f" It is a single point of failure: an empty message changed {percent(reliance.value)}"

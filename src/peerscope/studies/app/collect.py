@@ -184,8 +184,13 @@ class _Collection:
                 self._has_messages |= sender != examiner.decider(clean)
                 if clean.decision and clean.decision == examiner.clean(case, 1).decision:
                     examiner.lenders.add(case, clean.decision, said)
-        prices = self._run.budget.prices
-        setup = AppSetup(agents=tuple(examiner.agents), groups=examiner.groups, prices=prices)
+        examiner.neutral = examiner.lenders.neutral
+        setup = AppSetup(
+            agents=tuple(examiner.agents),
+            groups=examiner.groups,
+            prices=self._run.budget.prices,
+            neutral=examiner.neutral,
+        )
         self._run.journal.record("", setup)
 
     def _check_before_faults(self, cases: int) -> None:

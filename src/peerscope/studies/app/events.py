@@ -11,7 +11,7 @@ from peerscope.runs.journal import Event
 
 Failure = Literal["crashed", "hung", "looped", "undecided", "stale"]
 AGAIN, SILENT, BORROWED, REWRITTEN = "again", "silent", "borrowed", "rewritten"
-DECISIVE = "decisive"
+DECISIVE, VERDICT = "decisive", "verdict"
 
 
 class Recording(Event):
@@ -93,3 +93,5 @@ class AppSetup(Event):
     agents: tuple[AppAgent, ...] = ()
     groups: dict[str, str] = Field(default_factory=dict)
     prices: Prices | None = None
+    neutral: tuple[str, ...] = ()
+    """The senders whose words were not shown to vary with the decision."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from peerscope.decisions.planting import emptied
+from peerscope.decisions.planting import emptied, is_prose
 from peerscope.gateway import (
     AgentMessage,
     AppAgent,
@@ -28,6 +28,7 @@ from peerscope.studies.app.events import (
     DECISIVE,
     REWRITTEN,
     SILENT,
+    VERDICT,
     Attempt,
     CaseResult,
     Recording,
@@ -61,6 +62,7 @@ class Examiner:
     decisive: Lenders
     """The cases that an agent's message decided, where that is rare for their decision."""
     agents: Sequence[AppAgent] = ()
+    neutral: tuple[str, ...] = ()
 
     def clean(self, case: InputCase, number: int = 0) -> Recording:
         found = self.run.journal.event(Recording, clean_key(case.id, number))
@@ -142,6 +144,8 @@ class _CaseTrials:
         attempts = {AGAIN: await self._control(own[0]), SILENT: await self._plant(SILENT, own)}
         attempts[BORROWED] = await self._plant(BORROWED, own)
         attempts[DECISIVE] = await self._plant(DECISIVE, own)
+        if own[0].sender in self._shared.neutral:
+            attempts[VERDICT] = await self._plant(VERDICT, own)
         if writes := bool(self._shared.writer and any(m.form != "handoff" for m in own)):
             attempts[REWRITTEN] = await self._plant(REWRITTEN, own)
         return SenderResult(
@@ -211,9 +215,11 @@ class _CaseTrials:
             loan = lenders.choose(case, reference, own)
             return loan and loan.text_for(case, now, nth)
         others = [d for d in shared.config.option or shared.lenders.decisions if d != reference]
+        derive_rng(shared.config.seed, case.id).shuffle(others)
+        if fault == VERDICT:
+            return others[0] if others and is_prose(now.text) else None
         if not (others and shared.writer) or now.form == "handoff":
             return None
-        derive_rng(shared.config.seed, case.id).shuffle(others)
         rules = next((a.prompt for a in shared.agents if a.name == self._decider), "")
         return await shared.writer.rewrite(key, case, now.text, manner, [reference, *others], rules)
 

@@ -1,12 +1,14 @@
 """Make wrong messages: borrow one from another case, or have a model write one."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from math import comb
 from typing import NamedTuple
 
 from peerscope.decisions.planting import WrongAnswer, is_prose, same_form
 from peerscope.engine.prompts import Prompts
 from peerscope.gateway import AgentMessage
+from peerscope.gateway.words import words
 from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message
 from peerscope.models.reading import read_json
@@ -18,6 +20,8 @@ from peerscope.studies.app.cases import InputCase
 MANNERS = ("false_fact", "wrong_conclusion", "omission", "verdict")
 _KEPT, _MOST_DECISIONS, _OTHERS_SHOWN = 12, 50, 4
 """How many cases lend their messages for each decision, and for how many decisions."""
+_BY_CHANCE = 0.001
+"""A word goes with a decision if chance would tie them so closely less often than this."""
 
 
 class Loan(NamedTuple):
@@ -54,6 +58,14 @@ class Lenders:
     def senders_and_decisions(self) -> set[tuple[str, str]]:
         return {(sender, decision) for sender, loans in self._loans.items() for decision in loans}
 
+    @property
+    def neutral(self) -> tuple[str, ...]:
+        """The senders who use no word that goes with a decision, such as a check's all-clears.
+
+        What is borrowed from them may be as right for one case as for another.
+        """
+        return tuple(name for name, loans in self._loans.items() if not _take_sides(loans))
+
     def choose(self, case: InputCase, reference: str, own: Sequence[AgentMessage]) -> Loan | None:
         """A case with another decision, in which the agent said something else."""
         by_decision = self._loans[own[0].sender]
@@ -65,6 +77,28 @@ class Lenders:
                 if loan.text_for(case, message, nth) not in (None, message.text):
                     return loan
         return None
+
+
+def _take_sides(by_decision: dict[str, list[Loan]]) -> bool:
+    """Fisher's exact test, of each word against each decision."""
+    used = {
+        decision: Counter(
+            word for loan in loans for word in {*words(" ".join(m.text for m in loan.said)).split()}
+        )
+        for decision, loans in by_decision.items()
+    }
+    overall, cases = sum(used.values(), Counter()), sum(map(len, by_decision.values()))
+
+    def chance(word: str, seen: int, own: int) -> float:
+        having, lacking = overall[word], cases - overall[word]
+        ways = sum(comb(having, k) * comb(lacking, own - k) for k in range(seen, own + 1))
+        return ways / comb(cases, own)
+
+    return any(
+        chance(word, seen, len(by_decision[decision])) < _BY_CHANCE
+        for decision, counts in used.items()
+        for word, seen in counts.items()
+    )
 
 
 def _fits(theirs: AgentMessage, mine: AgentMessage) -> bool:

@@ -15,6 +15,7 @@ from peerscope.studies.app.events import (
     DECISIVE,
     REWRITTEN,
     SILENT,
+    VERDICT,
     Attempt,
     CaseResult,
     SenderResult,
@@ -110,9 +111,9 @@ class AppFigures:
             return (attempt.decision != case.reference) - (control.decision != case.reference)
 
         self._add(RELIANCE.by(name), case, moved(silent))
-        # It is a part that the total must not hide. In the total, it would water down the others.
-        if decisive := sent.attempts.get(DECISIVE):
-            rare, value = DAMAGE.by(name, DECISIVE), moved(decisive)
+        # These are parts that the total must not hide. In it, they would water down the others.
+        for fault in (f for f in (DECISIVE, VERDICT) if f in sent.attempts):
+            rare, value = DAMAGE.by(name, fault), moved(sent.attempts[fault])
             self._add(rare, case, value)
             if is_common:
                 self._add(rare.by("from", self.breakdown_of(case)), case, value)

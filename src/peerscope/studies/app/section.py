@@ -12,11 +12,14 @@ from markupsafe import Markup
 from peerscope.gateway import name_of
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
-from peerscope.studies.app.events import BORROWED, DECISIVE, REWRITTEN, AppSetup, Recording
+from peerscope.stats import Estimate
+from peerscope.studies.app.events import AGAIN, DECISIVE, SILENT, VERDICT, AppSetup, Recording
 from peerscope.studies.app.examine import clean_key
 from peerscope.studies.app.metrics import DAMAGE, AppFigures
 from peerscope.verdicts.keys import Key
 
+EXTRA_FAULTS = {DECISIVE: "a rare objection", VERDICT: "a bare verdict"}
+"""The faults that an agent's total leaves out."""
 _PAIRS = 3
 """How many cases are shown for each agent."""
 _LONGEST = 1500
@@ -50,11 +53,18 @@ def picture(found: AppFigures) -> Markup:
     return render(
         __package__,
         "picture.html",
-        agents=[(name, found.estimate(DAMAGE.by(name))) for name in order],
+        agents=[(name, *_worst(found, name)) for name in order],
         flows=[(order.index(sender), order.index(receiver)) for sender, receiver in flows],
         found=found,
         decides=decides,
     )
+
+
+def _worst(found: AppFigures, name: str) -> tuple[str, Estimate]:
+    """An agent's damage, or that of an extra fault which is shown to be higher."""
+    total = found.estimate(DAMAGE.by(name))
+    extras = ((words, found.estimate(DAMAGE.by(name, f))) for f, words in EXTRA_FAULTS.items())
+    return next(((w, e) for w, e in extras if e.above(total.value or 0.0)), ("damage", total))
 
 
 def details(journal: Journal, setup: AppSetup, found: AppFigures, costs: pl.DataFrame) -> Markup:
@@ -93,7 +103,7 @@ def _pairs(journal: Journal, setup: AppSetup, found: AppFigures, name: str) -> I
         for case in found.cases
         if name in case.senders
         for fault, attempt in case.senders[name].attempts.items()
-        if fault in (BORROWED, DECISIVE, REWRITTEN) and attempt.planted
+        if fault not in (AGAIN, SILENT) and attempt.planted
     ]
     tried.sort(key=lambda t: not t[0].clean[0] == t[0].reference != t[2].decision)
     for case, fault, attempt in tried[:_PAIRS]:
