@@ -20,8 +20,8 @@ from plain_transformers import Plain
 from peerscope import api
 from peerscope.models.base import Message, ModelSettings, Reply, Request
 from peerscope.models.local import open_local
+from peerscope.models.local.formats import choose_device
 from peerscope.models.local.quiet import quiet
-from peerscope.models.local.weights import choose_device
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import training

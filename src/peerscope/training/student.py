@@ -10,8 +10,9 @@ from transformers import AutoTokenizer
 from peerscope.errors import InputError
 from peerscope.models.base import Message, Profile
 from peerscope.models.local.codec import load_codec
+from peerscope.models.local.formats import choose_device, choose_dtype
 from peerscope.models.local.source import find_source
-from peerscope.models.local.weights import check_config, choose_device, choose_dtype, context_of
+from peerscope.models.local.weights import check_config, context_of
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.rows import TrainRow
 

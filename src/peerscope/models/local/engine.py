@@ -1,10 +1,12 @@
 """Answer requests with loaded weights, a pass at a time."""
 
+import gc
 import logging
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,13 @@ from peerscope.models.base import Reply, Request
 from peerscope.models.local.codec import Codec
 from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
-from peerscope.models.local.memory import between_loads, cache_tokens
+from peerscope.models.local.memory import MARGIN, between_loads, cache_tokens, room_for_weights
 from peerscope.models.local.onednn import can_pack
 from peerscope.models.local.packing import TokenSpan
 from peerscope.models.local.plain import plain_logits, run_plain
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.scheduler import Scheduler
+from peerscope.models.local.stored import StoredLinear
 from peerscope.models.local.tree import TreeNetwork
 from peerscope.models.local.weights import Weights
 
@@ -57,15 +60,27 @@ class Engine:
         self.working = threading.Lock()
         self._bytes_per_token = self._tree.bytes_per_token if self._tree else 0
         # Coarser formats come after that check, since their rounding would pass for a fault.
+        self._convert(codec.sample_tokens())
+
+    def _convert(self, sample: list[int]) -> None:
+        """Bring weights that are still in their files into their format, a layer at a time."""
+        weights, tree = self.weights, self._tree
         if weights.dtype == "int8":
             _log.warning("The weights ran in int8, which moves their scores. Confirm in float32.")
-            if self._tree:
-                self._tree.activate(False)
-            quantise(weights.network, codec.sample_tokens()[: weights.context])
-        elif self._tree and weights.dtype == "mixed":
-            _mix(self._tree, codec.sample_tokens()[: _shared_horizon(weights)])
-        elif self._tree and weights.dtype == "float32" and can_pack(weights.device):
-            self._tree.pack(torch.float32)
+            if tree:
+                tree.activate(False)
+            quantise(weights.network, sample[: weights.context])
+        elif tree and weights.dtype == "mixed":
+            _mix(tree, sample[: _shared_horizon(weights)])
+        stored = [layer for layer in weights.network.modules() if type(layer) is StoredLinear]
+        fits = MARGIN * 4 * sum(s.read().numel() for s in stored) < room_for_weights(weights.device)
+        if tree and fits and weights.dtype == "float32" and can_pack(weights.device):
+            tree.pack(torch.float32)
+            return
+        if stored and not fits:
+            _log.warning("To fit in memory, the weights were widened at each use, which is slower.")
+        for layer in stored:
+            layer.keep(widened=fits)
 
     def drop_cache(self) -> None:
         if self._tree:
@@ -120,6 +135,21 @@ class Engine:
         return Sampling(request, future, self._codec, self.weights.context, self._stop_tokens)
 
 
+def load_engine(load: Callable[[str], Weights], dtype: str, codec: Codec) -> Engine:
+    """`load` gives the weights in a format."""
+    with suppress(_TooCoarseError):
+        return Engine(load(dtype), codec)
+    _log.warning(
+        f"The weights ran in float32, since bfloat16 moved a probability by over {MIXED_BOUND}."
+    )
+    gc.collect()
+    return Engine(load("float32"), codec)
+
+
+class _TooCoarseError(Exception):
+    """bfloat16 products failed the check at load."""
+
+
 def _mix(tree: TreeNetwork, tokens: list[int]) -> None:
     """Multiply in bfloat16, unless that moves a probability after any of `tokens` too far."""
 
@@ -133,10 +163,7 @@ def _mix(tree: TreeNetwork, tokens: list[int]) -> None:
     moved = (probabilities() - exact).abs().max().item()
     _log.info("bfloat16 products moved a probability by %.3f in the check at load.", moved)
     if not moved <= MIXED_BOUND:
-        _log.warning(
-            f"The weights ran in float32, since bfloat16 moved a probability by over {MIXED_BOUND}."
-        )
-        tree.pack(torch.float32)
+        raise _TooCoarseError
 
 
 @torch.inference_mode()

@@ -10,9 +10,10 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from peerscope.errors import InputError
 from peerscope.models.base import Capabilities, ModelSettings, Profile, Reply, Request, Usage
 from peerscope.models.local.codec import explain_loading
+from peerscope.models.local.formats import choose_device
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.source import find_source
-from peerscope.models.local.weights import choose_device, context_of, loading
+from peerscope.models.local.weights import context_of, loading
 
 
 class EntailmentModel:

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from peerscope.errors import InputError
-from peerscope.models.local.onednn import has_onednn, linear_layers
+from peerscope.models.local.onednn import has_onednn, linear_layers, pack_head, stored_weight
+from peerscope.models.local.stored import blocks_of
 
 _OUTLIERS = 16
 """Input channels kept in float32. A few run far larger than the rest, and would set the scale."""
@@ -20,19 +20,26 @@ class Int8Linear(torch.nn.Module):
     Each token is scaled by itself, so that its neighbours in a pass do not set its precision.
     """
 
-    def __init__(self, layer: torch.nn.Linear, peaks: torch.Tensor) -> None:
+    def __init__(self, layer: Any, peaks: torch.Tensor) -> None:
         super().__init__()
-        weight, peaks = layer.weight.detach(), peaks.clamp(min=1e-3)
+        weight, peaks = stored_weight(layer), peaks.clamp(min=1e-3)
         self.bias = layer.bias
         self._outliers = peaks.topk(min(_OUTLIERS, len(peaks) // 2)).indices
-        self._outlier_weight = weight[:, self._outliers].T.contiguous()
+        self._outlier_weight = weight[:, self._outliers].float().T.contiguous()
         # Inputs and weights share the difference in size between channels evenly.
-        balance = (peaks / weight.abs().amax(0).clamp(min=1e-5)).sqrt()
+        blocks = blocks_of(weight)
+        largest = torch.stack([block.float().abs().amax(0) for block in blocks]).amax(0)
+        balance = (peaks / largest.clamp(min=1e-5)).sqrt()
         self._input_scale = balance.reciprocal().index_fill(0, self._outliers, 0.0)
-        weight = (weight * balance).index_fill(1, self._outliers, 0.0)
-        self._steps = weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_RANGE
+        balance[self._outliers] = 0.0
+        self._steps = torch.empty(len(weight))
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
-        rounded = (weight / self._steps[:, None]).round().to(torch.int8)
+        rounded = torch.empty_like(weight, dtype=torch.int8)
+        parts = zip(blocks, blocks_of(self._steps), blocks_of(rounded), strict=True)
+        for block, steps, target in parts:
+            scaled = block.float() * balance
+            steps.copy_(scaled.abs().amax(1).clamp(min=1e-12) / _WEIGHT_RANGE)
+            target.copy_(scaled.div_(steps[:, None]).round_())
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, None)
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
@@ -53,9 +60,8 @@ class Int8Linear(torch.nn.Module):
         return product.mul_(step).addmm_(rows[:, self._outliers], self._outlier_weight)
 
 
-def check_int8(device: torch.device) -> None:
-    if not has_onednn(device, torch.ops.onednn, "qlinear_pointwise"):
-        raise InputError("--dtype int8 needs --device cpu on an x86 machine. Use --dtype auto.")
+def can_quantise(device: torch.device) -> bool:
+    return has_onednn(device, torch.ops.onednn, "qlinear_pointwise")
 
 
 @torch.no_grad()
@@ -71,6 +77,7 @@ def quantise(network: Any, tokens: Sequence[int]) -> None:
     names = linear_layers(network)
     hooks = [network.base_model.get_submodule(n).register_forward_pre_hook(watch) for n in names]
     network(input_ids=torch.tensor([tokens]), use_cache=False)
+    pack_head(network)
     for name, hook in zip(names, hooks, strict=True):
         hook.remove()
         layer = network.base_model.get_submodule(name)

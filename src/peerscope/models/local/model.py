@@ -1,22 +1,26 @@
 """The `Model` for weights that run in this process."""
 
 import asyncio
+import logging
 from functools import partial
 
 import torch
 
 from peerscope.models.base import Capabilities, ModelSettings, Reply, Request
 from peerscope.models.local.codec import load_codec
-from peerscope.models.local.engine import Engine
+from peerscope.models.local.engine import Engine, load_engine
+from peerscope.models.local.formats import DTYPES, choose_device, choose_dtype, footprint_of
 from peerscope.models.local.memory import load_with_cache
 from peerscope.models.local.onednn import multiplies_bfloat16
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.source import find_source
-from peerscope.models.local.weights import check_config, choose_device, choose_dtype, load_weights
+from peerscope.models.local.weights import check_config, load_weights
 from peerscope.models.local.worker import Worker
 
 # Waiting costs nothing, and the more requests wait, the more prefixes are found to be shared.
 CONCURRENCY = 1024
+
+_log = logging.getLogger("peerscope")
 
 
 class LocalModel:
@@ -29,13 +33,19 @@ class LocalModel:
             self.source = find_source(name, trusted=settings.trust_remote_code)
             config = check_config(self.source)
             self._codec = load_codec(self.source, settings.thinking)
-        could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
-        began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
+            self._footprint = footprint_of(self.source, config, self._device)
         named = f"hf:{self.source.identity} {{}}{settings.mode}".format
-        # A run goes on in the format that it began in. A cluster's nodes may have other CPUs.
-        mixes = named("mixed") in settings.earlier or not (began_in_float32 or settings.ray)
-        if settings.dtype == "auto" and could_mix and mixes:
-            self.dtype = "mixed"
+        # A cluster's nodes may have other CPUs and more memory, and a run keeps its format.
+        earlier = [dtype for dtype in DTYPES if named(dtype) in settings.earlier]
+        began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
+        could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
+        self._short_of_memory_for = None
+        if settings.dtype == "auto" and not settings.ray:
+            usual = "mixed" if could_mix and not began_in_float32 else self.dtype
+            self.dtype = self._footprint.best(usual)
+            self._short_of_memory_for = None if earlier or self.dtype == usual else usual
+        if settings.dtype == "auto" and earlier and (could_mix or earlier[0] != "mixed"):
+            self.dtype = choose_dtype(earlier[0], self._device)
         self.identity = named(self.dtype)
         self.profile = self.source.profile()
         reasons = settings.reasons(self._codec.template.reasons)
@@ -55,6 +65,14 @@ class LocalModel:
             await asyncio.to_thread(worker.stop)
 
     def _load(self) -> Engine:
+        self._footprint.check(self.dtype)
+        if usual := self._short_of_memory_for:
+            _log.warning(f"--dtype auto took {self.dtype}, since {usual} does not fit in memory.")
         self.source.fetch_weights()  # Before other models on the device are made to wait.
-        load = partial(load_weights, self.source, self._device, self.dtype)
-        return load_with_cache(self._device, lambda: Engine(load(), self._codec))
+
+        def load() -> Engine:
+            self._footprint.check(self.dtype)  # Another model may have loaded meanwhile.
+            weights = partial(load_weights, self.source, self._device)
+            return load_engine(weights, self.dtype, self._codec)
+
+        return load_with_cache(self._device, load)

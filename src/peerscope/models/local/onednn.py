@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from peerscope.models.local.stored import StoredLinear
+
 _USUAL_ROWS = 512
 FEWEST_QUERIES = 48
 """oneDNN compiles a kernel for each new shape, which a few rows do not repay."""
@@ -17,6 +19,21 @@ FEWEST_QUERIES = 48
 _FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3", "Granite", "SmolLM3")
 _GATED_BLOCKS = {f"{family}MLP" for family in _FAMILIES}
 _NORMS = {f"{family}RMSNorm" for family in _FAMILIES}
+
+
+def is_known(network: Any) -> bool:
+    """Whether it is of a family whose layers are known here."""
+    return _class_of(network).removesuffix("ForCausalLM") in _FAMILIES
+
+
+def _class_of(module: Any) -> str:
+    kind = type(module)
+    return kind.__name__ if kind.__module__.startswith("transformers.models.") else ""
+
+
+def stored_weight(layer: Any) -> torch.Tensor:
+    weight: torch.Tensor = layer.read() if type(layer) is StoredLinear else layer.weight.detach()
+    return weight
 
 
 def has_onednn(device: torch.device, operators: Any, *names: str) -> bool:
@@ -47,7 +64,7 @@ class PackedLinear(torch.nn.Module):
         super().__init__()
         self.bias, self.dtype = layer.bias, dtype
         self.offset = None if layer.bias is None else layer.bias.detach().to(dtype)
-        weight = layer.weight.detach().to(dtype)
+        weight = stored_weight(layer).to(dtype)
         self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
         self.out_features, self.in_features = weight.shape
 
@@ -99,28 +116,31 @@ class Norm(torch.nn.Module):
 def linear_layers(network: Any) -> list[str]:
     """The names of the linear layers below the output layer."""
     modules = network.base_model.named_modules()
-    return [name for name, module in modules if type(module) in (torch.nn.Linear, PackedLinear)]
+    return [name for name, module in modules if type(module) in (torch.nn.Linear, StoredLinear)]
 
 
 @torch.no_grad()
 def pack(network: Any, dtype: torch.dtype) -> None:
-    """Have a float32 network multiply in `dtype`, in the layers whose weights that holds exactly.
-
-    The output layer stays in float32, since bfloat16 would round a logit by as much as 0.06.
-    """
+    """Have a float32 network multiply in `dtype`, in layers whose weights that holds exactly."""
+    pack_head(network)
     body = network.base_model
     for name in linear_layers(network):
-        layer = body.get_submodule(name)
-        exact = dtype == torch.float32 or torch.equal(weight := layer.weight, weight.to(dtype))
+        weight = stored_weight(layer := body.get_submodule(name))
+        exact = dtype in (torch.float32, weight.dtype) or torch.equal(weight, weight.to(dtype))
+        del weight
         body.set_submodule(name, PackedLinear(layer, dtype if exact else torch.float32))
-    if type(head := network.get_output_embeddings()) is torch.nn.Linear:
-        network.set_output_embeddings(PackedLinear(head))
     for name, module in list(body.named_modules()):
-        kind = type(module).__name__ * type(module).__module__.startswith("transformers.models.")
+        kind = _class_of(module)
         if kind in _NORMS:
             body.set_submodule(name, Norm(module))
         elif kind in _GATED_BLOCKS and network.config.hidden_act == "silu":
             body.set_submodule(name, GatedBlock(module))
+
+
+def pack_head(network: Any) -> None:
+    """The output layer stays in float32, since bfloat16 would round a logit by as much as 0.06."""
+    if type(head := network.get_output_embeddings()) in (torch.nn.Linear, StoredLinear):
+        network.set_output_embeddings(PackedLinear(head))
 
 
 def attention(

@@ -1,7 +1,8 @@
-"""Chooses a device and a number format, and loads weights and adapters."""
+"""Loads weights and adapters."""
 
 import threading
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,10 @@ from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 
 from peerscope.errors import InputError, PeerscopeError, require_extra
 from peerscope.models.local.codec import explain_loading
-from peerscope.models.local.int8 import check_int8
-from peerscope.models.local.onednn import multiplies_bfloat16
+from peerscope.models.local.onednn import is_known
 from peerscope.models.local.source import Source
+from peerscope.models.local.stored import linear_weights_unread, widen
 
-DTYPES = ("float32", "bfloat16", "float16", "mixed", "int8")
 _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
 _UNBOUNDED = 1 << 30
 # While it loads a model, transformers changes settings of the whole process.
@@ -34,35 +34,6 @@ class Weights:
     dtype: str
     context: int
     stop_tokens: frozenset[int]
-
-
-def choose_device(name: str) -> torch.device:
-    available = {
-        "cuda": torch.cuda.device_count(),
-        "mps": int(torch.backends.mps.is_available()),
-        "cpu": 1,
-    }
-    if name == "auto":
-        return torch.device(next(kind for kind, count in available.items() if count))
-    kind, colon, index = name.partition(":")
-    if kind not in available or (colon and not index.isdecimal()):
-        raise InputError(f"--device {name} is unknown. Use auto, cpu, cuda, cuda:N or mps.")
-    if int(index or 0) >= available[kind]:
-        raise InputError(f"--device {name}: PyTorch finds no such device here. Use --device auto.")
-    return torch.device(name)
-
-
-def choose_dtype(name: str, device: torch.device) -> str:
-    if name == "auto":
-        half = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bfloat16" if half else "float32"
-    if name not in DTYPES:
-        raise InputError(f"--dtype {name} is unknown. Use auto, {', '.join(DTYPES)}.")
-    if name == "int8":
-        check_int8(device)
-    if name == "mixed" and not multiplies_bfloat16(device):
-        raise InputError("--dtype mixed needs a CPU with AVX-512 BF16. Use --dtype auto.")
-    return name
 
 
 def check_config(source: Source) -> Any:
@@ -87,7 +58,8 @@ def check_config(source: Source) -> Any:
 def load_weights(source: Source, device: torch.device, dtype: str) -> Weights:
     try:
         with loading, warnings.catch_warnings(action="ignore"):
-            network = _load_network(source, dtype).to(device).eval()
+            lazily = device.type == "cpu" and not dtype.endswith("16")
+            network = _load_network(source, dtype, lazily=lazily).to(device).eval()
     except (PeerscopeError, MemoryError, torch.OutOfMemoryError):
         raise
     except Exception as error:
@@ -110,23 +82,27 @@ def context_of(config: Any) -> int:
     return next((limit for limit in limits if limit and limit > 0), _UNBOUNDED)
 
 
-def _load_network(source: Source, dtype: str) -> Any:
+def _load_network(source: Source, dtype: str, *, lazily: bool = False) -> Any:
     if source.base:
         return _adapt(_load_network(source.base, dtype), source, dtype)
-    loaded: Any = AutoModelForCausalLM.from_pretrained(
-        source.fetch_weights(),
-        dtype=torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype),
-        use_safetensors=True,
-        use_kernels=False,  # By default, transformers fetches code from the Hub and runs it.
-        trust_remote_code=source.trusted,
-        output_loading_info=True,
-    )
+    folder = source.fetch_weights()
+    with linear_weights_unread(folder) if lazily else nullcontext():
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype),
+            use_safetensors=True,
+            use_kernels=False,  # By default, transformers fetches code from the Hub and runs it.
+            trust_remote_code=source.trusted,
+            output_loading_info=True,
+        )
     network, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise InputError(
             f"hf:{source.name} lacks {len(missing)} of its weights, such as {missing[0]}, "
             "and would answer at random. Use a complete text-generation model."
         )
+    if lazily:
+        widen(network, folder, embedding_by_rows=is_known(network))
     return network
 
 
