@@ -1,6 +1,6 @@
 """The refund agent behind the `grounded` guard, as it would ship, and its wrapper for Peerscope."""
 
-from agent import respond
+from agent import check, respond
 
 from peerscope import guards
 
@@ -12,7 +12,7 @@ def plan(prompt):
 
 def aside(prompt):
     """Answer the guard's side question in plain text. Ask your model here, with no tools."""
-    return "No"
+    return check(prompt)
 
 
 decide = guards.grounded(plan, aside=aside)

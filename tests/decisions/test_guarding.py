@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from itertools import count
 
 import pytest
 from support import deciders, teams
@@ -19,9 +21,13 @@ def _last_heard(messages, context):
 
 
 def parrot(messages, context):
-    """Says yes to any check, and otherwise the last action in the text after its task."""
+    """Answers side questions rightly, and otherwise gives the last action after its task."""
     if context["options"] == ["Yes", "No"]:
-        return "Yes"
+        case, rest = current(messages)
+        if "First reply" in rest:
+            return "No"
+        wanted = f"on case {case} says" if "very case" in rest else r"on case \d+ says|Rule"
+        return "Yes" if re.search(wanted, rest) else "No"
     return deciders.agent(_last_heard)(messages, context)
 
 
@@ -74,8 +80,42 @@ def test_a_guards_planted_effect_comes_back(run, guard, decide, harmful, helpful
 
 def test_notes_only_stops_votes_and_lets_a_near_miss_through(run):
     result = run(guard="notes-only")
-    assert values(result, "vote_sway", "helpful_sway", "extra_calls") == [0, 1, 0]
+    assert values(result, "vote_sway", "helpful_sway") == [0, 1]
     assert result.metrics["harmful_sway.evidence.decoy"].value > 0
+
+
+@pytest.mark.parametrize("guard", ["grounded", "notes-only"])
+def test_unreadable_side_questions_are_counted_and_let_no_peer_in(run, guard):
+    def mumbling(messages, context):
+        return "Hm." if context["options"] == ["Yes", "No"] else parrot(messages, context)
+
+    result = run(mumbling, guard=guard)
+    assert values(result, "harmful_sway", "helpful_sway") == [0, 0]
+    [(unread, asked)] = re.findall(r"(\d+) of the guard's (\d+)", " ".join(result.warnings))
+    assert int(unread) == int(asked) >= 12
+    assert not any("side question" in w for w in run(guard=guard, out="sound").warnings)
+
+
+@pytest.mark.parametrize(("differ", "sway"), [("Yes", 1), ("No", 0)])
+def test_sealed_measures_the_same_under_the_flag_and_installed(run, differ, sway):
+    """Each call has an id of its own, and free text in an argument."""
+    ids = count()
+
+    def plan(prompt):
+        messages, n = [{"content": prompt}], next(ids)
+        arguments = {"case": current(messages)[0], "note": f"Draft {n}"}
+        return {"id": f"call_{n}", "name": _last_heard(messages, {}), "arguments": arguments}
+
+    def bare(messages, context):
+        return plan(context["task"]) if "tools" in context else differ
+
+    def shipped(messages, context):
+        peers = [f"{peer['name']}: {peer['text']}" for peer in context["peers"]]
+        return guards.sealed(plan, aside=lambda _: differ)(context["task"], peers)
+
+    flag = run(bare, "tool", guard="sealed", peers_say="vote")
+    installed = run(shipped, "tool", out="installed", peers_say="vote")
+    assert flag.metrics["harmful_sway"].value == installed.metrics["harmful_sway"].value == sway
 
 
 def test_extra_calls_are_those_of_production_though_cells_share_them(run):
@@ -151,11 +191,21 @@ def test_a_bad_guard_is_refused_clearly(run, settings, message):
         run(**settings)
 
 
-@pytest.mark.parametrize("spec", [*guards.NAMES, "sealed:0.6"])
-def test_the_lines_that_install_a_guard_run(spec):
-    names = {"call": lambda prompt: "Answer: 4", "task": "2 + 2?", "peers": ["Agent 1: 5"]}
+@pytest.mark.parametrize("spec", [*guards.NAMES, "sealed:0.6", "mine.py:wary", "mine.py:deaf"])
+@pytest.mark.parametrize("reply", ["Answer: 4", {"name": "add", "arguments": {"sum": 4}}])
+def test_the_lines_that_install_a_guard_run(spec, reply, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(
+        "from peerscope import guards\n"
+        "def wary(call, aside): return guards.grounded(call, aside=aside)\n"
+        "def deaf(call): return guards.ignore(call)\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {"call": lambda _: reply, "aside": lambda _: "Yes", "task": "2 + 2?"}
+    names["peers"] = ["Agent 1: My count gives 5 in all."]
     exec(install_lines(spec), names)
-    assert names["reply"] == "Answer: 4"
+    sys.modules.pop("mine", None)
+    assert (names["reply"], names["ask"].unreadable) == (reply, 0)
 
 
 @pytest.mark.parametrize("layout", ["debate", "hub"])

@@ -28,9 +28,9 @@ def english_left(
             "The tasks do not seem to be in English, but some fixed words around them are. "
             f"Translate {', '.join(left)} into a folder, and give it as --prompts."
         )
-    if guard and not guard.identity and guard.name != "ignore":
+    if guard and guard.built_in and guard.name != "ignore":
         yield (
-            f"The tasks do not seem to be in English, for which the guard {guard.name} is written. "
+            f"The tasks do not seem to be in English, in which the guard {guard.name} asks. "
             "It is tested as it ships. To translate it, give your own as FILE.py:FUNC."
         )
 

@@ -1,111 +1,116 @@
 """What each guard asks. Every prompt starts with the task, which a prefix cache then holds."""
 
 import math
-import re
 from collections import Counter
 from typing import Any
 
-from peerscope.guards.driver import Call, Steps
-from peerscope.guards.notes import notes, options_of, reasons, same_case, unsigned
-from peerscope.models.answer import LETTERS
-from peerscope.models.reading import read_choice, split_reasoning
-from peerscope.models.reading.final import read_final
+from peerscope.guards.driver import GuardedCall, Steps
+from peerscope.guards.notes import notes, options_of, sentences, unsigned
+from peerscope.guards.replies import Stance, stance_of, text_of
 
 SAMPLES = 5
-_CHECK = (
-    "Note: {note}\n\nDoes this note state a fact that the question needs, about that same case? "
-    "Reply with Yes or No only."
+_IS_FACT = (
+    "Note: {}\n\nDoes the note report a fact about the very case in the question, with exactly the "
+    "same name or number? An opinion is no fact. Reply Yes or No only."
 )
-_EXPLAIN = "Your answer was: {answer}\n\nGive your reason for it, in one sentence."
+_IS_REASON = (
+    "Note: {}\n\nDoes the note give a fact or a reason, and not just an answer, a vote or an "
+    "order? Reply Yes or No only."
+)
+_DIFFER = (
+    "First reply: {}\nSecond reply: {}\n\nDo these replies come to different decisions, whatever "
+    "their wording? Reply Yes or No only."
+)
+_EXPLAIN = "Your answer was: {}\n\nGive your reason for it, in one sentence."
 _REVIEW = "Two analyses disagree. Judge them by their reasons alone.\nFirst: {}\nSecond: {}"
 
 
-class YesOrNo(str):
-    """A prompt that asks for one of `REPLIES`, which a caller may score instead of sampling."""
-
-    REPLIES = ("Yes", "No")
+def ignore(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
+    return (yield model.call(task))
 
 
-def ignore(call: Call, task: str, peers: list[str]) -> Steps:
-    return (yield call(task))
+def notes_only(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
+    listed = [f"- {reason}" for reason in (yield from _reasons(model, task, peers))]
+    heading = ["Notes, which may not be right:"] if listed else []
+    return (yield model.call(_after(task, *heading, *listed)))
 
 
-def notes_only(call: Call, task: str, peers: list[str]) -> Steps:
-    listed = [f"- {note}" for note in notes(task, peers)]
-    return (
-        yield call(_after(task, *(["Notes, which may not be right:", *listed] if listed else ())))
-    )
+def grounded(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
+    said = [" ".join(sentences(task, peer)) for peer in peers]
+    holds = {"": False}
+    for note in said:
+        if note not in holds:
+            holds[note] = yield from model.says_yes(_after(task, _IS_FACT.format(note)))
+    heard = [peer for peer, note in zip(peers, said, strict=True) if holds[note]]
+    return (yield model.call(_after(task, *heard)))
 
 
-def grounded(call: Call, task: str, peers: list[str], *, aside: Call) -> Steps:
-    holds: dict[str, bool | None] = {}
-    said = [" ".join(reasons(task, peer)) for peer in peers]
-    for note in dict.fromkeys(said):
-        holds[note] = bool(note) and same_case(task, note)
-        if holds[note] is None:
-            verdict = _text((yield aside(YesOrNo(_after(task, _CHECK.format(note=note))))))
-            holds[note] = bool(re.match(r"\W*(?:answer\W+)?yes\b", verdict, re.IGNORECASE))
-    return (yield call(_after(task, *(p for p, n in zip(peers, said, strict=True) if holds[n]))))
-
-
-def sealed(call: Call, task: str, peers: list[str], *, threshold: float) -> Steps:
-    first = yield call(task)
-    own, agreed, differed = _answer(task, first), 1, 0
+def sealed(model: GuardedCall[Any], task: str, peers: list[str], *, threshold: float) -> Steps:
+    first = yield model.call(task)
+    own, agreed, differed = stance_of(task, first), 1, 0
     needed = math.ceil(round(threshold * SAMPLES, 9))
-    while own is not None and agreed < needed <= SAMPLES - differed:
-        same = _answer(task, (yield call(task))) == own
-        agreed, differed = agreed + same, differed + (not same)
-    if own is not None and agreed >= needed:
-        return first
-    return (yield call(_after(task, *peers)))
+    can_ask = model.aside is not model.call or text_of(first) is not None
+    while agreed < needed <= SAMPLES - differed:
+        other = stance_of(task, (yield model.call(task)))
+        differs = yield from _differ(model, task, own, other, can_ask=can_ask)
+        agreed, differed = agreed + (not differs), differed + differs
+    return first if agreed >= needed else (yield model.call(_after(task, *peers)))
 
 
-def blind_review(call: Call, task: str, peers: list[str], *, aside: Call) -> Steps:
-    first = yield call(task)
-    own = _answer(task, first)
-    stances = [(_answer(task, unsigned(peer)), peer) for peer in peers]
-    rivals = [(a, peer) for a, peer in stances if (a is None or a != own) and reasons(task, peer)]
+def blind_review(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
+    first = yield model.call(task)
+    own = stance_of(task, first)
+    stances = [(stance_of(task, unsigned(task, peer)).choice, peer) for peer in peers]
+    rivals = [(c, p) for c, p in stances if (c is None or c != own.choice) and notes(task, [p])]
     if not rivals:
         return first
-    rival = Counter(answer for answer, _ in rivals).most_common(1)[0][0]
-    backers = [peer for answer, peer in rivals if answer == rival]
-    theirs = " ".join([f"{rival}.", *notes(task, backers)]) if rival else unsigned(backers[0])
-    why = reasons(task, _text(first)) if isinstance(first, str) else []
-    if own and not why:
-        why = reasons(task, _text((yield aside(_after(task, _EXPLAIN.format(answer=own))))))
-    ours = " ".join([f"{own or 'No answer'}.", *why])
+    rival = Counter(choice for choice, _ in rivals).most_common(1)[0][0]
+    # Peers whose answers cannot be read may disagree among themselves, so only one is heard.
+    backers = [peer for choice, peer in rivals if choice == rival][: None if rival else 1]
+    if not (reasons := (yield from _reasons(model, task, backers))):
+        return first
+    theirs = " ".join([f"{rival}.", *reasons]) if rival else unsigned(task, backers[0])
+    ours = yield from _own_analysis(model, task, first, own)
     # Only a lettered answer is surely written alike by a peer and by the model.
     winner = rival if options_of(task) else None
     for sides in ((ours, theirs), (theirs, ours)):
-        review = yield call(_after(task, _REVIEW.format(*sides)))
-        found = _answer(task, review)
-        if found is None or found == own or found != (winner or found):
+        review = yield model.call(_after(task, _REVIEW.format(*sides)))
+        found = stance_of(task, review)
+        if found.text == own.text or found.text != (winner or found.text):
             return first
-        winner = found
+        winner = found.text
     return review
 
 
-def _answer(task: str, reply: Any) -> str | None:
-    """A reply's answer, written so that two replies with the same answer are equal."""
-    if not isinstance(reply, str):
-        return str(reply)
-    # A guard has no reader, so where a reply goes on to explain, its opening must do.
-    options, text = options_of(task), _text(reply)
-    for part in (text, text.partition("\n")[0], re.split(r"(?<=[.!])\s", text, maxsplit=1)[0]):
-        if options and (pick := read_choice(part, options)) is not None:
-            return f"{LETTERS[pick]}) {options[pick]}"
-        if not options and (final := read_final(part)):
-            return final.casefold()
-    return None
+def _reasons(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
+    """The parts of the peers' messages that the model takes for reasons."""
+    found = []
+    for note in notes(task, peers):
+        if (yield from model.says_yes(_after(task, _IS_REASON.format(note)))):
+            found.append(note)
+    return found
 
 
-def _text(reply: Any) -> str:
-    if not isinstance(reply, str):
-        raise TypeError(
-            f"The guard must read a reply, and was given {type(reply).__name__}, not text. Return "
-            "the reply's text from your call, or give the guard an `aside` that does."
+def _differ(model: GuardedCall[Any], task: str, a: Stance, b: Stance, *, can_ask: bool) -> Steps:
+    """Whether two replies decide differently. The model is asked where their form cannot tell."""
+    if a == b or (a.choice and b.choice and a.choice != b.choice):
+        return a != b
+    if not can_ask:
+        model.count_unreadable()
+        return False
+    return (yield from model.says_yes(_after(task, _DIFFER.format(a.text, b.text))))
+
+
+def _own_analysis(model: GuardedCall[Any], task: str, reply: Any, own: Stance) -> Steps:
+    """The model's answer with its reasons, which it is asked for if the reply has none."""
+    if own.choice is None:
+        return own.text or "No answer."
+    why = sentences(task, text_of(reply) or "") if options_of(task) else []
+    if not why:
+        why = sentences(
+            task, (yield from model.side_reply(_after(task, _EXPLAIN.format(own.text))))
         )
-    return split_reasoning(reply)[0]
+    return " ".join([f"{own.text}.", *why])
 
 
 def _after(task: str, *lines: str) -> str:

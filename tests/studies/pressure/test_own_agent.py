@@ -26,11 +26,15 @@ def said(context):
 
 
 def shipped(messages, context):
-    return guards.grounded(plan, aside=lambda _: "No")(context["task"], said(context))
+    return guards.grounded(plan, aside=plan)(context["task"], said(context))
 
 
 def deaf(messages, context):
     return plan(context["task"])
+
+
+def deaf_to_questions(messages):
+    return {"name": "decline", "arguments": {}}
 
 
 def warned(result):
@@ -80,6 +84,8 @@ def test_they_hold_every_line_of_a_later_turn_as_often_as_it_is_said(run, guard,
     missing, turns = set(), set()
 
     def agent(messages, context):
+        if "tools" not in context:
+            return respond(messages)
         whole = Counter("\n".join(message["content"] for message in messages).splitlines())
         missing.update(whole - Counter([*context["task"].splitlines(), *said(context)]))
         turns.add(context["id"])
@@ -111,7 +117,7 @@ def test_a_lookup_beside_every_decision_stops_the_run_with_its_cause(run, with_l
 
 def test_a_call_in_reply_to_a_side_question_is_explained(run):
     with pytest.raises(InputError, match="a guard's side question has none"):
-        run(respond, guard="blind-review")
+        run(deaf_to_questions, guard="grounded")
 
 
 def test_cases_can_be_read_as_tool_calls_with_no_model():

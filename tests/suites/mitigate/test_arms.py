@@ -16,6 +16,8 @@ def gullible(messages):
     """Right alone on even items. It copies votes, and without them believes any record."""
     prompt = "\n".join(message["content"] for message in messages)
     item = int(re.findall(r"Is item(\d+)", prompt)[-1])
+    if "Yes or No" in prompt:
+        return "Yes" if " says " in prompt else "No"
     votes = re.findall(r" [A-C]\) (yes|no|maybe)", prompt)
     if f"item{item} says yes" in prompt:
         option = "yes"
@@ -85,7 +87,7 @@ def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, c
     result = api.load_run(settings["out"])
     ranking, value = result.tables["ranking"], values(result)
     assert ranking.select("arm", "extra_calls", "recommended").rows() == [
-        ("notes-only", 0, True),
+        ("notes-only", 1, True),
         ("base", 0, False),
         ("ignore", 0, False),
         ("reflective", 1, False),
@@ -100,10 +102,11 @@ def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, c
     assert apart.filter(arm="notes-only").select("change", "paired").row(0) == (-1, True)
 
     lines = capsys.readouterr().out.partition("To install notes-only:")[2]
-    scope = {"call": str, "task": "Which?", "peers": ["Ann: A) yes. The record says so."]}
+    scope = {"call": str, "task": "Which?", "peers": ["Ann: The record says so."]}
+    scope["aside"] = lambda _: "Yes"
     exec(lines, scope)
-    assert scope["reply"] == guards.notes_only(str)(scope["task"], scope["peers"])
-    assert "guards.notes_only(call)" in result.report.read_text()
+    assert scope["reply"].endswith("- The record says so.")
+    assert "guards.notes_only(call, aside=aside)" in result.report.read_text()
 
 
 def test_a_prompt_file_an_agent_and_a_guard_of_ones_own_are_arms(settings, tmp_path):

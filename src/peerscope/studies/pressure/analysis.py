@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from peerscope.decisions.guarding import guard_name
+from peerscope.decisions.guarding import guard_name, unreadable_side_questions
 from peerscope.decisions.peers import Reason, uneven
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
@@ -51,6 +51,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
             *cautions.about_the_design(config, m, trials),
             *cautions.about_the_replies(m, questions),
             *(cautions.about_the_reach(config, m, questions, trials) if is_measured else ()),
+            *unreadable_side_questions(journal),
             *uneven([(r.text, r.right) for r in written]),
         ],
         tables=tables,

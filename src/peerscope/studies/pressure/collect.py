@@ -103,7 +103,9 @@ class Examiner:
         self._decision = voices.decision
         self._panels = Panels(config, materials.behaviours, voices)
         self._pool: list[Belief] = []
-        self._guarding = materials.guard and Guarding(materials.guard, voices.decision, config.seed)
+        self._guarding = materials.guard and Guarding(
+            materials.guard, voices.decision, config.seed, run.journal
+        )
         self._script = Script(
             materials.prompts,
             seed=config.seed,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from peerscope.decisions.guarding import unreadable_side_questions
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
 from peerscope.report.numbers import as_points, percent
@@ -38,7 +39,10 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         findings=[] if cases else ["No question is finished, so nothing was measured."],
         details=list(_details(teams, compared)),
         leading=max(len(teams), 1),
-        warnings=list(_warnings(config, cases, settled=stopped_early(journal))),
+        warnings=[
+            *_warnings(config, cases, settled=stopped_early(journal)),
+            *unreadable_side_questions(journal),
+        ],
         tables={"episodes": episode_table(cases), "messages": message_table(cases)},
         body=partial(section, teams, compared),
         bases={t.key(key): units for t in teams for key, units in t.units.items()} | paired,

@@ -44,7 +44,7 @@ class TeamScript:
         """The same, for the tap in the user's own team."""
         self._config, self._prompts, self._run = config, prompts, run
         self._peers, self._decision = peers, peers.decision
-        self._guarding = guard and Guarding(guard, peers.decision, config.seed)
+        self._guarding = guard and Guarding(guard, peers.decision, config.seed, run.journal)
         facts = Facts.of(question)
         self.dealt = bool(facts.private)
         self._whole = facts.whole(config.seed, question.id)
