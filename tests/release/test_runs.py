@@ -19,11 +19,13 @@ from support.release import (
     expected,
     headers,
     outputs,
+    query,
     recorded,
     served_answer,
     served_run,
     verdicts,
 )
+from support.release_changes import OLD_GUARD
 
 from peerscope import api
 from peerscope.cli import main
@@ -51,7 +53,7 @@ def test_a_finished_run_opens_with_its_figures_and_verdicts(name, restore):
     assert_verdicts(folder, case)
 
 
-@pytest.mark.parametrize("name", ASKED)
+@pytest.mark.parametrize("name", [name for name in ASKED if name != OLD_GUARD])
 def test_a_finished_run_is_reused_with_no_call_asked_twice(name, restore):
     case, folder = expected(name, FINISHED[name]), restore(name, "finished")
     more = ["--quiet", "--reuse", "--max-calls", str(case["added_calls"])]
@@ -71,7 +73,7 @@ def test_a_stopped_run_opens_before_it_is_resumed(name, restore):
     assert calls(folder) == stored
 
 
-@pytest.mark.parametrize("name", STOPPED)
+@pytest.mark.parametrize("name", [name for name in STOPPED if name != OLD_GUARD])
 def test_a_stopped_run_resumes_with_no_call_asked_twice(name, restore):
     case, weights = expected(name, STOPPED[name]), name.endswith("weights")
     if weights:
@@ -99,6 +101,20 @@ def test_a_stopped_run_resumes_with_no_call_asked_twice(name, restore):
     assert loaded.metrics.keys() >= case["outputs"]["metrics"].keys()
     assert loaded.tables.keys() >= case["outputs"]["tables"].keys()
     assert_verdicts(folder, case)
+
+
+@pytest.mark.parametrize("name", [OLD_GUARD])
+@pytest.mark.parametrize("state", ["stopped", "finished"])
+def test_an_old_guards_trials_are_set_aside_and_its_calls_reused(name, state, restore, capsys):
+    case, folder = expected(name, FINISHED[name]), restore(name, state)
+    stored = set(query(folder / "run.db", "SELECT id, reply FROM calls"))
+    assert main([*shlex.split(case["command"]), "--reuse"]) == 0
+    assert "earlier" in capsys.readouterr().err
+    assert set(query(folder / "earlier/1/run.db", "SELECT id, reply FROM calls")) == stored
+    assert set(query(folder / "run.db", "SELECT id, reply FROM calls")) > stored
+    assert not query(folder / "run.db", "SELECT 1 FROM events WHERE kind = 'kept'")
+    assert api.load_run(folder).spent.calls < count(case["calls"]) + len(stored)
+    assert_holds(outputs(folder)["metrics"], case["outputs"]["metrics"])
 
 
 @pytest.mark.parametrize("name", WHOLE)

@@ -127,6 +127,9 @@ CHANGES = [
     Change("So it has in an audit.", ["0.2/audit-team-route"], calls=40, keys=["route/*/control"]),
 ]
 
+OLD_GUARD = "0.2/pressure-guarded"
+"""Its guard decided by patterns. It opens as it was, but its trials are made anew on a resume."""
+
 
 def matches(name, patterns):
     return any(fnmatchcase(name, pattern) for pattern in patterns)
