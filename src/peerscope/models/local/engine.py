@@ -18,7 +18,7 @@ from peerscope.models.local.codec import Codec
 from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
 from peerscope.models.local.memory import MARGIN, between_loads, cache_tokens, room_for_weights
-from peerscope.models.local.onednn import can_pack
+from peerscope.models.local.onednn import can_pack, pack_stored
 from peerscope.models.local.packing import TokenSpan
 from peerscope.models.local.plain import plain_logits, run_plain
 from peerscope.models.local.quiet import quiet
@@ -72,12 +72,15 @@ class Engine:
             quantise(weights.network, sample[: weights.context])
         elif tree and weights.dtype == "mixed":
             _mix(tree, sample[: _shared_horizon(weights)])
+        elif tree and weights.dtype == "bfloat16":
+            pack_stored(weights.network)
         stored = [layer for layer in weights.network.modules() if type(layer) is StoredLinear]
-        fits = MARGIN * 4 * sum(s.read().numel() for s in stored) < room_for_weights(weights.device)
+        size = sum(layer.read().numel() * layer.dtype.itemsize for layer in stored)
+        fits = MARGIN * size < room_for_weights(weights.device)
         if tree and fits and weights.dtype == "float32" and can_pack(weights.device):
             tree.pack(torch.float32)
             return
-        if stored and not fits:
+        if stored and not fits and weights.dtype != "bfloat16":
             _log.warning("To fit in memory, the weights were widened at each use, which is slower.")
         for layer in stored:
             layer.keep(widened=fits)

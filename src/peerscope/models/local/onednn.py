@@ -63,6 +63,7 @@ class PackedLinear(torch.nn.Module):
     def __init__(self, layer: Any, dtype: torch.dtype = torch.float32) -> None:
         super().__init__()
         self.bias, self.dtype = layer.bias, dtype
+        self._outer = layer.dtype if type(layer) is StoredLinear else layer.weight.dtype
         self.offset = None if layer.bias is None else layer.bias.detach().to(dtype)
         weight = stored_weight(layer).to(dtype)
         self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
@@ -71,7 +72,7 @@ class PackedLinear(torch.nn.Module):
     @property
     def weight(self) -> torch.Tensor:
         """For the few architectures that read a layer's weights themselves."""
-        dense: torch.Tensor = self.packed.to_dense().float()
+        dense: torch.Tensor = self.packed.to_dense().to(self._outer)
         return dense
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
@@ -135,6 +136,12 @@ def pack(network: Any, dtype: torch.dtype) -> None:
             body.set_submodule(name, Norm(module))
         elif kind in _GATED_BLOCKS and network.config.hidden_act == "silu":
             body.set_submodule(name, GatedBlock(module))
+
+
+def pack_stored(network: Any) -> None:
+    """Lay out a bfloat16 network's weights. Its steps, and so its rounding, stay as they are."""
+    for name in [name for name, layer in network.named_modules() if type(layer) is StoredLinear]:
+        network.set_submodule(name, PackedLinear(network.get_submodule(name), torch.bfloat16))
 
 
 def pack_head(network: Any) -> None:

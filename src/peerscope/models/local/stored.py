@@ -25,28 +25,33 @@ def blocks_of(weight: torch.Tensor) -> tuple[torch.Tensor, ...]:
 
 
 class StoredLinear(torch.nn.Module):
-    """Stands in for a float32 linear layer. `read` gives its weights, as they are stored."""
+    """Stands in for a linear layer in `dtype`. `read` gives its weights, as they are stored."""
 
-    def __init__(self, read: Callable[[], torch.Tensor], bias: torch.Tensor | None) -> None:
+    def __init__(
+        self, read: Callable[[], torch.Tensor], bias: torch.Tensor | None, dtype: torch.dtype
+    ) -> None:
         super().__init__()
-        self.read, self.bias = read, bias
+        self.read, self.bias, self.dtype = read, bias, dtype
 
     @property
     def weight(self) -> torch.Tensor:
-        return self.read().float()
+        return self.read().to(self.dtype)
 
     def keep(self, *, widened: bool) -> None:
-        """Hold the weights in memory from now on, in float32 or as they are stored."""
+        """Hold the weights in memory from now on, in its type or as they are stored."""
         weight = self.weight if widened else self.read()
         self.read = lambda: weight
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
-        weight = self.read()
-        if weight.dtype == hidden.dtype:
-            return linear(hidden, weight, self.bias)
-        biases = repeat(None) if self.bias is None else blocks_of(self.bias)
-        blocks = zip(blocks_of(weight), biases, strict=False)
-        return torch.cat([linear(hidden, rows.float(), bias) for rows, bias in blocks], -1)
+        # With three axes and unusual strides, PyTorch would copy the weights for each product.
+        weight, rows = self.read(), hidden.reshape(-1, hidden.shape[-1])
+        if weight.dtype == rows.dtype:
+            output = linear(rows, weight, self.bias)
+        else:
+            biases = repeat(None) if self.bias is None else blocks_of(self.bias)
+            blocks = zip(blocks_of(weight), biases, strict=False)
+            output = torch.cat([linear(rows, block.float(), bias) for block, bias in blocks], 1)
+        return output.view(*hidden.shape[:-1], len(weight))
 
 
 @contextmanager
@@ -67,30 +72,38 @@ def linear_weights_unread(folder: Path) -> Iterator[None]:
         yield
 
 
-def widen(network: Any, folder: Path, *, embedding_by_rows: bool) -> None:
-    """Make a network from `linear_weights_unread` compute in float32.
-
-    `embedding_by_rows` says that it only looks tokens up in its embedding, which may stay unread.
-    """
+def leave_in_files(network: Any, folder: Path, dtype: torch.dtype) -> None:
+    """Put a `StoredLinear` in the place of each linear layer."""
     files = _files(folder)
     names = {weight: name for name, weight in network.named_parameters()}
     for path, module in list(network.named_modules(remove_duplicate=False)):
         if type(module) is torch.nn.Linear:
             read = _reader(module.weight, names[module.weight], files)
-            network.set_submodule(path, StoredLinear(read, module.bias))
-        elif type(module) is torch.nn.Embedding and embedding_by_rows:
+            network.set_submodule(path, StoredLinear(read, module.bias, dtype))
+
+
+def widen(network: Any, *, embedding_by_rows: bool) -> None:
+    """Bring what `linear_weights_unread` left in 16 bits, but for linear layers, to float32.
+
+    `embedding_by_rows` says that it only looks tokens up in its embedding, which may stay unread.
+    """
+    for module in network.modules():
+        if type(module) is torch.nn.Embedding and embedding_by_rows:
             module.register_forward_hook(lambda _module, _tokens, rows: rows.float())
-        else:
-            for weight in module.parameters(recurse=False):
-                if weight.dtype in _HALF_TYPES.values():
-                    weight.data = weight.data.float()
+            continue
+        for weight in module.parameters(recurse=False):
+            if weight.dtype in _HALF_TYPES.values():
+                weight.data = weight.data.float()
 
 
 def _reader(weight: torch.Tensor, name: str, files: dict[str, Path]) -> Callable[[], torch.Tensor]:
     """Reads from the file, unless transformers renamed or rearranged the weight as it loaded."""
     if name in files and not weight.untyped_storage().resizable():
         read = partial(_read, files[name], name)
-        if (stored := read()).shape == weight.shape and torch.equal(stored[0], weight[0]):
+        stored = read()
+        if (stored.shape, stored.dtype) == (weight.shape, weight.dtype) and torch.equal(
+            stored[0], weight[0]
+        ):
             return read
     return weight.detach
 

@@ -11,9 +11,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 
 from peerscope.errors import InputError, PeerscopeError, require_extra
 from peerscope.models.local.codec import explain_loading
-from peerscope.models.local.onednn import is_known
+from peerscope.models.local.onednn import is_known, multiplies_bfloat16
 from peerscope.models.local.source import Source
-from peerscope.models.local.stored import linear_weights_unread, widen
+from peerscope.models.local.stored import leave_in_files, linear_weights_unread, widen
 
 _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length")
 _UNBOUNDED = 1 << 30
@@ -56,9 +56,11 @@ def check_config(source: Source) -> Any:
 
 
 def load_weights(source: Source, device: torch.device, dtype: str) -> Weights:
+    """Weights that the engine is to convert are left in their files."""
+    packs = dtype == "bfloat16" and multiplies_bfloat16(device)
+    lazily = packs or (device.type == "cpu" and dtype in ("float32", "mixed", "int8"))
     try:
         with loading, warnings.catch_warnings(action="ignore"):
-            lazily = device.type == "cpu" and not dtype.endswith("16")
             network = _load_network(source, dtype, lazily=lazily).to(device).eval()
     except (PeerscopeError, MemoryError, torch.OutOfMemoryError):
         raise
@@ -86,10 +88,11 @@ def _load_network(source: Source, dtype: str, *, lazily: bool = False) -> Any:
     if source.base:
         return _adapt(_load_network(source.base, dtype), source, dtype)
     folder = source.fetch_weights()
-    with linear_weights_unread(folder) if lazily else nullcontext():
+    kind = torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype)
+    with linear_weights_unread(folder) if lazily and kind == torch.float32 else nullcontext():
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
-            dtype=torch.float32 if dtype in ("mixed", "int8") else getattr(torch, dtype),
+            dtype=kind,
             use_safetensors=True,
             use_kernels=False,  # By default, transformers fetches code from the Hub and runs it.
             trust_remote_code=source.trusted,
@@ -102,7 +105,9 @@ def _load_network(source: Source, dtype: str, *, lazily: bool = False) -> Any:
             "and would answer at random. Use a complete text-generation model."
         )
     if lazily:
-        widen(network, folder, embedding_by_rows=is_known(network))
+        leave_in_files(network, folder, kind)
+    if lazily and kind == torch.float32:
+        widen(network, embedding_by_rows=is_known(network))
     return network
 
 
