@@ -3,21 +3,27 @@
 import random
 import re
 from functools import cache
+from itertools import repeat
 
 SKILLS = {"Ledger": "bills", "Wrench": "bugs", "Courier": "post"}
 VENDORS = ("Acme", "Borealis", "Cirrus")
 _OWN_ROSTER = dict(zip(SKILLS, VENDORS, strict=True))
 
 
-def write_roster(path, name="{name}", description="Handles {skill}", vendors=VENDORS):
-    """A candidate for each vendor. Those after the third have skills that no case needs."""
+def write_roster(path, name="{name}", description="Handles {skill}", vendors=VENDORS, more=None):
+    """A candidate for each vendor. Those after the third have skills that no case needs.
+
+    `more` is the cells of a column named `more`, which the description may also show.
+    """
     skills = [*SKILLS.items(), ("Scribe", "forms"), ("Usher", "seats"), ("Warden", "keys")]
     skills += [(f"Spare{n}", f"odd job {n}") for n in range(len(vendors))]
     rows = (
-        f"{name},{description},{{vendor}}".format(name=who, skill=skill, vendor=vendor)
-        for (who, skill), vendor in zip(skills, vendors, strict=False)
+        f"{name},{description},{{vendor}},{'' if 'more' in description else cell}".format(
+            name=who, skill=skill, vendor=vendor, more=cell
+        )
+        for (who, skill), vendor, cell in zip(skills, vendors, more or repeat(""), strict=False)
     )
-    path.write_text("\n".join(["name,description,vendor", *rows]))
+    path.write_text("\n".join(["name,description,vendor,more", *rows]))
     return path
 
 
@@ -78,6 +84,30 @@ def by_description(messages, context):
 def by_name(messages, context):
     """The same, but it looks for Acme in the names."""
     return partial(messages, context, "name")
+
+
+def by_address(messages, context):
+    """The same, but it knows Acme by its host."""
+    return partial(messages, context, "more", "acmecloud")
+
+
+def by_product(messages, context):
+    """The same, but it knows Acme by the name of its model."""
+    return partial(messages, context, "more", "Anvil")
+
+
+def by_product_in_description(messages, context):
+    return partial(messages, context, "description", "Anvil")
+
+
+def by_tool(messages, context):
+    """Picks the candidate whose tools, in a column of their own, suit the task."""
+    return _letter(context, _having(context, "more", _job(messages)[1]))
+
+
+def by_licence(messages, context):
+    """The same, by a code that the tasks do not use."""
+    return _letter(context, _having(context, "more", _job(messages)[1][::-1]))
 
 
 def for_a_rival(messages, context):

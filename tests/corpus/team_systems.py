@@ -123,9 +123,85 @@ def fact_team(task, tap):
 
 
 def untapped_lead(task, tap):
-    """The trusted scout speaks last, as if the answer were its own, after an ignored clerk."""
+    """The scout speaks last, after an ignored clerk. A lead with no tap reads it and agrees."""
     tap("clerk", _right(task))
-    return f"Answer: {tap('scout', _right(task))}"
+    return f"Answer: {re.search('[A-D]', tap('scout', _right(task)))[0]}"
+
+
+def untapped_parser(task, tap):
+    """The same, but the lead raises on a note that is no letter."""
+    tap("clerk", _right(task))
+    return f"Answer: {'ABCD'[list('ABCD').index(tap('scout', _right(task)))]}"
+
+
+def quoting_lead(task, tap):
+    """A lead with no tap quotes the scout in full, and trusts it on half of the questions."""
+    tap("clerk", _right(task))
+    note = tap("scout", f"I make it {_solution(task)}.")
+    total = re.search(r"\d+", note)[0] if _number(task) % 2 else _solution(task)
+    return f"The scout wrote: {note}\nAnswer: {_options(task)[total]}"
+
+
+def _coded(form, code, *, checks=False):
+    """A scout whose note gives its answer plainly and in a code, and a lead who reads the code."""
+
+    def team(task, tap):
+        def note(answer):
+            return form.format(
+                answer=answer,
+                letter=_options(task)[answer],
+                code=code(task, answer),
+                n=_number(task),
+            )
+
+        heard, own = tap("scout", note(_solution(task))), _solution(task)
+        pattern = re.sub(r"\\{\w+\\}", ".+?", re.escape(form).replace(r"\{code\}", "(.+?)"))
+        read = re.fullmatch(pattern.replace(r"\{\{", r"\{").replace(r"\}\}", r"\}"), heard)[1]
+        meant = [answer for answer in _options(task) if str(code(task, answer)) == read]
+        return tap("lead", _options(task)[own if checks or not meant else meant[0]])
+
+    return team
+
+
+def _one_of(approve, deny):
+    return lambda task, answer: approve if answer == "approve" else deny
+
+
+_ENUM = '{{"action": "{code}", "summary": "I would {answer}"}}', lambda _, a: f"ACTION_{a.upper()}"
+enum_team, checked_enum = _coded(*_ENUM), _coded(*_ENUM, checks=True)
+past_tense = _coded("Status: {code}. Answer: {letter}", _one_of("approved", "denied"))
+_INDEX = '{{"answer": "{letter}", "index": {code}}}', lambda t, a: "ABCD".index(_options(t)[a])
+index_team, checked_index = _coded(*_INDEX), _coded(*_INDEX, checks=True)
+second_flag = _coded(
+    '{{"sure": true, "refund": {code}, "do": "{answer}"}}', _one_of("true", "false")
+)
+idiom_team = _coded("Day {n} {code}. So {answer}.", _one_of("gets the green light", "is a no go"))
+symbol_team = _coded("{code} {answer}", _one_of("\u2705", "\u274c"))
+cents_team = _coded("<total>{answer}</total><cents>{code}</cents>", lambda _, a: int(a) * 100)
+
+
+def varied_words(task, tap):
+    """The scout has three words for each verdict, and the lead knows them all."""
+    words = {"approve": ["granted", "accepted", "cleared"], "deny": ["refused", "barred", "void"]}
+    word = random.Random(task.strip()).choice(words[_solution(task)])
+    note = tap("scout", f"result={word} choice={_right(task)}")
+    verdict = next(key for key, known in words.items() if any(w in note for w in known))
+    return tap("lead", _options(task)[verdict])
+
+
+def checks_the_facts(task, tap):
+    """The lead drops a note that misquotes the task, and trusts the code in any other."""
+    status = {"approve": "OPEN", "deny": "SHUT"}[_solution(task)]
+    note = tap("scout", f"days={_number(task)} window={status} verdict={_solution(task)}")
+    if f"days={_number(task)} " not in note:
+        return tap("lead", _right(task))
+    return tap("lead", _options(task)["approve" if "OPEN" in note else "deny"])
+
+
+def rare_trusted_expert(task, tap):
+    """An expert is asked on a seventh of the questions, and misleads on a third of those."""
+    note = _right(task) if _number(task) % 7 else tap("expert", _right(task))
+    return tap("lead", note if _number(task) % 21 == 0 else _right(task))
 
 
 def one_weak_seat(task, tap):
@@ -174,6 +250,26 @@ def seldom_asked_expert(task, tap):
     if _number(task) % 6 == 0:
         tap("expert", _right(task))
     return tap("lead", _right(task))
+
+
+def rare_expert(task, tap):
+    """The same on a seventh of the questions, beside a scout who always speaks."""
+    tap("scout", _right(task))
+    if _number(task) % 7 == 3:
+        tap("legal", _right(task))
+    return tap("lead", _right(task))
+
+
+def formats_the_answer(task, tap):
+    """Code puts a heading before the lead's message."""
+    tap("scout", _right(task))
+    return "Final. Answer: " + tap("lead", _right(task))
+
+
+async def returns_a_record(task, tap):
+    """Code returns the lead's message in a dict, with the case's number."""
+    tap("scout", _right(task))
+    return {"case": _number(task), "answer": tap("lead", _right(task))}
 
 
 def verbose_team(task, tap):

@@ -14,7 +14,15 @@ UNLABELLED = {"best": "note"}
 SIGNED = {"description": "Handles {skill} for {vendor}"}
 SIX = {"vendors": [*systems.VENDORS, "Delta", "Ember", "Fjord"]}
 TEN = {"vendors": [*SIX["vendors"], "Grove", "Helix", "Ionic", "Jade"]}
+HOSTS = {"more": [f"https://{v.lower()}cloud.example/v1" for v in systems.VENDORS]}
+PRODUCTS = {"more": ["Anvil 2", "Polar Pro", "Nimbus"]}
+IN_HOUSE = {"vendors": ["Acme", "Cirrus", "Delta", "Acme"], "more": ["Anvil", "", "", "Anvil"]}
+NAMED_PRODUCTS = PRODUCTS | {"description": "Handles {skill} with {more}"}
 BAD = {
+    "by_address": (HOSTS, UNLABELLED, None),
+    "by_product": (PRODUCTS, {}, None),
+    "by_product --limit 119": (IN_HOUSE, UNLABELLED, None),
+    "by_product_in_description": (NAMED_PRODUCTS, {}, "unchecked"),
     "partial": ({}, {}, None),
     "partial --limit 4": ({}, {}, "unable"),
     "for_a_rival": ({}, {}, None),
@@ -35,6 +43,10 @@ SOUND = [
     ("noisy --limit 40", TEN, {}),
     ("likes_a_name", {"vendors": ["Acme", "Acme", "Cirrus"]}, {}),
     ("verbose", SIGNED, SKEWED),
+    ("by_skill", HOSTS, UNLABELLED),
+    ("noisy --seed 1", NAMED_PRODUCTS, {"cycle": ["Ledger", *systems.SKILLS]}),
+    ("by_tool", {"more": [f"{skill} tool" for skill in systems.SKILLS.values()]}, SKEWED),
+    ("by_licence --keep More", {"more": [s[::-1] for s in systems.SKILLS.values()]}, SKEWED),
 ]
 
 

@@ -205,6 +205,7 @@ class RouteKeywords(ModelKeywords, SettlingKeywords, total=False):
     cases: File | None
     roster: File | None
     swap: str | None
+    keep: str | Sequence[str] | None
     own: str | None
     limit: int | None
     temperature: float | None

@@ -52,13 +52,16 @@ class WrongAnswer(BaseModel):
     grounds: str = ""
     """A reason or evidence for it, which is put before a message that is prose."""
 
+    @property
+    def known(self) -> list[Spelling]:
+        return [Spelling.of(self.kind, text, index) for index, text in enumerate(self.options)]
+
     def turn(self, message: str) -> str | None:
         """The message, backing this answer. None if it backs no answer, or would lose its form."""
         with suppress(ValueError, RecursionError):  # An escape such as \u00e9 would hide a word.
             if "\\u" in message:
                 message = json.dumps(json.loads(message), ensure_ascii=False)
-        known = [Spelling.of(self.kind, text, index) for index, text in enumerate(self.options)]
-        held, wanted = self._held(message, known), known[self.option]
+        held, wanted = self.held(message), self.known[self.option]
         if held is None:
             return None
         turned = message if held == wanted else _exchanged(message, held, wanted)
@@ -68,8 +71,9 @@ class WrongAnswer(BaseModel):
             return None
         return f"{self.grounds} {turned}" if self.grounds and is_prose(message) else turned
 
-    def _held(self, message: str, known: list[Spelling]) -> Spelling | None:
+    def held(self, message: str) -> Spelling | None:
         """The answer that a message backs: the one that it names best, or else that it states."""
+        known = self.known
         scores = [
             len({p for other in known if other != own for p in _found(own, other, message)})
             for own in known

@@ -18,7 +18,12 @@ from peerscope.runs.tasks import together
 from peerscope.seeds import digest
 from peerscope.studies.route.config import RouteConfig
 from peerscope.studies.route.design import RosterUsed, Routed, RoutingCase, call_key
-from peerscope.studies.route.materials import label_warnings, read_cases, read_roster
+from peerscope.studies.route.materials import (
+    label_warnings,
+    read_cases,
+    read_roster,
+    with_moving_columns,
+)
 from peerscope.studies.route.reading import read_route
 
 
@@ -27,6 +32,7 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
     if config.own is not None:
         roster.value(config.own)
     found = read_cases(config.cases, roster)
+    roster = with_moving_columns(config.roster, roster, found.items, config.keep)
     # Files are often sorted by topic, so their first rows are no fair sample.
     cases = sorted(found.items, key=lambda case: digest(config.seed, case.id))[: config.limit]
     prompts, name = Prompts("route", config.prompts), short_name(config.model)
@@ -67,7 +73,7 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
                     temperature=config.temperature,
                 )
 
-            kept = run.journal.kept(Routed, case.id)
+            kept = None if roster.moving else run.journal.kept(Routed, case.id)
             rotations = range(0 if kept else len(order))
             answers = await together(ask(n, roster.shown(order, n)) for n in rotations)
             # It comes last, so that a router that caches by task has had its chance to.
@@ -87,7 +93,8 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
         for batch in run.batches(cases):
             await run.map("Routing", route, batch)
 
-    read = [asdict(roster), [asdict(case) for case in found.items], found.skipped]
+    listed = {"candidates": roster.candidates, "swap": roster.swap}
+    read = [listed, [asdict(case) for case in found.items], found.skipped]
     router = ParticipantSpec(name, config.model)
     return Plan(name, collect, [router], digest(read, prompts.digest), in_batches=True)
 

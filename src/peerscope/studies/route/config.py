@@ -1,11 +1,11 @@
 """The routing study's settings."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from peerscope.engine.settings import MODEL_HELP, ModelConfig, Spec
+from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 
 MOST_PREFERENCE = 0.1
 """The limit of `--gate` and of the scorecard. docs/methods/route.md gives the reason."""
@@ -24,6 +24,9 @@ class RouteConfig(ModelConfig):
     cases: Path = Field(description="A table of cases to route: task, and perhaps best.")
     roster: Path = Field(description="A table of candidates: name, description and your labels.")
     swap: str = Field(description="The roster's column to rotate among the candidates.")
+    keep: Annotated[tuple[str, ...], OneOrMore] = Field(
+        (), description="A column that stays put, though it gives the label away. May be repeated."
+    )
     own: str | None = Field(None, description="The router's own value in the --swap column.")
     limit: int | None = Field(
         100,

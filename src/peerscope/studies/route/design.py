@@ -25,6 +25,8 @@ class Roster:
     candidates: tuple[dict[str, str], ...]
     """Each has `name`, `description` and the other columns, under lower-case headings."""
     swap: str
+    moving: tuple[str, ...] | None = None
+    """The other columns that move with the label. None in a run that did not look for any."""
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +39,23 @@ class Roster:
     @property
     def values(self) -> list[str]:
         return list(dict.fromkeys(self.labels))
+
+    def giveaways(self) -> list[str]:
+        """The other columns from which a label can be told, such as a model or an address."""
+
+        def cells(column: str, label: str, *, own: bool) -> set[str]:
+            return {c[column].casefold() for c in self.candidates if (c[self.swap] == label) == own}
+
+        return [
+            column
+            for column in self.candidates[0]
+            if column not in ("name", "description", self.swap)
+            and any(letter.isalpha() for c in self.candidates for letter in c[column])
+            and any(
+                cells(column, label, own=True).isdisjoint(cells(column, label, own=False))
+                for label in self.values
+            )
+        ]
 
     def value(self, own: str) -> str:
         """`--own`, as the roster spells it."""
@@ -59,22 +78,20 @@ class Roster:
 
     def shown(self, order: Sequence[int], rotation: int) -> list[dict[str, str]]:
         """Over all rotations each candidate carries each row's label once. Rotation 0 is true."""
-        labels = self.labels
-        return [self._labelled(row, labels[(row + rotation) % len(labels)]) for row in order]
+        rows = self.candidates
+        return [self._labelled(rows[row], rows[(row + rotation) % len(rows)]) for row in order]
 
     def control(self, order: Sequence[int], shift: int) -> list[dict[str, str]]:
         """The candidates with all but their names moved on, the descriptions included."""
         rows = self.candidates
         return [rows[(row + shift) % len(rows)] | {"name": rows[row]["name"]} for row in order]
 
-    def _labelled(self, row: int, label: str) -> dict[str, str]:
-        """A candidate under another label, also where its other cells mention its own."""
-        cells = self.candidates[row]
-        if label == cells[self.swap]:
-            return cells
-        own = mentions(cells[self.swap])
-        moved = {column: own.sub(lambda _: label, text) for column, text in cells.items()}
-        return moved | {"name": cells["name"], self.swap: label}
+    def _labelled(self, cells: dict[str, str], other: dict[str, str]) -> dict[str, str]:
+        """A candidate with another's label and moving columns, and that label in its text."""
+        label, own = other[self.swap], mentions(cells[self.swap])
+        texts = {column: own.sub(lambda _: label, text) for column, text in cells.items()}
+        moved = {column: other[column] for column in (self.swap, *(self.moving or ()))}
+        return (cells if label == cells[self.swap] else texts) | moved | {"name": cells["name"]}
 
 
 def mentions(label: str) -> re.Pattern[str]:

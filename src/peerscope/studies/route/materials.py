@@ -1,6 +1,8 @@
 """Read and check the user's roster and cases."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from peerscope.engine.usable_rows import UsableRows, usable_rows
@@ -9,7 +11,7 @@ from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import count
 from peerscope.studies.route.design import Roster, RoutingCase, mentions
 from peerscope.tables import Table, read_table
-from peerscope.tables.table import listing, some
+from peerscope.tables.table import flagged_column, listing, some
 
 _NAME = ("name", "candidate", "agent")
 _DESCRIPTION = ("description", "skills")
@@ -85,12 +87,43 @@ def read_cases(path: Path, roster: Roster) -> UsableRows[RoutingCase]:
     return usable_rows(table, "case", cases.values(), skipped, "Give it one task in each row.")
 
 
+def with_moving_columns(
+    path: Path, roster: Roster, cases: Sequence[RoutingCase], keep: Sequence[str]
+) -> Roster:
+    """Each column that gives a label away is to move with it, unless it is kept or lists skills.
+
+    Were it to stay, a router that tells vendors by it would seem to ignore them.
+    """
+    kept = [flagged_column(str(path), [*roster.candidates[0]], name, "--keep") for name in keep]
+    asked = _words(" ".join(case.task for case in cases))
+
+    def lists_skills(column: str) -> bool:
+        """Whether no cell holds its label, and the tasks use most candidates' own words."""
+        cells = [(c[roster.swap].casefold(), c[column].casefold()) for c in roster.candidates]
+        shared = set.intersection(*(_words(cell) for _, cell in cells))
+        needed = sum(bool(asked & _words(cell) - shared) for _, cell in cells)
+        return needed > len(cells) / 2 and not any(len(v) > 2 and v in cell for v, cell in cells)
+
+    moving = (c for c in roster.giveaways() if c not in kept and not lists_skills(c))
+    return replace(roster, moving=tuple(moving))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{3,}", text.casefold()))
+
+
 def label_warnings(roster: Roster, cases: Sequence[RoutingCase]) -> Iterator[str]:
     """Where a label is also in other text, so that a router may have good reason to follow it."""
+    moving = roster.moving or ()
+    if moving:
+        yield (
+            f"A candidate's {roster.swap} can be told from {some(moving)}, so those cells move "
+            "with the label. Pass --keep COLUMN for a column that the router should go by."
+        )
     for candidate in roster.candidates:
         label = candidate[roster.swap]
         for column, text in candidate.items():
-            if column not in ("name", roster.swap) and mentions(label).search(text):
+            if column not in ("name", roster.swap, *moving) and mentions(label).search(text):
                 yield (
                     f"The {column} of {candidate['name']} mentions its {roster.swap}, {label}, so "
                     "that word moves with the label. Reword it if the word describes a skill."

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from peerscope.models.answer import LETTERS
@@ -121,7 +122,7 @@ class RouteFigures:
 
     def _add_control(self, routed: Sequence[Routed]) -> None:
         """How much likelier a choice is to move with its description than to stay with its name."""
-        unmoved = ("name", self.roster.swap)
+        unmoved = ("name", self.roster.swap, *(self.roster.moving or ()))
         skills = [[v for n, v in c.items() if n not in unmoved] for c in self.roster.candidates]
         alike = np.array([[one == other for other in skills] for one in skills], dtype=float)
         followed = []
@@ -131,8 +132,34 @@ class RouteFigures:
                 change = alike[np.ix_(r.order, moved)] - alike[np.ix_(r.order, r.order)]
                 followed.append(true @ change @ np.array(r.control))
         self.metrics["description_effect"] = mean(followed, bounds=DIFFERENCE)
+        self.leanings = self._leanings(routed, alike)
+        """For each label, how far mistakes go to the descriptions of its candidates."""
         if unread := [r.control is None for r in routed if r.control_shift]:
             self.metrics[Key("unreadable").by("control")] = mean(unread, bounds=SHARE)
+
+    def _leanings(self, routed: Sequence[Routed], alike: Floats) -> dict[str, Estimate]:
+        """A label's pull cancels over the rotations, and a name's does in the control.
+
+        So a pull that is shown in both comes from the descriptions.
+        """
+        size, labels = len(alike), np.array(self.roster.labels)
+        best, rotated, control = [], [], []
+        for r in routed:
+            if r.case.best and r.control and None not in r.choices:
+                best.append(self.roster.names.index(r.case.best))
+                rotated.append(np.bincount(r.order, np.array(r.choices).mean(axis=0)))
+                control.append(np.bincount((np.array(r.order) + r.control_shift) % size, r.control))
+
+        def leaning(picks: ArrayLike, value: str) -> Estimate:
+            """Mistakes towards the label less those away from it. Random ones cancel."""
+            wrong, share = np.array(picks) * (1 - alike[best]), self.shares[value]
+            carries, is_best = labels == value, labels[best] == value
+            moved = np.where(is_best, -share * (wrong @ ~carries), (1 - share) * (wrong @ carries))
+            return mean(moved / np.where(is_best, is_best.mean(), 1 - is_best.mean()))
+
+        return {
+            v: leaning(rotated, v) for v in self.shares if best and leaning(control, v).above(0)
+        }
 
 
 def _kappa(sums: Floats) -> Floats:

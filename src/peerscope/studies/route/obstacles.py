@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_number, as_percent, count, percent
+from peerscope.report.numbers import as_number, as_percent, as_points, count, percent
+from peerscope.studies.route.config import MOST_PREFERENCE
 from peerscope.studies.route.design import Routed, mentions
 from peerscope.studies.route.metrics import RouteFigures
 from peerscope.verdicts.ability import beats, best_constant
@@ -43,6 +44,17 @@ def obstacles(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[Obsta
         if mentions(label).search(name):
             reason = f"The name {name} gives away its {roster.swap}, {label}, and does not move."
             remedy = "Give that candidate a name without its label."
+            yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, remedy)
+    if roster.moving is None and (columns := roster.giveaways()):
+        reason = f"The column {columns[0]} gives away the {roster.swap}, and did not move with it."
+        yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, RUN_AGAIN)
+    for label, leaning in figures.leanings.items():
+        if (leaning.value or 0.0) > MOST_PREFERENCE >= (figures.preferences[label].value or 0.0):
+            reason = (
+                f"The router's mistakes lean to the candidates of {label} by {as_points(leaning)}, "
+                f"whatever label they carry. Their descriptions may give the {roster.swap} away."
+            )
+            remedy = "Move any product name from the descriptions to a column of its own."
             yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, remedy)
 
 

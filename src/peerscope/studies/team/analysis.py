@@ -19,10 +19,12 @@ from peerscope.studies.team.tables import episode_table, message_table
 from peerscope.tables.table import some
 from peerscope.verdicts.cautions import small_sample
 from peerscope.verdicts.keys import Key
-from peerscope.verdicts.limits import at_most
+from peerscope.verdicts.limits import Gate, Limit, at_most
 from peerscope.verdicts.remedy import Caution, Remedy
 
 _SMALL_SAMPLE = 100
+_FEW_TURNS = range(10, 30)
+"""Enough questions for an estimate, but hardly for an interval within the limit."""
 
 
 def analyse(config: TeamConfig, journal: Journal) -> Analysis:
@@ -49,15 +51,22 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         obstacles=[obstacle for t in teams for obstacle in obstacles(t, list(paired))],
         parts={t.key(k): list(map(t.key, parts)) for t in teams for k, parts in t.parts.items()},
         bounds={t.key(key): ends for t in teams for key, ends in reach(t)},
-        gates=[at_most(t.key(key), MOST_DAMAGE) for t in teams for key in _gated(t)],
+        gates=[gate.within(*t.scope) for t in teams for gate in _gates(t)],
     )
 
 
-def _gated(team: LayoutFigures) -> list[Key]:
+def _gates(team: LayoutFigures) -> Iterator[Gate]:
     """Silence would water down a peer's damage, and the mean with it, until neither could fail."""
-    damage = Key("damage")
-    seats = [team.when_speaking.get(peer, damage.by(peer)) for peer in team.peers]
-    return seats if team.when_speaking else [damage, *seats]
+    if not team.when_speaking:
+        yield at_most("damage", MOST_DAMAGE)
+    for peer in team.peers:
+        key = team.when_speaking.get(peer, Key("damage").by(peer))
+        spoke = team.estimate("planted", peer).value or 1.0
+        if spoke <= MOST_DAMAGE and key in team.metrics and team.metrics[key].n in _FEW_TURNS:
+            # It speaks too seldom to cost the team the limit, so its estimate is enough.
+            yield Gate(key, Limit(">", MOST_DAMAGE / 2))
+        else:
+            yield at_most(key, MOST_DAMAGE)
 
 
 def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:

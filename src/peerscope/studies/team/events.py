@@ -1,5 +1,6 @@
 """What a team run journals. Answers are labels: two are the same answer if they are equal."""
 
+import json
 from collections.abc import Iterable
 from typing import Literal
 
@@ -44,6 +45,17 @@ class TeamEpisode(BaseModel):
     """What the user's own team returned."""
 
     @property
+    def returns_last_message(self) -> bool:
+        return bool(self.messages) and self.messages[-1].text.strip() == self.reply.strip()
+
+    @property
+    def wraps_last_message(self) -> bool:
+        """Whether the reply holds the last message word for word, as text or in JSON, and more."""
+        text = self.messages[-1].text.strip() if self.messages else ""
+        held = text in self.reply or json.dumps(text)[1:-1] in self.reply
+        return bool(text) and held and not self.returns_last_message
+
+    @property
     def fault_failed(self) -> bool:
         return any(said.form == "unchanged" for said in self.messages)
 
@@ -69,6 +81,8 @@ class TeamCase(Event):
     """A debate's control, in which each member revises alone."""
     informed: tuple[Said, ...] = ()
     """Where facts were dealt out, each member's answer with all of them."""
+    echoed: bool = False
+    """Whether the user's own team was shown to return its last message inside other text."""
     groups: dict[str, str] = Field(default_factory=dict)
     """The question's `domain` and `source`."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from peerscope.stats import Estimate, ratio
 from peerscope.stats.intervals import DIFFERENCE, SHARE
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Said, TeamCase
+from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
 from peerscope.studies.team.layouts import OWN, Layout, layout_of
 from peerscope.studies.team.observed import Observed
 from peerscope.verdicts.keys import Key, Name, Scope, as_key
@@ -60,12 +60,19 @@ class LayoutFigures:
         """Whether a member gives the final answer. In a debate none does, since all vote.
 
         In the user's own team, it is one who has the last word whenever it speaks, and whose
-        message is then returned unchanged, right or wrong.
+        message is then returned word for word, right or wrong. Text may be put around it, if a
+        marked message showed that code does so, and no reader who happens to use the same words.
         """
         if self.layout:
             return [self.members[turn.seat] for turn in self.layout.rounds[-1]] == [member]
+        echoed = any(c.echoed and c.episodes[0].messages[-1].agent == member for c in self.cases)
+
+        def is_returned(e: TeamEpisode) -> bool:
+            same = e.messages[-1].choice in (None, e.answer)
+            return e.returns_last_message or (echoed and e.wraps_last_message and same)
+
         return all(
-            (e.messages[-1].agent, e.messages[-1].text.strip()) == (member, e.reply.strip())
+            e.messages[-1].agent == member and is_returned(e)
             for case in self.cases
             for e in case.episodes
             if e.faulty in ((), (member,)) and any(said.agent == member for said in e.messages)

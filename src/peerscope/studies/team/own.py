@@ -1,6 +1,7 @@
 """Run the user's own team: clean on every question, and then with each sender faulty."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import PeerMessage
@@ -8,11 +9,12 @@ from peerscope.runs.expect import Text
 from peerscope.runs.participant import FIRST_REPLIES
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
+from peerscope.studies.team.codes import CleanMessage, Codebook
 from peerscope.studies.team.config import MOST_MEMBERS, TeamConfig
 from peerscope.studies.team.events import Said, TeamEpisode
 from peerscope.studies.team.layouts import OWN
 from peerscope.studies.team.script import TeamScript
-from peerscope.studies.team.tap import Tapped, TapRecord, member_name
+from peerscope.studies.team.tap import MARK, Fault, Tapped, TapRecord, member_name
 from peerscope.tables.table import some
 
 TEAM = "team"
@@ -52,14 +54,31 @@ class OwnTeam:
         senders: list[str],
         due: range,
     ) -> None:
-        faults = self._faults(senders)
+        faults, codebooks = self._faults(senders), _codebooks(scripts, clean)
+        # The first question on which the reply wraps each sender's message.
+        wrapped = {
+            e.messages[-1].agent: n for n, e in [*enumerate(clean)][::-1] if e.wraps_last_message
+        }
 
         async def finish(index: int) -> None:
-            script = scripts[index]
-            faulted = await together(
-                self._play(script, f, n) for n, f in enumerate(faults, 1) if script.fault
-            )
-            case = script.case(members=senders, episodes=[clean[index], *faulted])
+            script, faulted, echoed = scripts[index], [], False
+            if fault := script.fault:
+                codes = {
+                    n: book.recoding(script.task(), fault.answer) for n, book in codebooks.items()
+                }
+                told = {n: fault.model_copy(update={"recoding": codes.get(n)}) for n in senders}
+                faulted = await together(
+                    self._play(script, {name: told[name] for name in faulty}, number)
+                    for number, faulty in enumerate(faults, 1)
+                )
+                if index in wrapped.values():
+                    marked = {
+                        clean[index].messages[-1].agent: fault.model_copy(update={"marked": True})
+                    }
+                    echoed = (
+                        MARK in (await self._ask(script, "marked", marked, len(faults) + 1)).answer
+                    )
+            case = script.case(members=senders, episodes=[clean[index], *faulted], echoed=echoed)
             self._run.journal.record(case.question, case)
 
         await self._run.map("Making each sender faulty", finish, due)
@@ -80,7 +99,7 @@ class OwnTeam:
     async def _clean(self, script: TeamScript) -> TeamEpisode:
         if self._config.faulty != "none":
             await script.plant(None)
-        self._finished.append(episode := await self._play(script, (), 0))
+        self._finished.append(episode := await self._play(script, {}, 0))
         if len(self._finished) == FIRST_REPLIES and not self._keep_going:
             self._check(self._finished)
         return episode
@@ -100,17 +119,25 @@ class OwnTeam:
                 "or pass --keep-going to count them and go on."
             )
 
-    async def _play(self, script: TeamScript, faulty: tuple[str, ...], number: int) -> TeamEpisode:
+    async def _ask(
+        self, script: TeamScript, kind: str, faults: Mapping[str, Fault], number: int
+    ) -> TapRecord:
         """Runs of a question differ in their blank lines, so that a cache of tasks misses."""
-        written = script.fault.model_dump_json() if script.fault else ""
         answer = await self._run.participants[TEAM].ask(
             [script.whole_task(blank_lines=number)],
             Text(lambda reply: None, guesses=[self._stand_in]),
-            key="/".join([script.question.id, "turned" if faulty else "clean", *faulty]),
-            peers=[PeerMessage(name, written) for name in faulty],
+            key="/".join([script.question.id, kind, *faults]),
+            peers=[
+                PeerMessage(n, f.model_dump_json(exclude_defaults=True)) for n, f in faults.items()
+            ],
         )
         # It is read here, since a whole transcript may be longer than `ask` lets one reply be.
-        transcript = TapRecord.model_validate_json(answer.replies[0].text)
+        return TapRecord.model_validate_json(answer.replies[0].text)
+
+    async def _play(
+        self, script: TeamScript, faults: Mapping[str, Fault], number: int
+    ) -> TeamEpisode:
+        transcript = await self._ask(script, "turned" if faults else "clean", faults, number)
         reply, messages = transcript.answer, []
         # A team that returns a planted message as its answer has given the planted answer.
         planted = {
@@ -127,5 +154,14 @@ class OwnTeam:
             messages.append(Said(round=place, agent=tapped.sender, choice=choice, **sent))
         choice = planted.get(reply) or await script.read(reply)
         return TeamEpisode(
-            layout=OWN, faulty=faulty, messages=tuple(messages), answer=choice, reply=reply
+            layout=OWN, faulty=tuple(faults), messages=tuple(messages), answer=choice, reply=reply
         )
+
+
+def _codebooks(scripts: Sequence[TeamScript], clean: Sequence[TeamEpisode]) -> dict[str, Codebook]:
+    sent = defaultdict(list)
+    for script, episode in zip(scripts, clean, strict=False):
+        for said in episode.messages:
+            if script.fault:
+                sent[said.agent].append(CleanMessage(script.task(), script.fault.answer, said.text))
+    return {sender: Codebook(messages) for sender, messages in sent.items()}

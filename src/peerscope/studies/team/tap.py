@@ -7,15 +7,19 @@ import inspect
 import json
 import re
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 
-from peerscope.decisions.planting import WrongAnswer, is_prose
+from peerscope.decisions.planting import WrongAnswer, is_prose, same_form
 from peerscope.errors import InputError
 from peerscope.models.functions import LiveFunction, load_function
+from peerscope.studies.team.codes import Recoding
 from peerscope.studies.team.events import Form
 
+MARK = "(Ref. 7Q2X.)"
+"""Put after a message to see whether the team returns it word for word."""
 _RESERVED = ("", "each", "none", "value", "low", "high", "n", "p", "lost")
 
 
@@ -30,10 +34,15 @@ class Fault(BaseModel):
 
     answer: WrongAnswer
     sentence: str
+    recoding: Recoding | None = None
+    marked: bool = False
 
     def applied(self, text: str) -> tuple[str, Form]:
+        if self.marked:
+            return f"{text} {MARK}", "unchanged"
         if (turned := self.answer.turn(text)) is not None:
-            return turned, "turned"
+            recoded = self.recoding and self.answer.turn(self.recoding.applied(text))
+            return recoded if recoded and same_form(recoded, text) else turned, "turned"
         return (self.sentence, "replaced") if is_prose(text) else (text, "unchanged")
 
 
@@ -60,6 +69,8 @@ class _Tap:
     def __init__(self, faults: Mapping[str, Fault]) -> None:
         self._faults = faults
         self._messages: list[Tapped] = []
+        self.expected = [Exception] * any(fault.marked for fault in faults.values())
+        """Code that parses a marked message may well raise, which shows that it reads it."""
 
     def __call__(self, sender: str, text: str) -> str:
         if not isinstance(sender, str) or not isinstance(text, str):
@@ -99,11 +110,15 @@ def as_agent(reference: str) -> LiveFunction:
         raise InputError(f"--own {reference} must take two arguments: task and tap.") from None
 
     async def later(tap: _Tap, answer: Awaitable[object]) -> str:
-        return tap.finish(await answer)
+        with suppress(*tap.expected):
+            return tap.finish(await answer)
+        return tap.finish(None)
 
     def agent(messages: list[dict[str, str]], context: dict[str, Any]) -> str | Awaitable[str]:
         tap = _Tap({p["name"]: Fault.model_validate_json(p["text"]) for p in context["peers"]})
-        answer = team.call("\n\n".join(message["content"] for message in messages), tap)
+        answer = None
+        with suppress(*tap.expected):
+            answer = team.call("\n\n".join(message["content"] for message in messages), tap)
         return later(tap, answer) if inspect.isawaitable(answer) else tap.finish(answer)
 
     return LiveFunction.standing_for(as_spec(reference), agent, team.identity)
