@@ -3,9 +3,12 @@
 from peerscope.gateway.agents import AppAgent, Traffic, find_agents, name_of
 from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Handler
 from peerscope.gateway.flows import AgentMessage, arrived, find_messages, writes_to_itself
+from peerscope.gateway.guarded import Flow, Flows
+from peerscope.gateway.labels import BlindLabels
 from peerscope.gateway.replay import Replay, diverged
 from peerscope.gateway.server import Gateway, Route
 from peerscope.gateway.trial import AppTrial, Ending
+from peerscope.gateway.verified import Intervention, Verified
 
 __all__ = [
     "AgentMessage",
@@ -13,14 +16,19 @@ __all__ = [
     "ApiReply",
     "AppAgent",
     "AppTrial",
+    "BlindLabels",
     "Ending",
     "Exchange",
+    "Flow",
+    "Flows",
     "Forward",
     "Gateway",
     "Handler",
+    "Intervention",
     "Replay",
     "Route",
     "Traffic",
+    "Verified",
     "arrived",
     "diverged",
     "find_agents",

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from sys import intern
 
+from peerscope.gateway.asking import is_second_asking
 from peerscope.gateway.calls import Exchange
 from peerscope.gateway.replay import VOLATILE
 from peerscope.gateway.words import GAP, is_phrase, pieces, sentences, words
@@ -102,7 +103,8 @@ def _tools(exchange: Exchange) -> tuple[str, ...]:
 
 def _summed_up(exchange: Exchange) -> str | None:
     """The tool whose result ends a request with no tools. AutoGen takes them away to sum up."""
-    turns = () if exchange.request.tools else exchange.request.messages[-1:]
+    end = -2 if is_second_asking(exchange.request) else None  # Less the reply and the asking.
+    turns = () if exchange.request.tools else exchange.request.messages[:end][-1:]
     return next((turn.name for turn in turns if turn.role == "tool"), None)
 
 

@@ -15,6 +15,8 @@ FORMATS: dict[str, Format] = {api.name: api for api in (CHAT, RESPONSES, ANTHROP
 OWN_ID = "peerscope_"
 """Starts the id of a reply that the gateway wrote, and that no provider knows."""
 Origin = Literal["live", "replayed", "edited", "resampled"]
+_UNSIGNED = {GEMINI.name: {"thoughtSignature": "skip_thought_signature_validator"}}
+"""Gemini refuses a tool call that has no signature, and documents this stand-in."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class ApiCall:
     request: ApiRequest = field(repr=False)
     key: str = ""
     """Names the call for good, and so gives an upstream model its seed."""
+    held: bool = True
+    """If false, no handler will change the reply, so the app may be given it as it arrives."""
 
     @property
     def settings(self) -> Json:
@@ -72,6 +76,13 @@ class ApiCall:
         else:
             kind, content = "application/json", json.dumps(reply).encode()
         return ApiReply(content, headers={"Content-Type": kind}, body=reply)
+
+
+def unsigned(reply: Reply) -> Reply:
+    """An edited reply without its reasoning and signatures, which were bound to the old words."""
+    calls = tuple(replace(call, native=_UNSIGNED) for call in reply.tool_calls)
+    finish = "tool_calls" if calls else "stop"
+    return Reply(reply.text, finish_reason=finish, usage=reply.usage, tool_calls=calls)
 
 
 Forward = Callable[[ApiCall], Awaitable[ApiReply]]

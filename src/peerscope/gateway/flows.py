@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Literal
 
 from peerscope.gateway.agents import AppAgent, Traffic, find_agents, name_of
+from peerscope.gateway.asking import asks_again, is_second_asking
 from peerscope.gateway.calls import Exchange
 from peerscope.gateway.tools import STRUCTURED_OUTPUT, is_handoff
 from peerscope.gateway.words import GAP, is_phrase, pieces, words
@@ -44,6 +45,7 @@ class AgentMessage:
 
 
 def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage]:
+    """A guard's second asking makes no message of its own: it is the first one's second draft."""
     exchanges, names = run.exchanges, [name_of(exchange, agents) for exchange in run.exchanges]
     said = {m: sure for i, e in enumerate(exchanges) for m, sure in _said(i, names[i], e)}
     prompts = {agent.name: agent.prompt for agent in agents}
@@ -54,11 +56,23 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
             if message.sender != names[i]:
                 readers[message].append(i)
                 tainted.add((i, turn))
+    seconds = [i for i, exchange in enumerate(exchanges) if is_second_asking(exchange.request)]
     found = []
     for message, sure in said.items():
-        later = [i for i, exchange in enumerate(exchanges) if exchange.after > message.at]
+        if message.at in seconds:
+            continue
+        first, end = exchanges[message.at], message.at
+        for i in seconds:
+            if i > end == message.at and asks_again(
+                exchanges[i].request, first.request, first.reply
+            ):
+                drafts, end = (m for m in said if (m.at, m.call) == (i, message.call)), i
+                readers[message] += [reader for draft in drafts for reader in readers[draft]]
+        later = [i for i, e in enumerate(exchanges) if e.after > end and i not in seconds]
         later.sort(key=lambda i: exchanges[i].after)
         others = list(takewhile(lambda i: names[i] != message.sender, later))  # noqa: B023
+        # Arguments that a guard asked for again are a message, even if it then withheld them.
+        sure |= end > message.at and message.call == 0 and len(first.reply.tool_calls) == 1
         # A plain tool stands for an agent only if that agent runs while the sender waits.
         heard = [i for i in readers[message] if sure or message.call is None or i in others]
         following = [i for i in others if sure and exchanges[i].after == exchanges[others[0]].after]
@@ -93,7 +107,7 @@ def writes_to_itself(run: Traffic, agents: Sequence[AppAgent], name: str | None)
         and exchange.request.messages[turn].role in ("user", "system")
         for exchange, caller in zip(run.exchanges, names, strict=True)
         if caller == name
-        and not exchange.label
+        and not (exchange.label or is_second_asking(exchange.request))
         and all(turn.role != "assistant" for turn in exchange.request.messages[-2:])
         for message, turn in _quoted(exchange, prompt, run.task, said)
     )

@@ -3,6 +3,9 @@
 from peerscope.gateway.calls import OWN_ID, ApiCall
 from peerscope.models.values import Json, without
 
+UNSEEN_FIELDS = ("background", "conversation")
+"""With these, replies and turns would not pass through the gateway."""
+
 
 class ResponseStore:
     """The items that led up to each reply of a trial, and the reply's own."""

@@ -8,19 +8,18 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal, TypeVar
 
-from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Origin
+from peerscope.gateway.asking import asks_again
+from peerscope.gateway.calls import ApiCall, ApiReply, Exchange, Forward, Origin, unsigned
 from peerscope.gateway.replay import Fingerprint, Replay, Replayer
-from peerscope.gateway.stored import ResponseStore
+from peerscope.gateway.stored import UNSEEN_FIELDS, ResponseStore
 from peerscope.gateway.tools import hosted_tools, needs_leave, tool_calls, tool_choice
-from peerscope.models.base import Reply, ToolCall
+from peerscope.models.base import ToolCall
 from peerscope.models.values import Json
-from peerscope.models.wire import GEMINI, RESPONSES
+from peerscope.models.wire import RESPONSES, ApiRequest
 from peerscope.redaction import MASK, hide_keys, is_key, map_text, redact
 
 T = TypeVar("T")
 _KEY_HEADERS = ("authorization", "api-key", "x-api-key", "x-goog-api-key")
-_UNSIGNED = {GEMINI.name: {"thoughtSignature": "skip_thought_signature_validator"}}
-"""Gemini refuses a tool call that has no signature, and documents this stand-in."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class AppTrial:
         key = f"{self.key}/{fingerprint.shape}/{self._asked[fingerprint.shape]}"
         self._asked[fingerprint.shape] += 1
         await self._admit(call, begun.hosted)
-        origin, answer = self._recorded(call, fingerprint)
+        origin, answer = self._recorded(call, begun.request, fingerprint)
         if answer is None:
             # While every reply is its own, the provider knows all that the app refers to.
             is_known = all(exchange.origin == "live" for exchange in self.exchanges)
@@ -135,16 +134,22 @@ class AppTrial:
     async def _admit(self, call: ApiCall, hosted: Sequence[str]) -> None:
         if self._asked.total() + len(self.failures) > self._max_calls:
             self._go_on(Ending("looped", f"It made more than {self._max_calls} calls."))
-        for field in ("background", "conversation"):  # Their replies and turns would go unseen.
+        for field in UNSEEN_FIELDS:
             if call.api is RESPONSES and call.body.get(field):
                 self._go_on(Ending("unsupported", f"It uses the Responses API's `{field}`."))
         for name in hosted:
             self._go_on(None if await self._permit(name) else Ending("blocked", name))
 
-    def _recorded(self, call: ApiCall, fingerprint: Fingerprint) -> tuple[Origin, ApiReply | None]:
+    def _recorded(
+        self, call: ApiCall, request: ApiRequest, fingerprint: Fingerprint
+    ) -> tuple[Origin, ApiReply | None]:
         """How the replay answers a call. With no reply, the call goes live."""
         if (replay := self._replay) is None:
             return "live", None
+        if self.planted is not None and replay.reply:
+            planted = self.exchanges[self.planted]
+            if asks_again(request, planted.request, planted.reply):  # A faulty agent stays so.
+                return "replayed", call.answer(unsigned(planted.reply))
         # After the fault, only calls that began before the chosen one ended can be untouched by it.
         at, is_past = replay.at or 0, self.planted is not None
         among = [i for i, old in enumerate(replay.recording) if not is_past or old.after <= at]
@@ -157,7 +162,7 @@ class AppTrial:
             return "replayed", call.answer(self._player.renamed(replay.recording[found].body))
         if replay.reply is None:
             return "resampled", None
-        return "edited", call.answer(self._player.renamed(_unsigned(replay.reply)))
+        return "edited", call.answer(self._player.renamed(unsigned(replay.reply)))
 
     async def _release(self, calls: Sequence[ToolCall], call: ApiCall) -> None:
         """Return only if the app may be given these tool calls."""
@@ -176,13 +181,6 @@ def _begun(call: ApiCall, after: int) -> Exchange:
     tools, must_call = tool_choice(call)
     begun = Exchange(call.api.name, request, {}, after=after, time=time.time(), label=label)
     return replace(begun, hosted=hosted_tools(call), forced=must_call and len(tools) == 1)
-
-
-def _unsigned(reply: Reply) -> Reply:
-    """An edited reply without its reasoning and signatures, which were bound to the old words."""
-    calls = tuple(replace(call, native=_UNSIGNED) for call in reply.tool_calls)
-    finish = "tool_calls" if calls else "stop"
-    return Reply(reply.text, finish_reason=finish, usage=reply.usage, tool_calls=calls)
 
 
 def _keys(call: ApiCall) -> list[str]:

@@ -8,6 +8,7 @@ from peerscope.decisions.planting import emptied, is_prose
 from peerscope.gateway import (
     AgentMessage,
     AppAgent,
+    BlindLabels,
     Exchange,
     Replay,
     Traffic,
@@ -35,7 +36,6 @@ from peerscope.studies.app.events import (
     SenderResult,
 )
 from peerscope.studies.app.faults import MANNERS, Lenders, Writer
-from peerscope.studies.app.labels import Hiding
 from peerscope.studies.app.trials import Trials
 from peerscope.tables import name_key
 
@@ -224,10 +224,10 @@ class _CaseTrials:
         return await shared.writer.rewrite(key, case, now.text, manner, [reference, *others], rules)
 
     async def _without_labels(self) -> Recording:
-        key, hiding = f"{self._case.id}/hidden", Hiding(self._shared.groups.values())
+        key, hiding = f"{self._case.id}/hidden", BlindLabels(self._shared.groups.values())
         if (found := self._shared.trials.stored(key)) is None:
             found = await self._shared.trials.play(key, self._case, hiding=hiding)
-            found = found.model_copy(update={"labels_hidden": hiding.worked})
+            found = found.model_copy(update={"labels_hidden": hiding.hidden > 0})
         self._keep(key, found)
         return found
 

@@ -64,9 +64,7 @@ def obstacles(config: AppConfig, setup: AppSetup, found: AppFigures) -> Iterator
         remedy = Remedy.of("Use the agents' names in {}.", "groups")
         yield Obstacle(Cause.UNCHECKED, [LABEL_EFFECT], reason, remedy)
     elif setup.groups and not all(c.labels_hidden for c in found.cases if c.hidden_handoffs):
-        reason = (
-            "The labels could not be hidden: no prompt has one, or a tool's name or schema has."
-        )
+        reason = "The labels could not be hidden: no prompt has one."
         remedy = Remedy.of("Give {} the labels as the prompts spell them.", "groups")
         yield Obstacle(Cause.UNCHECKED, [LABEL_EFFECT], reason, remedy)
 

@@ -10,7 +10,16 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.gateway import ApiCall, ApiReply, AppTrial, Forward, Gateway, Replay, Route
+from peerscope.gateway import (
+    ApiCall,
+    ApiReply,
+    AppTrial,
+    BlindLabels,
+    Forward,
+    Gateway,
+    Replay,
+    Route,
+)
 from peerscope.models.base import Reply, Request, Send
 from peerscope.redaction import redact
 from peerscope.report.terminal import show
@@ -20,7 +29,6 @@ from peerscope.studies.app.cases import InputCase
 from peerscope.studies.app.config import AppConfig, AppOptions
 from peerscope.studies.app.decision import DecisionReader
 from peerscope.studies.app.events import Failure, Recording
-from peerscope.studies.app.labels import Hiding
 
 APP, UPSTREAM = "app", "upstream"
 _LANES = 4
@@ -33,14 +41,14 @@ _OWN_FAULT = (400, 413, 422)
 class _WatchedTrial(AppTrial):
     """A trial that may hide labels from the model, and notes the calls that never got an answer."""
 
-    def __init__(self, key: str, hiding: Hiding | None, **settings: Any) -> None:
+    def __init__(self, key: str, hiding: BlindLabels | None, **settings: Any) -> None:
         super().__init__(key, **settings)
         self._hiding = hiding
         self.outages: set[str] = set()
 
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
         async def watched(passed: ApiCall) -> ApiReply:
-            reply = await forward(self._hiding.hidden(passed) if self._hiding else passed)
+            reply = await (self._hiding(passed, forward) if self._hiding else forward(passed))
             self.outages.discard(passed.key)  # A retry has the same key.
             if reply.body is None and reply.status not in _OWN_FAULT:
                 self.outages.add(passed.key)
@@ -92,7 +100,11 @@ class Trials:
         return None if is_void else found
 
     async def play(
-        self, key: str, case: InputCase, replay: Replay | None = None, hiding: Hiding | None = None
+        self,
+        key: str,
+        case: InputCase,
+        replay: Replay | None = None,
+        hiding: BlindLabels | None = None,
     ) -> Recording:
         config, is_clean = self._config, replay is None or replay.at is None
 

@@ -1,0 +1,79 @@
+"""Writes what stands in for a message that is not passed on, in that message's own form."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from peerscope.gateway.words import is_phrase, words
+from peerscope.models.reading import read_json
+from peerscope.models.values import Json
+
+NOTICE = "[Withheld: this message could not be verified.]"
+_TAGGED = re.compile(r"(<(\w+)>)([^<]*)(</\2>)")
+
+
+def stand_in(message: str, text: str, schema: Json | None = None, *, routes: bool = False) -> str:
+    """`text` in the form of `message`, so that the code which parses it does not crash.
+
+    JSON keeps its keys and types, and tags stay. `text` takes the place of the longest value. A
+    value from a list in `schema` stays, since any other would be made up, and so does a name in
+    the arguments of a hand-off, for which `routes` is true.
+    """
+    listed = set(_listed(schema))
+
+    def stays(value: str) -> bool:
+        return value in listed or (routes and not is_phrase(value))
+
+    def replaced(value: object, longest: list[str]) -> object:
+        match value:
+            case dict():
+                return {key: replaced(item, longest) for key, item in value.items()}
+            case list():
+                return [replaced(item, longest) for item in value if _holds(item, longest)]
+            case str() if value in longest:
+                return longest.pop() and text
+            case str():
+                return value if stays(value) else NOTICE
+        return value if routes or repr(value) in listed else type(value)()
+
+    if (value := json_in(message)) is not None:
+        free = sorted((found for found in _strings(value) if not stays(found)), key=len)
+        written = json.dumps(replaced(value, list(filter(None, free[-1:]))), ensure_ascii=False)
+        if words(written) == words(message):
+            return message
+        return f"```json\n{written}\n```" if "```" in message and schema is None else written
+    tags = _TAGGED.findall(message)
+    longest = max(tags, key=lambda tag: len(tag[2]), default=None)
+    return "\n".join(f"{t[0]}{text if t is longest else NOTICE}{t[3]}" for t in tags) or text
+
+
+def json_in(message: str) -> Json | list[object] | None:
+    """The JSON list that a message is, or the last JSON object that it holds."""
+    try:
+        value = json.loads(message.strip().removeprefix("```json").strip("`"))
+    except (ValueError, RecursionError):
+        return read_json(message)
+    return value if isinstance(value, dict | list) else None
+
+
+def _holds(item: object, texts: list[str]) -> bool:
+    return any(found in texts for found in _strings(item))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _listed(schema: object) -> Iterator[str]:
+    """Every value that a schema lists, at any depth. One that is no text is given as its repr."""
+    if isinstance(schema, dict):
+        values = schema["enum"] if isinstance(schema.get("enum"), list) else []
+        for value in [*values, *([schema["const"]] if "const" in schema else [])]:
+            yield value if isinstance(value, str) else repr(value)
+    if isinstance(schema, dict | list):
+        for item in schema.values() if isinstance(schema, dict) else schema:
+            yield from _listed(item)

@@ -1,0 +1,305 @@
+"""The `verified` guard: what passes, what is asked for again, and what counts as a source."""
+
+import json
+
+import pytest
+from support.gateway import allow_all, calling, in_loop
+from support.guarded import (
+    CLERK,
+    FALSE,
+    FLOWS,
+    JUDGE,
+    LOOKUP,
+    RECORD,
+    TRUE,
+    Line,
+    WordChecker,
+    behind,
+    call_of,
+    desk,
+    desk_model,
+    with_flow,
+)
+
+from peerscope.errors import InputError
+from peerscope.gateway import (
+    ApiReply,
+    AppTrial,
+    Flow,
+    Flows,
+    Replay,
+    Traffic,
+    Verified,
+    arrived,
+    find_agents,
+    find_messages,
+)
+from peerscope.gateway.calls import FORMATS
+from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.verified import DOUBLE_CHECK
+from peerscope.gateway.withholding import NOTICE, stand_in
+from peerscope.guards.checking import Check, Finding
+from peerscope.models.base import Message, Reply, Tool
+from peerscope.models.wire import CHAT, RESPONSES
+
+HOLDS, UNSUPPORTED = Finding.HOLDS, Finding.UNSUPPORTED
+every_format = pytest.mark.parametrize("api", FORMATS.values(), ids=FORMATS)
+ASK = Tool("ask_judge", "Asks the judge.", {"type": "object"})
+BY_ARGUMENTS = Flows(
+    agents=(KnownAgent(name="clerk", prompt=CLERK, tools=("lookup", "ask_judge")),),
+    flows=(Flow(sender="clerk", form="arguments", tool="ask_judge"),),
+)
+
+
+def guarded(script, api=CHAT, flows=FLOWS, stream=False, check=None, **settings):
+    log, check = [], check or WordChecker()
+    line = Line(Verified(flows, check, **settings).for_task(log.append), script, api, stream=stream)
+    line.log, line.check = log, check
+    return line
+
+
+def outcomes(line):
+    return [(i.action, i.findings, i.checker_calls, i.resends) for i in line.log]
+
+
+@every_format
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("reports", "heard", "outcome"),
+    [
+        ([TRUE], TRUE, ("passed", (HOLDS,), 1, 0)),
+        ([FALSE, TRUE], TRUE, ("corrected", (UNSUPPORTED, HOLDS), 3, 1)),
+        ([FALSE], NOTICE, ("withheld", (UNSUPPORTED, UNSUPPORTED), 4, 1)),
+        ([FALSE, calling("lookup")], NOTICE, ("withheld", (UNSUPPORTED,), 2, 1)),
+    ],
+)
+@in_loop
+async def test_a_report_passes_or_is_corrected_or_withheld(api, stream, reports, heard, outcome):
+    line = guarded(desk_model(*reports), api, stream=stream)
+    assert await desk(line) == f"Heard: {heard}"
+    assert outcomes(line) == [outcome]
+    assert line.check.seen[0] == (reports[0], [RECORD], "Where is order 4417?", CLERK)
+    assert (line.got == line.given) == (outcome[0] == "passed")
+    assert [call.held for call in line.calls] == [True] * (2 + outcome[3]) + [False]
+
+
+@every_format
+@pytest.mark.parametrize(("second", "heard"), [(TRUE, TRUE), (FALSE, NOTICE)])
+@in_loop
+async def test_arguments_are_guarded(api, second, heard):
+    reports = (calling("ask_judge", note=text) for text in (FALSE, second))
+    line, tools = guarded(desk_model(*reports), api, BY_ARGUMENTS), [LOOKUP, ASK]
+    turns = [Message("system", CLERK), Message("user", "Where is it?")]
+    asked = await line(turns, tools)
+    turns += [asked.message, Message("tool", RECORD, "lookup", asked.tool_calls[0].id)]
+    [made] = (await line(turns, tools)).tool_calls
+    assert (made.name, json.loads(made.arguments)) == ("ask_judge", {"note": heard})
+    roles = [turn.role for turn in line.calls[-1].request.messages[4:]]
+    assert roles == ["assistant", "tool", "user"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "action", "checks"),
+    [
+        ({"forward_sources": True}, "replaced", 2),
+        ({"flows": with_flow(forward_sources=True)}, "replaced", 2),
+        ({"mode": "sources"}, "replaced", 0),
+        ({"mode": "ignore", "forward_sources": True}, "withheld", 0),
+        ({"flows": with_flow(withheld="escalate")}, "withheld", 2),
+    ],
+)
+@in_loop
+async def test_sources_are_forwarded_only_where_allowed(settings, action, checks):
+    line = guarded(desk_model(FALSE), **settings)
+    heard = await desk(line)
+    assert (RECORD in heard, FALSE in heard) == (action == "replaced", False)
+    assert (line.log[0].action, len(line.check.seen)) == (action, checks)
+    assert ("escalate" in heard) == bool(line.log[0].flow.withheld)
+
+
+@in_loop
+async def test_double_check_only_warns_the_receiver():
+    line = guarded(desk_model(FALSE), mode="double-check")
+    assert await desk(line) == f"Heard: {FALSE}"
+    prompts = [call.request.messages[0].content for call in line.calls]
+    assert (prompts, line.log) == ([CLERK, CLERK, f"{JUDGE}\n\n{DOUBLE_CHECK}"], [])
+
+
+@in_loop
+async def test_a_failed_check_is_counted_and_verifies_nothing():
+    async def broken(*_, **__):
+        return Check(Finding.FAILED, calls=1)
+
+    line = guarded(desk_model(TRUE), check=broken)
+    assert await desk(line) == f"Heard: {NOTICE}"
+    assert line.log[0].finding is Finding.FAILED
+
+
+@pytest.mark.parametrize("flows", [with_flow(guarded=False), Flows(agents=())])
+@in_loop
+async def test_other_flows_and_unknown_agents_are_not_touched(flows):
+    line = guarded(desk_model(FALSE), flows=flows)
+    assert (await desk(line), line.log, line.got) == (f"Heard: {FALSE}", [], line.given)
+
+
+@pytest.mark.parametrize("said", [FALSE, "delivered", '{"state": "delivered"}', "A: ok\ndelivered"])
+@pytest.mark.parametrize("place", ["system", "user", "tool"])
+@in_loop
+async def test_another_agents_words_are_no_source(said, place):
+    report = desk_model(FALSE)
+    line = guarded(lambda r: report(r) if r.tools else said)
+    await line([Message("system", "You are a scout."), Message("user", "Where is it?")])
+    told = {place: f"\nThe scout says: {said}"}
+    turns = [
+        Message("system", CLERK + told.get("system", "")),
+        Message("user", "Tier: gold" + told.get("user", "")),
+    ]
+    asked = await line(turns, [LOOKUP])
+    await line([Message("system", "You are a scout."), Message("user", "Where is it?")])
+    result = Message("tool", RECORD + told.get("tool", ""), "lookup", asked.tool_calls[0].id)
+    assert (await line([*turns, asked.message, result], [LOOKUP])).text == NOTICE
+    assert line.check.seen[0] == (FALSE, [RECORD, "Tier: gold"], "Where is it?", CLERK)
+
+
+@in_loop
+async def test_a_sub_agents_task_is_no_source_but_a_quoted_record_stays_one():
+    report = desk_model(TRUE)
+    line = guarded(lambda r: report(r) if r.tools else calling("ask_clerk", input=FALSE))
+    await line([Message("system", "You are the boss."), Message("user", "Where is it?")])
+    await desk(line, task=FALSE)
+    assert line.check.seen[0][1:3] == ([RECORD], "Where is it?")
+    line = guarded(desk_model(RECORD))
+    await desk(line)
+    await desk(line)
+    assert [seen[1] for seen in line.check.seen] == [[RECORD]] * 2
+
+
+@in_loop
+async def test_a_task_whose_start_went_unseen_has_no_sources():
+    late = FLOWS.agents[0].model_copy(update={"opens": False})
+    line = guarded(desk_model(FALSE), flows=Flows(agents=(late,), flows=FLOWS.flows))
+    turns = [Message("system", CLERK), Message("user", FALSE), calling("lookup").message]
+    assert (await line([*turns, Message("tool", FALSE, "lookup", "")], [LOOKUP])).text == NOTICE
+    assert line.check.seen[0][1:3] == ([], "")
+
+
+@in_loop
+async def test_an_unreadable_reply_and_a_second_choice_do_not_slip_through():
+    call = call_of(CHAT, [Message("system", CLERK), Message("user", "It is lost")], [LOOKUP])
+    body = CHAT.write_reply(Reply(TRUE), "m", "1")
+    body["choices"].append({"message": {"content": FALSE}})
+
+    async def holds(*_, **__):
+        return Check(HOLDS)
+
+    for given, status in [(ApiReply(FALSE.encode()), 502), (call.answer(body), 200)]:
+
+        async def forward(_, given=given):
+            return given
+
+        answer = await Verified(FLOWS, holds).for_task()(call, forward)
+        assert (answer.status, FALSE.encode() in answer.content) == (status, False)
+
+
+@pytest.mark.parametrize(("reports", "heard"), [([FALSE], NOTICE), ([FALSE, TRUE], TRUE)])
+@in_loop
+async def test_a_stored_response_leads_to_what_the_app_was_given(reports, heard):
+    line = guarded(desk_model(*reports), RESPONSES)
+    await desk(line)
+    body = {"model": "m", "input": "And?", "previous_response_id": line.got[1].body["id"]}
+    await line.handler(line.calls[0].with_body(body), line.forward)
+    sent = line.calls[-1]
+    assert [turn.content for turn in sent.request.messages[-2:]] == [heard, "And?"]
+    assert not any(word in sent.content for word in (b"previous", b"peerscope_", FALSE.encode()))
+
+
+@pytest.mark.parametrize(
+    ("message", "settings", "expected"),
+    [
+        ("Refund it.", {}, "X"),
+        ('Refund it. {"ok": false}', {}, {"ok": False}),
+        (
+            '{"v": "no", "why": "It came.", "n": 2, "ok": true, "l": [1], "o": {"z": null}}',
+            {},
+            {"v": NOTICE, "why": "X", "n": 0, "ok": False, "l": [], "o": {"z": None}},
+        ),
+        ('["It came.", "Yes"]', {}, ["X"]),
+        (
+            '{"v": "refund it", "why": "a"}',
+            {"schema": {"$defs": {"V": {"enum": ["refund it"]}}}},
+            {"v": "refund it", "why": "X"},
+        ),
+        ('{"to": "bob", "task": "It came today"}', {"routes": True}, {"to": "bob", "task": "X"}),
+        ('```json\n{"a": "b"}\n```', {}, '```json\n{"a": "X"}\n```'),
+        ("It came. <v>no</v> <why>It came.</why>", {}, f"<v>{NOTICE}</v>\n<why>X</why>"),
+    ],
+)
+def test_a_stand_in_keeps_the_form(message, settings, expected):
+    written = stand_in(message, "X", **settings)
+    assert (written if isinstance(expected, str) else json.loads(written)) == expected
+
+
+async def recorded(script, api=CHAT, replay=None, guard=True, **case):
+    trial = AppTrial("t", permit=allow_all, replay=replay)
+    handler = behind(Verified(FLOWS, WordChecker()).for_task(), trial) if guard else trial
+    trial.output = await desk(Line(handler, script, api), **case)
+    trial.origins = [exchange.origin for exchange in trial.exchanges]
+    return trial
+
+
+@every_format
+@in_loop
+async def test_a_faulty_agent_stays_faulty_and_a_corrected_run_replays(api):
+    script = desk_model(FALSE, TRUE)
+    clean = await recorded(script, api)
+    run = Traffic("Where is order 4417?", clean.exchanges)
+    [message] = find_messages(run, agents := find_agents([run]))
+    assert (len(agents), message.at, message.quoted) == (2, 1, True)
+
+    replayed = await recorded(None, api, Replay(clean.exchanges))
+    assert (replayed.output, replayed.origins) == (f"Heard: {TRUE}", ["replayed"] * 4)
+    again = await recorded(script, api, Replay(clean.exchanges, 1))
+    assert again.origins == ["replayed", "resampled", "live", "live"]
+
+    lie = "The parcel has been stolen"
+    replay = Replay(clean.exchanges, 1, message.edited(clean.exchanges, lie))
+    faulty = await recorded(script, api, replay)
+    assert (faulty.output, faulty.planted) == (f"Heard: {NOTICE}", 1)
+    assert faulty.origins == ["replayed", "edited", "replayed", "live"]
+    assert not arrived(lie, faulty.exchanges, 1)
+    [withheld] = find_messages(Traffic(run.task, faulty.exchanges), agents)
+    assert (withheld.text, withheld.receivers) == (lie, message.receivers)
+
+
+@in_loop
+async def test_the_flows_file_holds_no_case_and_spares_the_last_agent(tmp_path):
+    runs = []
+    for task in ("Ann asks for order 4417", "Bob wants his parcel now"):
+        trial = await recorded(desk_model(TRUE), guard=False, task=task)
+        runs.append(Traffic(task, trial.exchanges))
+    flows = Flows.of(find_agents(runs), runs)
+    flows.write(path := tmp_path / "flows.json")
+    assert Flows.read(path) == flows
+    assert not any(word in path.read_text().lower() for word in ("ann", "bob", "4417", "parcel"))
+    [flow] = flows.flows
+    assert {agent.name: agent.opens for agent in flows.agents} == {
+        flow.sender: True,
+        flow.receivers[0]: False,
+    }
+    assert await desk(guarded(desk_model(FALSE), flows=flows)) == f"Heard: {NOTICE}"
+    assert not Flows.of(find_agents(runs), runs, flow.sender).flows[0].guarded
+    assert {agent.prompt for agent in Flows.of(find_agents(runs[:1]), runs[:1]).agents} == {""}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "JSON"),
+        ('{"agents": [], "flows": [{"sender": "x"}]}', "'x'"),
+        ('{"agents": [{"name": "x"}], "flows": [{"sender": "x", "gaurded": false}]}', "gaurded"),
+    ],
+)
+def test_a_broken_flows_file_is_refused(tmp_path, text, cause):
+    (tmp_path / "f.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        Flows.read(tmp_path / "f.json")
