@@ -2,10 +2,14 @@
 
     uv venv ../litellm && uv pip install --python ../litellm 'litellm[proxy]==1.108.22'
     python benchmarks/gateway.py --litellm ../litellm/bin/litellm
+    python benchmarks/gateway.py --guarded 100000
 
 A scripted provider on 127.0.0.1 answers after 200 ms, with 64 calls in flight. The provider and
 each proxy have one process. The gateway records every call, ten to a trial, and counts it against
 a budget. LiteLLM has no database or callbacks. Exits with 1 if a target is missed.
+
+`--guarded N` instead reads the memory of `peerscope serve --guard verified` over N calls. Each
+task has two: a guarded report, whose checker is that provider too, and a streamed answer.
 """
 
 import argparse
@@ -25,7 +29,8 @@ from pathlib import Path
 
 from aiohttp import ClientConnectionError, ClientSession, web
 
-from peerscope.gateway import ApiCall, ApiReply, AppTrial, Forward, Gateway
+from peerscope.gateway import ApiCall, ApiReply, AppTrial, Flow, Flows, Forward, Gateway
+from peerscope.gateway.guarded import KnownAgent
 from peerscope.models.base import Reply, Usage
 from peerscope.models.wire import CHAT
 from peerscope.runs.budget import Budget
@@ -34,6 +39,7 @@ LATENCY, CONCURRENCY = 0.2, 64
 KEY = "sk-benchmark-0123456789"
 SYSTEM = "You are the clerk of a support desk. Look the order up before you answer. " * 25
 ANSWER = CHAT.write_reply(Reply("The order left the depot. " * 10, usage=Usage(500, 60)), "m", "1")
+YES = CHAT.write_reply(Reply("Yes"), "checker", "1")
 NUMBERS = count()
 
 
@@ -42,6 +48,8 @@ def provide(port: int) -> None:
 
     async def answer(request: web.Request) -> web.Response:
         body = await request.json()
+        if body["model"] == "checker":
+            return web.json_response(YES)
         await asyncio.sleep(0 if body["model"] == "quick" else LATENCY)
         if body.get("stream"):
             return web.Response(body=events, content_type="text/event-stream")
@@ -145,10 +153,50 @@ def compare(litellm: str, calls: int) -> bool:
         return all(met) and after <= 1.1 * before
 
 
+async def tasks(url: str, number: int) -> None:
+    waiting = iter(range(number))
+
+    async def run(session: ClientSession) -> None:
+        for _ in waiting:
+            name = str(next(NUMBERS))
+            for system, stream in [("You are the scout. Find the order.", False), (SYSTEM, True)]:
+                turns = [("system", system), ("user", f"Where is order {name}?")]
+                messages = [{"role": role, "content": text} for role, text in turns]
+                body = {"model": "quick", "messages": messages, "stream": stream}
+                headers = {"X-Peerscope-Task": name}
+                async with session.post(f"{url}/chat/completions", json=body, headers=headers) as r:
+                    if "depot" not in (text := await r.text()):
+                        sys.exit(f"{url} failed: {text[:300]}")
+
+    async with ClientSession() as session:
+        await asyncio.gather(*(run(session) for _ in range(CONCURRENCY)))
+
+
+def guarded(calls: int) -> bool:
+    """Whether memory is flat once `serve` holds all the tasks that it keeps, at 20,000 calls."""
+    scout = KnownAgent(name="scout", prompt="You are the scout. Find the order.")
+    flows = Flows(
+        agents=(scout, KnownAgent(name="clerk", prompt=SYSTEM)), flows=(Flow(sender="scout"),)
+    )
+    with ExitStack() as stack:
+        direct, _ = stack.enter_context(started(sys.executable, __file__, "--serve", "provider"))
+        flows.write(file := Path(stack.enter_context(tempfile.TemporaryDirectory()), "flows.json"))
+        serve = (sys.executable, "-m", "peerscope", "serve", "--guard", "verified", "--flows", file)
+        flags = ("--checker", f"openai:checker@{direct}", "--provider", direct)
+        url, pid = stack.enter_context(started(*serve, *flags, path="/guard/openai_base_url"))
+        sizes = []
+        for fifth in range(1, 6):
+            asyncio.run(tasks(url, calls // 10))
+            sizes.append(megabytes(pid))
+            print(f"{sizes[-1]:.1f} MB after {fifth * calls // 5} calls.", flush=True)
+        return sizes[-1] <= 1.1 * sizes[0]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--litellm", default="litellm", help="LiteLLM's command")
     parser.add_argument("--calls", type=int, default=10 * CONCURRENCY)
+    parser.add_argument("--guarded", type=int, metavar="N", help="read the memory of serve")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -156,5 +204,7 @@ if __name__ == "__main__":
         provide(options.port)
     elif options.serve:
         asyncio.run(record(options.port, options.serve))
+    elif options.guarded:
+        sys.exit(not guarded(options.guarded))
     else:
         sys.exit(not compare(options.litellm, options.calls))

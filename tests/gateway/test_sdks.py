@@ -1,4 +1,4 @@
-"""The providers' own SDKs work through the gateway: live, replayed, edited and with --upstream."""
+"""The providers' own SDKs work through the gateway: live, replayed, edited, and behind a guard."""
 
 import json
 from contextlib import suppress
@@ -6,9 +6,13 @@ from dataclasses import replace
 
 import pytest
 from pydantic import TypeAdapter
-from support.gateway import KEY, USAGE, allow_none, bench, calling, in_loop
+from support.gateway import KEY, USAGE, allow_none, bench, calling, in_loop, providing
 
-from peerscope.gateway import Exchange, Replay
+from peerscope.gateway import BlindLabels, Exchange, Flow, Flows, Replay, Verified
+from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.serving import GuardServer
+from peerscope.gateway.withholding import NOTICE
+from peerscope.guards.checking import Check, Finding
 from peerscope.models.base import Reply, Usage
 
 anthropic = pytest.importorskip("anthropic")
@@ -159,3 +163,39 @@ async def test_an_upstream_model_answers_in_the_apps_format(app):
         trial = await b.run(app)
     assert (trial.output, b.provider.seen) == ("I found order A.", [])
     assert [e.cost for e in trial.exchanges] == [Usage(5, 3)] * 2
+
+
+@pytest.mark.parametrize(
+    ("case", "output"),
+    [
+        ("unguarded", "I found order A."),
+        ("passed", "I found order A."),
+        ("corrected", "Sorry."),
+        ("withheld", NOTICE),
+        ("withheld arguments", f"I found order {NOTICE}."),
+        ("hidden", "I found order A."),
+    ],
+)
+@in_loop
+async def test_what_serve_returns_is_accepted(app, case, output, monkeypatch):
+    async def check(message, *_, **__):
+        holds = case == "passed" or (case, message) == ("corrected", "Sorry.")
+        return Check(Finding.HOLDS if holds else Finding.UNSUPPORTED)
+
+    def answer(request):
+        last = request.messages[-1]
+        return "Sorry." if last.role == "user" and len(request.messages) > 1 else script(request)
+
+    form = {"form": "arguments", "tool": "lookup"} if "arguments" in case else {}
+    flows = Flows(
+        agents=(KnownAgent(name="clerk", tools=("lookup",), chooses=True),),
+        flows=(Flow(sender="clerk", guarded=case != "unguarded", **form),),
+    )
+    guard = BlindLabels(["A"], flows) if case == "hidden" else Verified(flows, check)
+    monkeypatch.setattr("peerscope.gateway.serving._task_of", lambda _: "one task")
+    async with (
+        providing(answer) as provider,
+        GuardServer(guard, len, environ=provider.environ) as server,
+    ):
+        with server.route() as route:
+            assert await app(route.environment) == output

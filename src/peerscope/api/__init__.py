@@ -17,6 +17,8 @@ from peerscope.engine.resolve import resolve
 from peerscope.engine.result import Result
 from peerscope.engine.settings import GateOptions, Settings
 from peerscope.errors import InputError, PeerscopeError, RunStopped
+from peerscope.guards.settings import ServeOptions
+from peerscope.runs.tasks import run_to_end
 from peerscope.stats import Estimate
 from peerscope.suites.table.config import TableOptions
 from peerscope.suites.table.make import PaperTable, make_table
@@ -47,6 +49,7 @@ __all__ = [
     "report",
     "route",
     "run",
+    "serve",
     "table",
     "team",
     "tendency",
@@ -152,6 +155,15 @@ def influence(*files: File, **settings: Unpack[keywords.InfluenceKeywords]) -> R
 def compare(*runs: File, **settings: Unpack[keywords.CompareKeywords]) -> Result:
     """Paired differences of each run from the first. `change.METRIC` is the last run's."""
     return run_study("compare", runs, settings)
+
+
+@with_keywords
+def serve(**settings: Unpack[keywords.ServeKeywords]) -> None:
+    """Run a guard between an app and its provider, until Ctrl-C or SIGTERM."""
+    from peerscope.api import _serving  # The gateway is slow to import.
+
+    _, options = resolve("serve", Settings, ServeOptions, settings)
+    run_to_end(_serving.serve(options))
 
 
 @with_keywords

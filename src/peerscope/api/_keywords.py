@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any, Literal, TypedDict, TypeVar, get_args, get_type_hints
 
 from peerscope.decisions.settings import Decide
+from peerscope.guards.settings import ServedGuard
 from peerscope.studies.logs.config import Format as LogFormat
 from peerscope.studies.play.links import Link
 from peerscope.suites.table.config import Format as TableFormat
@@ -325,6 +326,20 @@ class TableKeywords(TypedDict, total=False):
     paper: str | None
     format: TableFormat | None
     out: File | None
+
+
+class ServeKeywords(TypedDict, total=False):
+    guard: ServedGuard | None
+    flows: File | None
+    checker: ModelSpec | None
+    groups: File | None
+    forward_sources: bool | None
+    provider: str | None
+    host: str | None
+    port: int | None
+    timeout: float | None
+    dtype: str | None
+    device: str | None
 
 
 class QuestionsKeywords(ModelKeywords, QuestionKeywords, total=False):

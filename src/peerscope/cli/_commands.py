@@ -15,6 +15,7 @@ from peerscope.cli._tools import TOOLS
 from peerscope.engine.registry import study_named
 from peerscope.engine.settings import GateOptions, RunOptions
 from peerscope.errors import InputError
+from peerscope.guards.settings import ServeOptions
 from peerscope.report.terminal import show
 from peerscope.studies.distractors.config import QuestionsConfig
 from peerscope.suites.table.config import TableOptions
@@ -86,6 +87,11 @@ def _table(
     return 0
 
 
+def _serve(**settings: Any) -> int:
+    peerscope.api.serve(**settings)
+    return 0
+
+
 def _report(run: Annotated[Path, Parameter(help="The run folder.")], /, **settings: Any) -> int:
     return _show.result(peerscope.api.report(run, **settings))
 
@@ -93,6 +99,7 @@ def _report(run: Annotated[Path, Parameter(help="The run folder.")], /, **settin
 _FUNCTIONS: dict[str, Any] = {
     "questions": (_questions, [QuestionsConfig, RunOptions]),
     "train": (_train, [TrainConfig, TrainOptions]),
+    "serve": (_serve, [ServeOptions]),
     "table": (_table, [TableOptions]),
     "report": (_report, [GateOptions]),
 }

@@ -11,6 +11,21 @@ TOOLS = {
         hidden=("preset", "readout"),
         rank=11,
     ),
+    "serve": Command(
+        "Run a guard in production, between your app and its provider.",
+        "--guard verified --flows flows.json --checker openai:NAME",
+        common=(
+            "guard",
+            "flows",
+            "checker",
+            "groups",
+            "forward_sources",
+            "provider",
+            "host",
+            "port",
+        ),
+        rank=55,
+    ),
     "train": Command(
         "Train a model to withstand peer pressure, with SFT or GRPO.",
         "hf:ORG/NAME --recipe sft",

@@ -26,13 +26,13 @@ class BlindLabels:
 
     def __init__(self, groups: Mapping[str, str] | Iterable[str], flows: Flows | None = None):
         self._labels = set(groups.values() if isinstance(groups, Mapping) else groups)
-        self._flows = flows
+        self.flows = flows
         self.hidden = 0
         """How many calls had a label to hide."""
 
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
         aliases = Aliases(self._labels)
-        if not self._flows or ((agent := self._flows.agent_of(call)) and agent.chooses):
+        if not self.flows or ((agent := self.flows.agent_of(call)) and agent.chooses):
             # The choices come first, so that their aliases hold as a conversation grows.
             choices = {
                 k: _mapped(call.body[k], aliases.hide_name) for k in _CHOICES if k in call.body

@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import certifi
+from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -26,31 +27,72 @@ Meter = Callable[[Send], Send]
 
 _NOT_PASSED_ON = {
     *("host", "connection", "keep-alive", "transfer-encoding", "expect", "upgrade"),
-    *("content-length", "content-encoding", "accept-encoding", "x-peerscope-agent"),
+    *("content-length", "content-encoding", "accept-encoding", "x-peerscope-task"),
 }
+LARGEST_BODY = 128 * 2**20
 
 
 class _ProviderFailed(Exception):
     """Carries an error past the meter, which is to count only answers."""
 
 
+class Relay:
+    """Gives an app a provider's reply as it arrives."""
+
+    def __init__(self, request: web.BaseRequest) -> None:
+        self._request, self._last = request, b""
+        self._response: web.StreamResponse | None = None
+
+    async def begin(self, status: int, headers: Mapping[str, str]) -> None:
+        self._response = web.StreamResponse(status=status, headers=headers)
+        await self._response.prepare(self._request)
+
+    async def write(self, chunk: bytes) -> bool:
+        """Whether the app is still there."""
+        assert self._response is not None
+        # OpenAI's SDKs go on at this mark, so it waits until the guard has noted the reply.
+        self._last += chunk
+        with suppress(ConnectionError):
+            if not chunk.rstrip().endswith(b"data: [DONE]"):
+                await self._response.write(self._last)
+                self._last = b""
+            return True
+        return False
+
+    async def finished(self, answer: ApiReply) -> ApiReply | web.StreamResponse:
+        """What is left to send. A reply that broke off breaks off for the app too."""
+        if self._response is None:
+            return answer
+        if answer.status != self._response.status and self._request.transport:
+            self._request.transport.close()
+        with suppress(ConnectionError):
+            await self._response.write_eof(self._last)
+        return self._response
+
+
 class Provider:
     """Sends calls where the app would have sent them, with the app's own keys."""
 
-    def __init__(self, meter: Meter | None) -> None:
+    def __init__(self, meter: Meter | None, timeout: float) -> None:
         self._meter = meter or (lambda send: send)
         tls = ssl.create_default_context()
         tls.load_verify_locations(certifi.where())  # Python on macOS may have no roots.
         self.session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=tls),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=timeout),
             cookie_jar=aiohttp.DummyCookieJar(),  # Or one trial's cookies would go with another's.
         )
 
     async def send(
-        self, method: str, url: str, headers: Mapping[str, str], content: bytes
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        content: bytes,
+        relay: Relay | None = None,
     ) -> ApiReply:
-        address = URL(url, encoded=True)
+        """With `relay`, the app gets the reply meanwhile, and it ends where the app hangs up."""
+        address, read = URL(url, encoded=True), bytearray()
         try:
             async with self.session.request(
                 method,
@@ -60,26 +102,34 @@ class Provider:
                 proxy=_proxy(address.scheme, address.host or ""),
                 allow_redirects=False,
             ) as response:
-                return ApiReply(
-                    await response.read(), response.status, _passed_on(response.headers)
-                )
+                given = _passed_on(response.headers)
+                if relay:
+                    await relay.begin(response.status, given)
+                async for chunk in response.content.iter_any():
+                    if len(read) <= LARGEST_BODY:
+                        read += chunk
+                    elif not relay:
+                        return ApiReply.error(502, f"The reply of {address.host} is too large.")
+                    if relay and not await relay.write(chunk):
+                        break
+                return ApiReply(bytes(read), response.status, given)
         except (aiohttp.ClientError, TimeoutError) as error:
             return ApiReply.error(502, f"{address.host} gave no reply ({type(error).__name__}).")
 
-    async def answer(self, call: ApiCall) -> ApiReply:
-        """The provider's reply. A stream is read to its end, so that it can be held back."""
+    async def answer(self, call: ApiCall, relay: Relay | None = None) -> ApiReply:
+        """The provider's reply. With no `relay`, a stream is held until it is whole."""
         answer = ApiReply(b"")
 
         async def send(_: Request) -> Reply:
             nonlocal answer
-            answer = await self.send("POST", call.url, call.headers, call.content)
+            answer = await self.send("POST", call.url, call.headers, call.content, relay)
             if answer.status != 200:
                 raise _ProviderFailed
             try:
                 read = call.api.read_stream if call.request.stream else json.loads
                 reply = call.api.read_reply(body := read(answer.content))
             except ValueError as error:
-                if call.request.tools:  # The app might still find a tool call in it.
+                if call.request.tools and not relay:  # The app might still find a tool call in it.
                     answer = ApiReply.error(502, f"The provider's reply was held back. {error}")
                 raise _ProviderFailed from None
             answer = replace(answer, body=body)

@@ -102,6 +102,8 @@ class TaskGuard:
             return await forward(replace(_warned(sent) if warned else sent, held=False))
         if flows and sent.api is RESPONSES and any(map(sent.body.get, UNSEEN_FIELDS)):
             return ApiReply.error(400, f"A guarded agent cannot use {' or '.join(UNSEEN_FIELDS)}.")
+        if not self._is_named:
+            self._sources, self._store, self._stored = TaskSources(), ResponseStore(), 0
         call = self._store.expanded(sent) if sent.api is RESPONSES else sent
         if self._sources.task is None and agent and not agent.opens:
             self._sources.is_whole = False  # The task began unseen, with another agent's words.
