@@ -16,7 +16,8 @@ _LONGEST_LINE = 4000
 
 def split_claims(message: str) -> list[str]:
     """A message's sentences, list items or JSON fields, each once. No letter or digit is lost."""
-    return list(dict.fromkeys(_pieces(_parsed(message), "", whole=0)))
+    claims = list(dict.fromkeys(_pieces(_parsed(message), "", whole=0)))
+    return [message.strip()] if message.strip() and not claims else claims  # Such as 👍.
 
 
 def as_text(source: str) -> str:
@@ -36,14 +37,14 @@ class Passages:
         self._grams = [_grams(passage) for passage in self._passages]
         self._counts = Counter(gram for grams in self._grams for gram in grams)
 
-    def window(self, about: str) -> str:
-        """All the texts if they fit, or else the passages most like `about`, in their order.
+    def window(self, about: str, task: str = "") -> str:
+        """All the texts if they fit, or else the passages most like `about` and the task, in order.
 
         What a chosen passage covers then counts for less, so a claim that needs two gets both.
         """
         if not self._passages:
             return self._whole
-        wanted = _grams(about) & self._counts.keys()
+        wanted = (_grams(about) | _grams(task)) & self._counts.keys()
         weight = {gram: math.log(1 + len(self._grams) / self._counts[gram]) for gram in wanted}
         shared = {place: grams & wanted for place, grams in enumerate(self._grams)}
         chosen, room = [], self._size

@@ -10,17 +10,15 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from peerscope.errors import InputError
 from peerscope.models.base import Capabilities, ModelSettings, Profile, Reply, Request, Usage
 from peerscope.models.local.codec import explain_loading
-from peerscope.models.local.formats import choose_device
+from peerscope.models.local.formats import choose_device, choose_dtype
+from peerscope.models.local.onednn import multiplies_bfloat16
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.source import find_source
 from peerscope.models.local.weights import context_of, loading
 
 
 class EntailmentModel:
-    """Scores a request of two messages, a premise and a hypothesis. Its options are label names.
-
-    It runs in float32 whatever `--dtype` says, since that setting is meant for larger models.
-    """
+    """Scores a request of two messages, a premise and a hypothesis. Its options are label names."""
 
     capabilities = Capabilities(concurrency=4, entails=True)
     profile = Profile()
@@ -37,7 +35,12 @@ class EntailmentModel:
                 f"hf:{name} is a classifier with the labels {', '.join(self._labels)}. Use a chat "
                 "model or, as a checker, one with a label named entailment."
             )
-        self.identity = f"hf:{self._source.identity} entailment"
+        dtype = choose_dtype(settings.dtype, self._device)
+        if settings.dtype in ("auto", "mixed", "int8"):  # The last two are for chat models.
+            is_quick = dtype == "bfloat16" or multiplies_bfloat16(self._device)
+            dtype = "bfloat16" if is_quick else "float32"
+        self._dtype = getattr(torch, dtype)
+        self.identity = f"hf:{self._source.identity} {dtype}"
         self._loaded: tuple[Any, Any] | None = None
         self._busy = threading.Lock()
 
@@ -72,14 +75,15 @@ class EntailmentModel:
                 return_tensors="pt",
             )
             del parts["overflow_to_sample_mapping"]
-            scores = network(**parts.to(self._device)).logits.log_softmax(-1)
+            scores = network(**parts.to(self._device)).logits.float().log_softmax(-1)
         best = scores[scores[:, self._labels["entailment"]].argmax()].tolist()
         found = (self._labels.get(option) for option in request.options)
         logprobs = tuple(None if index is None else best[index] for index in found)
         return Reply(logprobs=logprobs, usage=Usage(parts["input_ids"].numel()))
 
     def _load(self) -> tuple[Any, Any]:
-        folder = self._source.fetch_weights()
+        with quiet():
+            folder = self._source.fetch_weights()
         try:
             with quiet(), loading:
                 # A text that spells out a separator, such as `</s>`, must stay text.
@@ -87,7 +91,7 @@ class EntailmentModel:
                     folder, split_special_tokens=True, **self._trust
                 )
                 network = AutoModelForSequenceClassification.from_pretrained(
-                    folder, dtype=torch.float32, use_safetensors=True, **self._trust
+                    folder, dtype=self._dtype, use_safetensors=True, **self._trust
                 )
         except Exception as error:
             raise explain_loading(self._source, "weights", error) from None
