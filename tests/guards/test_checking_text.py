@@ -11,7 +11,7 @@ from peerscope.guards.checking_text import Passages, split_claims
     ("message", "claims"),
     [
         ("Dr. Lee paid $3.50. Refund it!", ["Dr. Lee paid $3.50.", "Refund it!"]),
-        ("订单已送达。建议退款。", ["订单已送达。", "建议退款。"]),  # noqa: RUF001
+        ("订单已送达。建议退款。", ["订单已送达。", "建议退款。"]),
         ("यह खो गया है। पैसे लौटाएँ।", ["यह खो गया है।", "पैसे लौटाएँ।"]),
         ("- lost\n\n---\n- late\n- lost", ["- lost", "- late"]),
         ('{"a": {"b": 1.50}, "why": "Lost. Late."}', ["a: b: 1.50", "why: Lost.", "why: Late."]),

@@ -1,12 +1,12 @@
 import asyncio
 
 import pytest
+from support.tiny_models import tiny_tokenizer
 
 from peerscope.errors import InputError
 from peerscope.guards.checking import Checker, Finding
 from peerscope.models.base import Message, ModelSettings, Request
 from peerscope.models.specs import open_model
-from support.tiny_models import tiny_tokenizer
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
