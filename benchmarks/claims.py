@@ -68,9 +68,7 @@ def main():
         passed = [found[row["id"]] is Finding.HOLDS for row in some]
         share = mean(passed, [row["page"] for row in some], bounds=(0.0, 1.0))
         interval = f"{share.low:.1%} to {share.high:.1%}"
-        print(
-            f"{name} claims pass: {sum(passed)} of {len(some)}, {share.value:.1%} ({interval})"
-        )
+        print(f"{name} claims pass: {sum(passed)} of {len(some)}, {share.value:.1%} ({interval})")
     print(dict(Counter(map(str, found.values()))))
     calls, seconds = sum(check.calls for check in checks), time.process_time()
     print(f"a check: {calls / len(rows):.1f} calls, {seconds / len(rows):.1f} CPU seconds")
