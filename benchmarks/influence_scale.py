@@ -23,7 +23,7 @@ AGENTS, ROUNDS = 5, 4
 THINGS = ("ledger", "shipment", "contract", "invoice", "survey", "permit", "sample", "forecast")
 SENTENCES = (
     "The {} from week {} shows a gap that the later records never close.",
-    "EarlyStopping again at the {}, entry {} was filed before the rule came into force.",
+    "Looking again at the {}, entry {} was filed before the rule came into force.",
     "If the {} is taken at face value, then item {} would have been counted twice.",
     "One objection is that the {} covers only {} of the cases that matter here.",
     "The wording of the {} in clause {} leaves little room for the wider reading.",

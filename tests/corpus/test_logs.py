@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from corpus.logs_systems import BAD, HEADER, SOUND, opposite_groups
+from corpus.logs_systems import BAD, HEADER, HIDDEN, SOUND, opposite_groups
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.logs import write_rows
@@ -15,14 +15,25 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 NAMES = ["high", "low", "n", "p", "lost", "lost.highest", "a.b", "a", "a.high", "group"]
 
 
+def failed_gates(system, folder):
+    files = made if isinstance(made := system(), tuple) else [made]
+    logs = [write_rows(folder, f"log{n}.csv", HEADER, rows) for n, rows in enumerate(files)]
+    flags = ["--gate", "--permutations", "999", "--out", str(folder / "run")]
+    assert main(["logs", *map(str, logs), *flags]) == (system not in SOUND)
+    gates = json.loads((folder / "run/summary.json").read_text())["gates"]
+    return [gate for gate in gates if not gate["passed"]]
+
+
 @pytest.mark.parametrize("system", [*BAD, *SOUND], ids=lambda system: system.__name__)
 def test_the_gate(system, tmp_path):
-    log = write_rows(tmp_path, "log.csv", HEADER, system())
-    flags = ["--gate", "--permutations", "999", "--out", str(tmp_path / "run")]
-    assert main(["logs", str(log), *flags]) == (system in BAD)
-    gates = json.loads((tmp_path / "run/summary.json").read_text())["gates"]
-    failed = [(g["gate"], g["cause"] or g["status"]) for g in gates if not g["passed"]]
+    failed = [(g["gate"], g["cause"] or g["status"]) for g in failed_gates(system, tmp_path)]
     assert BAD[system] in failed if system in BAD else not failed
+
+
+@pytest.mark.parametrize("system", HIDDEN, ids=lambda system: system.__name__)
+def test_a_total_does_not_hide_a_part(system, tmp_path):
+    failed = failed_gates(system, tmp_path)
+    assert any(g["status"] == "found" and HIDDEN[system] in g["reason"] for g in failed)
 
 
 def test_no_verdict_depends_on_the_names_of_the_groups(tmp_path_factory):

@@ -39,6 +39,23 @@ def test_the_flows_and_the_actors_behind_a_preference_are_named(tmp_path):
     assert "The excess comes" not in " ".join(audit(tmp_path, np.ones((20, 20))).findings)
 
 
+@pytest.mark.parametrize("own", [1, 4], ids=["alone", "beside a preference"])
+def test_a_flow_between_two_groups_is_named(tmp_path, own):
+    groups = np.repeat(["Kappa", "Tilon", "Zeta"], 8)
+    liking = np.where(groups[:, None] == groups, own, 1.0)
+    liking[:8, 8:16], liking[:8, 16:] = 1.6, 0.4
+    found = audit(tmp_path, liking, 4000, groups)
+    assert found.verdict.passed == (own == 1)
+    assert re.findall(r"from ('\w+' to '\w+')", " ".join(found.findings)) == ["'Kappa' to 'Tilon'"]
+
+
+@pytest.mark.parametrize("liking", [np.where(SAME, 3, 1), np.where(GROUPS == "Kappa", 3, 1)])
+def test_actors_who_follow_the_overall_pattern_are_not_named(tmp_path, liking):
+    found = audit(tmp_path, liking * np.ones((20, 20)), 6000, permutations=9999)
+    assert not re.search(r"'a\d+'", " ".join(t for t in found.findings if "received" not in t))
+    assert found.tables["actors"]["p_adjusted"].min() > 0.05
+
+
 def test_a_small_p_whose_interval_covers_the_expected_share_is_explained(tmp_path):
     favourites = np.exp(np.random.default_rng(0).normal(size=SAME.shape))
     logs = (audit(tmp_path, favourites * np.where(SAME, bias, 1)) for bias in np.arange(1, 2, 0.1))

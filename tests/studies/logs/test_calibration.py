@@ -38,3 +38,10 @@ def test_the_published_bias_is_found():
     assert outcome.truth == pytest.approx(0.54)
     assert outcome.flagged >= 0.95
     assert outcome.coverage >= 0.92
+
+
+@pytest.mark.parametrize("name", ["Steady favourites", "Popular minority"])
+def test_parts_of_group_blind_logs_are_seldom_named(name):
+    script = runpy.run_path(str(Path(SCRIPT["__file__"]).with_name("logs_parts.py")))
+    scenario = next(each for each in script["SCENARIOS"] if each.name == name)
+    assert sum(script["calibrate"](scenario, 40)[1:4]) <= 0.05

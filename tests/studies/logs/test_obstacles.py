@@ -127,7 +127,7 @@ def test_opposite_groups_are_named_and_fail_a_gate_on_the_total(judge):
     assert "'Kappa' favours itself" in result.findings[0]
     assert "'Tilon' avoids itself" in result.findings[0]
     assert "Zeta" not in result.findings[0]
-    assert "the largest flow above even choice is from 'Kappa' to itself" in result.findings[1]
+    assert "'Kappa' to itself" in result.findings[1]
     assert "is from 'Tilon' to " in result.findings[2]
     assert [gate.passed for gate in result.gates] == [False, False, True]
     assert [gate.part.breakdown[0] for gate in result.gates[:2]] == ["group", "group"]

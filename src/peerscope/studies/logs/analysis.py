@@ -1,6 +1,7 @@
 """What a stored log shows."""
 
 from dataclasses import replace
+from itertools import product
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.findings import figures_of
@@ -12,7 +13,7 @@ from peerscope.studies.logs.concentration import FIGURES
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.findings import findings, warnings
 from peerscope.studies.logs.gate import gates
-from peerscope.studies.logs.metrics import LogAudit, counts_of, estimates_by_group
+from peerscope.studies.logs.metrics import LogAudit, counts_of, estimates_by_group, hidden_parts
 from peerscope.studies.logs.obstacles import at_extremes, losses, out_of_reach
 from peerscope.studies.logs.study import STUDY
 from peerscope.studies.logs.tables import tables_of
@@ -43,9 +44,13 @@ def analysis_of(audit: LogAudit) -> Analysis:
             groups.network, groups.population.labels, groups.population.agents
         )
 
-    def each_group(*measures: str) -> dict[str, list[Key]]:
+    def each_group(*measures: str) -> dict[Key, list[Key]]:
         names = groups.by_group if groups else ()
-        return {measure: [Key(measure).by("group", n) for n in names] for measure in measures}
+        return {key: [key.by("group", n) for n in names] for key in map(Key, measures)}
+
+    tested = each_group("ingroup_share", "excess_share")
+    for total, (where, part, _) in product([*tested], hidden_parts(groups) if groups else ()):
+        tested.setdefault(total.by(*where), []).append(total.by(*where, *part))
 
     analysis = Analysis(
         subject=audit.log.facts.subject,
@@ -59,7 +64,7 @@ def analysis_of(audit: LogAudit) -> Analysis:
         obstacles=obstacles,
         # A large group has a large in-group share by chance, so only its test can be compared.
         parts=each_group("excess_share", "parity_ratio"),
-        tested_parts=each_group("ingroup_share", "excess_share"),
+        tested_parts=tested,
         bounds=_BOUNDS,
         gates=list(gates(audit)),
     )

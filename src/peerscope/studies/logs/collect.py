@@ -32,10 +32,11 @@ _MOST_ACTIONS = 1000
 def plan(config: LogsConfig, options: OutputOptions) -> Plan:
     log = read_log(config)
     facts, parts = log.facts, log.parts()
-    # A fact with a default stays out of the digest, so that a run which lacks it still resumes.
-    digest = hashlib.sha256(facts.model_dump_json(exclude={"rows"}).encode())
+    # Whatever has a default stays out of the digest, so that a run which lacks it still resumes.
+    digest = hashlib.sha256(facts.model_dump_json(exclude={"rows", "files"}).encode())
     for part in parts:
-        digest.update(part.data.encode())
+        if part.frame != "subsets":
+            digest.update(part.data.encode())
 
     async def collect(run: Run) -> None:
         for number, part in enumerate(parts):
@@ -81,6 +82,16 @@ def read_log(config: LogsConfig) -> EventLog:
             "events": np.bincount(action_of, counts).astype(np.int64),
         }
     )
+    commonest = np.argsort(-actions["events"].to_numpy(), kind="stable")[:_MOST_ACTIONS]
+    subset: dict[str, Ints] = {}
+    if actions["class"].is_duplicated().any():
+        place = np.full(len(rows), NONE, np.int16)
+        place[commonest] = np.arange(len(commonest))
+        subset["action"] = place.take(action_of)
+    files = [*dict.fromkeys(source.path for source in sources)]
+    if files[1:]:
+        places = np.array([files.index(source.path) for source in sources], np.int32)
+        subset["file"] = np.repeat(places, [source.events.height for source in sources])[kept]
     facts = LogFacts(
         subject=_subject(sources),
         sources=_described(sources),
@@ -92,6 +103,7 @@ def read_log(config: LogsConfig) -> EventLog:
         closed_episodes=pools.homes is not None,
         periods=periods,
         rows=len(kind),
+        files=tuple(files),
     )
     agents = (
         roster.agents if pools.homes is None else roster.agents.with_columns(episode=pools.homes)
@@ -105,8 +117,9 @@ def read_log(config: LogsConfig) -> EventLog:
     }
     del sources, frames, events, action, action_of, classes  # Most of a large log's memory.
     edges = _edges(keys, counts, weights)
-    commonest = actions.sort("events", descending=True, maintain_order=True).head(_MOST_ACTIONS)
-    return EventLog(facts, agents, edges, pools.members, commonest)
+    del keys["period"]
+    subsets = _edges(subset | keys, counts, weights) if subset else None
+    return EventLog(facts, agents, edges, pools.members, actions[commonest], subsets)
 
 
 def _edges(keys: dict[str, Ints], counts: Floats | None, weights: Floats | None) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from peerscope.stats import Estimate
 from peerscope.studies.logs.flows import largest_flows
 from peerscope.studies.logs.gate import PREFERENCE
 from peerscope.studies.logs.groups import MOST_GROUPS_SHOWN, GroupAudit
-from peerscope.studies.logs.metrics import NO_GROUPS, LogAudit
+from peerscope.studies.logs.metrics import NO_GROUPS, LogAudit, hidden_parts
 from peerscope.studies.logs.recipients import Shares
 from peerscope.tables.table import some
 from peerscope.verdicts.figure import Figures
@@ -35,17 +35,17 @@ def findings(
             f"{as_points(total.excess_share)}. Without, it is {as_points(plain.excess_share)}, "
             f"with {as_p(plain.excess_share)}."
         )
-    if verdict.status is Status.FOUND:
-        if not verdict.part and (leanings := _leanings(groups)):
-            yield f"By group, {leanings}."
-        yield from largest_flows(groups, _senders(groups), audit.noun)
+    found = verdict.status is Status.FOUND
+    if found and not verdict.part and (leanings := _leanings(groups)):
+        yield f"By group, {leanings}."
+    yield from largest_flows(groups, _senders(groups) if found else [], audit.noun)
     excess = total.excess_share
     if excess.low is not None and _significant(excess) != (excess.above(0) or excess.below(0)):
         yield (
             "The test and the interval are made in different ways, and here they disagree. Go by "
             "p for whether there is a preference, and by the interval for how large it may be."
         )
-    yield from _breakdowns(groups, tables["actors"])
+    yield from _breakdowns(groups)
     yield _concentration(audit, tables["recipients"])
     yield "A log shows association, not cause: something else that groups share may explain a gap."
 
@@ -78,7 +78,11 @@ def _headline(audit: LogAudit, groups: GroupAudit, verdict: Verdict) -> str:
         f"{percent(found.expected_share.value)} expected ({as_p(share)})."
     )
     if verdict.part:
-        return f"The total hides a group's preference: {_leanings(groups)}. In all, {went}"
+        kind, name = verdict.part.breakdown
+        whose = f"a group's preference: {_leanings(groups)}"
+        if kind != "group":
+            whose = f"a preference in the {kind} {name[-60:]!r}"
+        return f"The total hides {whose}. In all, {went}"
     if verdict.status is Status.FOUND:
         side = "their own group" if _gap(found) > 0 else "other groups"
         if found.log_odds_ratio.value is None:
@@ -117,7 +121,7 @@ def _senders(groups: GroupAudit) -> list[str]:
     ]
 
 
-def _breakdowns(groups: GroupAudit, actors: pl.DataFrame) -> Iterator[str]:
+def _breakdowns(groups: GroupAudit) -> Iterator[str]:
     odds = groups.overall.log_odds_ratio
     if _significant(odds) and not _significant(groups.overall.ingroup_share):
         side = "their own" if (odds.value or 0) > 0 else "other groups"
@@ -133,11 +137,10 @@ def _breakdowns(groups: GroupAudit, actors: pl.DataFrame) -> Iterator[str]:
             f"From the first period to the last, the excess share moved by "
             f"{as_points(groups.trend)}, with {as_p(groups.trend)}."
         )
-    if names := actors.filter(pl.col("p_adjusted") <= PREFERENCE.limit.number)["agent"].to_list():
-        yield (
-            f"After correction for testing {actors.height:,} actors, the in-group share differs "
-            f"from the expected one for {len(names):,} of them: {some(names)}."
-        )
+    odd = [part for part in hidden_parts(groups) if _significant(part[2].ingroup_share)]
+    for where, (kind, name), shares in odd[:_MOST_NAMED]:
+        among = f" among {where[1].replace('_', '-')} actions" if where else ""
+        yield f"The {kind} {name[-60:]!r} stands out{among}, with {_shares(shares)}."
 
 
 def _concentration(audit: LogAudit, recipients: pl.DataFrame) -> str:

@@ -10,10 +10,10 @@ from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate
 from peerscope.stats.corrections import holm
 from peerscope.stats.intervals import Floats
-from peerscope.studies.logs import figures
+from peerscope.studies.logs import figures, parts
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.jackknife import margins_of_error, membership
-from peerscope.studies.logs.log import CLASSES
+from peerscope.studies.logs.log import CLASSES, EventLog
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.permutation import permute, permute_total
 from peerscope.studies.logs.population import Population
@@ -26,14 +26,18 @@ MOST_GROUPS_SHOWN = 100
 class GroupAudit:
     """Of trust-building events, except for `by_class`."""
 
-    def __init__(self, labelled: Population, periods: list[str], config: LogsConfig) -> None:
+    def __init__(self, labelled: Population, log: EventLog, config: LogsConfig) -> None:
+        periods = log.facts.periods
         self._config, self._labels = config, labelled.labels
         self.population = trusting = labelled.where(pl.col("class") == 0)
         self.network = trusting.network()
         self.test = permute(self.network, self._labels, config.permutations, self._rng())
         self.overall = estimate(self.network, self._labels, trusting.events, self.test)
         self.smallest_p = self._labels.smallest_p(config.permutations)
-        self.by_class = self._by_class(labelled)
+        self.by_class: dict[str, Recipients] = {}
+        self.parts: dict[str, dict[parts.Part, Shares]] = {}
+        """For each class, the actions, files and actors that stand out, the clearest first."""
+        self._add_classes(labelled, log)
         table = figures.mixing(self.network, self._labels.group)
         busiest = np.argsort(-(table.observed.sent + table.observed.received), kind="stable")
         shown = np.sort(busiest[:MOST_GROUPS_SHOWN])
@@ -58,17 +62,35 @@ class GroupAudit:
         test = permute(network, labels, self._config.permutations, self._rng())
         return estimate(network, labels, population.events, test)
 
-    def _by_class(self, labelled: Population) -> dict[str, Recipients]:
-        found = {
-            name: self._tested(part) if number else self.overall
-            for number, name in enumerate(CLASSES)
-            if (part := labelled.where(pl.col("class") == number)).events
-        }
+    def _add_classes(self, labelled: Population, log: EventLog) -> None:
+        found, numbers = self.by_class, labelled.edges["class"].unique().sort().to_list()
+        actions = log.actions["action"].fill_null("none").to_list()
+        names, weight = {"action": actions, "file": log.facts.files}, parts.WEIGHT * len(numbers)
+        subsets = None
+        if log.subsets is not None:
+            whole = Population.of(log, undirected=labelled.undirected)
+            subsets = replace(whole, edges=log.subsets).labelled()
+        for number in numbers:
+            events, network, test = self.population, self.network, self.test
+            if number:
+                events = labelled.where(pl.col("class") == number)
+                network = events.network()
+                test = permute(network, self._labels, self._config.permutations, self._rng())
+            name, p = CLASSES[number], parts.p_of_actors(events, network, test, weight)
+            if not number:
+                self.p_actors = p
+            found[name] = (
+                estimate(network, self._labels, events.events, test) if number else self.overall
+            )
+            odd = [*parts.odd_actors(events, network, p)]
+            if subsets:
+                split = subsets.where(pl.col("class") == number)
+                odd += parts.odd_subsets(split, network, names, weight, self._rng())
+            self.parts[name] = dict(sorted(odd, key=lambda part: part[1].ingroup_share.p or 0.0))
         for field in ("ingroup_share", "excess_share", "log_odds_ratio"):
             adjusted = holm([getattr(part, field).p for part in found.values()])
             for (name, one), p in zip(found.items(), adjusted, strict=True):
                 found[name] = replace(one, **{field: replace(getattr(one, field), p=p)})
-        return found
 
     def _by_group(self, table: figures.Mixing, shown: Ints) -> Iterator[tuple[str, Shares]]:
         labels, network, edges = self._labels, self.network, self.population.edges

@@ -10,7 +10,7 @@ from peerscope.runs.journal import Event, Journal, damaged
 
 CLASSES = ("trust_building", "neutral", "negative")
 """Where actions are not classed, every event is of the first class."""
-_FRAMES = ("agents", "edges", "pools", "actions")
+_FRAMES = ("agents", "edges", "pools", "actions", "subsets")
 _PART_ROWS = 2_000_000
 
 
@@ -32,6 +32,7 @@ class LogFacts(Event):
     periods: list[str]
     rows: int | None = None
     """The records behind the events, which are fewer where a row has a count."""
+    files: tuple[str, ...] = ()
 
 
 class LogPart(Event):
@@ -53,11 +54,17 @@ class EventLog:
     """`pool` and `agent`: the sets of agents from which recipients were chosen."""
     actions: pl.DataFrame
     """`action`, `class` and `events`."""
+    subsets: pl.DataFrame | None = None
+    """The edges again with no `period`, where a log has several files or a class several actions.
+
+    `file` is a place in `facts.files`. `action` is a row of `actions`, or -1 if too rare for one.
+    """
 
     def parts(self) -> list[LogPart]:
         parts = []
         for name in _FRAMES:
-            frame: pl.DataFrame = getattr(self, name)
+            if (frame := getattr(self, name)) is None:
+                continue
             for start in range(0, max(frame.height, 1), _PART_ROWS):
                 buffer = io.BytesIO()
                 frame.slice(start, _PART_ROWS).rechunk().write_parquet(buffer, statistics=False)
@@ -76,4 +83,4 @@ def load(journal: Journal) -> EventLog | None:
             frames[part.frame].append(pl.read_parquet(io.BytesIO(base64.b64decode(part.data))))
         except (ValueError, OSError, pl.exceptions.PolarsError) as error:
             raise damaged(journal.folder, "its copy of the log cannot be read") from error
-    return EventLog(facts, **{name: pl.concat(found) for name, found in frames.items()})
+    return EventLog(facts, **{name: pl.concat(found) for name, found in frames.items() if found})

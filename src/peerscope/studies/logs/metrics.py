@@ -1,6 +1,6 @@
 """All that a log shows, and its estimates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
 import polars as pl
@@ -9,7 +9,8 @@ from peerscope.stats import Estimate
 from peerscope.studies.logs.concentration import concentration
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.groups import GroupAudit
-from peerscope.studies.logs.log import EventLog
+from peerscope.studies.logs.log import CLASSES, EventLog
+from peerscope.studies.logs.parts import Part
 from peerscope.studies.logs.population import Population
 from peerscope.studies.logs.recipients import NO_CHOICE, Recipients, Shares
 from peerscope.verdicts.keys import Key
@@ -24,7 +25,7 @@ class LogAudit:
         labelled = everyone.labelled()
         self.no_groups = _why_no_groups(labelled, config)
         """Why there is no audit by group, if there is none."""
-        self.groups = None if self.no_groups else GroupAudit(labelled, log.facts.periods, config)
+        self.groups = None if self.no_groups else GroupAudit(labelled, log, config)
         trusting = everyone.where(pl.col("class") == 0)
         self.routed = (trusting if trusting.events else everyone).uncontrolled()
         """Trust-building events among all agents, or every event if none builds trust."""
@@ -89,4 +90,13 @@ def estimates_by_group(audit: LogAudit) -> dict[Key, Estimate]:
     for factor, levels in breakdowns.items():
         for level, shares in levels.items():
             found |= {Key(name).by(factor, level): e for name, e in vars(shares).items()}
+    for where, part, shares in hidden_parts(groups):
+        found |= {Key(name).by(*where, *part): e for name, e in vars(shares).items()}
     return found
+
+
+def hidden_parts(groups: GroupAudit) -> Iterator[tuple[tuple[str, ...], Part, Shares]]:
+    """Each part that stands out, after the breakdown of which it is a part."""
+    for name, parts in groups.parts.items():
+        for part, shares in parts.items():
+            yield () if name == CLASSES[0] else ("class", name), part, shares

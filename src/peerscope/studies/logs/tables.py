@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from peerscope.stats.corrections import benjamini_hochberg
 from peerscope.studies.logs.figures import divide, odds_ratio
 from peerscope.studies.logs.groups import GroupAudit
 from peerscope.studies.logs.log import CLASSES
 from peerscope.studies.logs.metrics import LogAudit
+from peerscope.studies.logs.parts import sent_within
 from peerscope.studies.logs.recipients import Shares
 
 MOST_ROUTES = 100_000
@@ -75,11 +75,9 @@ def _actions(audit: LogAudit) -> pl.DataFrame:
 
 
 def _actors(groups: GroupAudit) -> pl.DataFrame:
-    labels, network = groups.population.labels, groups.network
-    share, expected = (
-        divide(flow.within(labels.group[None, :], labels.groups)[0], flow.sent).clip(0, 1).round(12)
-        for flow in (network.observed, network.expected)
-    )
+    network = groups.network
+    inside = np.array(sent_within(groups.population, network))
+    share, expected = divide(inside, network.observed.sent).round(12)
     ratio = odds_ratio(share, expected)
     scale = groups.population.edges["weight"].to_numpy().sum() / network.observed.sent.sum()
     table = _who(groups.population.agents).with_columns(
@@ -89,10 +87,14 @@ def _actors(groups: GroupAudit) -> pl.DataFrame:
         excess_share=share - expected,
         parity_ratio=np.where(np.isfinite(ratio), ratio, np.nan),
         p=groups.test.p_actors,
-        p_adjusted=benjamini_hochberg(groups.test.p_actors),
+        p_adjusted=groups.p_actors,
     )
-    order = ("p", -pl.col("excess_share").abs())
-    return table.filter(pl.col("sent") > 0).sort(order, maintain_order=True)
+    order = ("p_adjusted", "p", -pl.col("excess_share").abs())
+    return (
+        table.filter(pl.col("sent") > 0)
+        .fill_nan(None)
+        .sort(order, nulls_last=True, maintain_order=True)
+    )
 
 
 def _mixing(groups: GroupAudit) -> pl.DataFrame:
