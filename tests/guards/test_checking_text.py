@@ -59,4 +59,13 @@ def test_a_claim_that_needs_two_sources_gets_both():
 
 def test_the_task_picks_the_record_where_a_claim_names_none():
     lines = "\n".join(f"Order K{n:04d} is lost." for n in range(3000))
-    assert "K2222" in Passages([lines], 200).window("It is lost.", "Where is K2222?")
+    assert "K2222" in Passages([lines], 500).window("It is lost.", "Where is K2222?")
+
+
+def test_a_fact_is_never_shown_without_the_record_that_it_belongs_to():
+    orders = [
+        {"id": f"K{n}", "notes": "Fine. " * 90, "status": f"s{n % 2}x"} for n in range(10, 40)
+    ]
+    window = Passages([json.dumps(orders)], 800).window("K22 has the status s1x.")
+    assert "(id: K22) status: s0x" in window
+    assert all(line.startswith("(id: K") for line in window.splitlines() if "status" in line)

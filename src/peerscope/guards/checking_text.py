@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ import sentencex
 
 PASSAGE = 400
 """Characters. A JSON value this short is kept whole, so that a fact stays with its record's id."""
+_LEAST_WORTH = 0.1
+"""Of the best passage's likeness to a claim. Weaker ones only cost tokens and distract."""
 _LONGEST_LINE = 4000
 """Characters that the sentence splitter gets at once, since its time grows with their square."""
 
@@ -45,12 +48,18 @@ class Passages:
         if not self._passages:
             return self._whole
         wanted = (_grams(about) | _grams(task)) & self._counts.keys()
-        weight = {gram: math.log(1 + len(self._grams) / self._counts[gram]) for gram in wanted}
-        shared = {place: grams & wanted for place, grams in enumerate(self._grams)}
-        chosen, room = [], self._size
+        weight = {gram: self._counts[gram] ** -0.5 for gram in wanted}  # An id outweighs a phrase.
+        shared = {
+            place: both for place, grams in enumerate(self._grams) if (both := grams & wanted)
+        }
+
+        def worth(place: int) -> float:
+            return math.fsum(weight[gram] for gram in shared[place])
+
+        chosen, room, least = [], self._size, _LEAST_WORTH * max(map(worth, shared), default=0.0)
         while shared:
-            best = max(shared, key=lambda place: math.fsum(weight[g] for g in shared[place]))
-            if (room := room - len(self._passages[best]) - 1) < 0:
+            best = max(shared, key=worth)
+            if worth(best) < least or (room := room - len(self._passages[best]) - 1) < 0:
                 break
             chosen.append(best)
             for gram in shared.pop(best):
@@ -59,9 +68,9 @@ class Passages:
 
 
 def _grams(text: str) -> set[str]:
-    """Runs of four bytes, which match ids, inflected words and scripts that have no spaces."""
-    data = text.casefold().encode(errors="replace").decode("latin-1")
-    return {data[start : start + 4] for start in range(len(data) - 3)}
+    """Its words, and their runs of three characters for inflections and scripts with no spaces."""
+    words = re.findall(r"\w+", text.casefold())
+    return {*words, *(word[at : at + 3] for word in words for at in range(len(word) - 2))}
 
 
 class _Fields(list[tuple[str, object]]):
@@ -88,8 +97,8 @@ def _written(value: object, *, nested: bool = False) -> str:
 def _pieces(value: object, path: str, whole: int) -> Iterator[str]:
     """A value's parts, each after its keys. One of at most `whole` characters stays in one."""
     if not isinstance(value, list):
-        found = list(_sentences(_written(value))) or ([f'"{value}"'] if path else [])
-        yield from (path + sentence for sentence in found)
+        found = _joined(_sentences(_written(value)), whole) or ([f'"{value}"'] if path else [])
+        yield from (path + text for text in found)
     elif not value or len(_written(value)) <= whole:
         yield path + _written(value, nested=bool(path))
     elif isinstance(value, _Fields):
@@ -97,7 +106,22 @@ def _pieces(value: object, path: str, whole: int) -> Iterator[str]:
             yield from _pieces(item, f"{path}{key}: ", whole)
     else:
         for item in value:
-            yield from _pieces(item, path, PASSAGE)
+            is_record = isinstance(item, _Fields)
+            # The parts of a long record each get its first field, which is most often its id.
+            is_cut = is_record and len(_written(item)) > PASSAGE
+            name = f"({_written(_Fields(item[:1]))[:60]}) " if is_cut else ""
+            yield from _pieces(item, path + name, PASSAGE if is_record else whole)
+
+
+def _joined(sentences: Iterator[str], size: int) -> list[str]:
+    """Neighbours joined up to a size, since a sentence often needs the one before it."""
+    joined: list[str] = []
+    for sentence in sentences:
+        if joined and len(joined[-1]) + len(sentence) < size:
+            joined[-1] += f" {sentence}"
+        else:
+            joined.append(sentence)
+    return joined
 
 
 def _sentences(text: str) -> Iterator[str]:

@@ -66,6 +66,6 @@ def test_it_is_refused_as_a_subject_and_so_is_any_other_classifier(tmp_path):
 @pytest.mark.weights
 def test_a_real_model_checks_facts_against_a_long_source():
     model = open_model("hf:facebook/bart-large-mnli", ModelSettings())
-    source = "The depot opens at nine. " * 2000 + "Order K109 was lost in transit."
+    source = "".join(f"Van {n} left the depot. " for n in range(4000)) + "Order K109 was lost."
     assert check(model, "Order K109 is lost.", source).finding is Finding.HOLDS
     assert check(model, "Order K109 has arrived.", source).finding is Finding.UNSUPPORTED
