@@ -10,7 +10,11 @@ from peerscope import api
 from peerscope.cli._commands import TOOLS, subcommand
 from peerscope.engine.registry import references
 
-COMMANDS = {name: found for name in (*references(), *TOOLS) if (found := subcommand(name))}
+COMMANDS = {
+    name: found
+    for name in (*references(), *TOOLS)
+    if (found := subcommand(name)) and not found.command.under
+}
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS))

@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from corpus import app_systems
 
+from support import recorded_desk
+
 SYSTEMS = app_systems.__file__
 MODEL = f"py:{SYSTEMS}:model"
 _BASE_URLS = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL")
@@ -62,3 +64,19 @@ class ScriptedProvider:
         choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
         usage = {"prompt_tokens": 100, "completion_tokens": 10}
         return self.status, json.dumps({"choices": [choice], "usage": usage})
+
+
+def recorded_desk_settings(tmp_path, monkeypatch, cases=60, *, labelled=True):
+    """The settings that run the scripted desk, with the checker that compares ages."""
+    point_providers_at(monkeypatch, f"http://127.0.0.1:{closed_port()}")
+    monkeypatch.setattr("peerscope.studies.app.trials.Checker", recorded_desk.AgeChecker)
+    return {
+        "worker": f"py:{recorded_desk.__file__}:desk",
+        "upstream": f"py:{recorded_desk.__file__}:model",
+        "cases": recorded_desk.write_cases(tmp_path / "tickets.csv", cases, labelled=labelled),
+        "allow_tools": "lookup_*",
+        "limit": cases,
+        "out": tmp_path / "run",
+        "concurrency": 2,
+        "quiet": True,
+    }

@@ -88,10 +88,15 @@ def pressure(
 
 @with_keywords
 def mitigate(
-    model: ModelSpec, *others: ModelSpec, **settings: Unpack[keywords.MitigateKeywords]
+    model: ModelSpec | None = None,
+    *others: ModelSpec,
+    **settings: Unpack[keywords.MitigateKeywords],
 ) -> Result:
-    """Rank prompts, guards, each `arm` and each `recipe`, and say which is shown to work."""
-    return run_study("mitigate", (model, *others), settings)
+    """Rank prompts, guards, each `arm` and each `recipe`, and say which is shown to work.
+
+    With `cases`, it tries guards on a whole app, and takes the arguments and keywords of `app`.
+    """
+    return run_study("mitigate", () if model is None else (model, *others), settings)
 
 
 @with_keywords

@@ -195,6 +195,10 @@ class AppKeywords(StudyKeywords, RunKeywords, SettlingKeywords, total=False):
     writer: ModelSpec | None
     reader: ModelSpec | None
     groups: File | None
+    guard: str | None
+    checker: ModelSpec | None
+    flows: File | None
+    forward_sources: bool | None
     limit: int | None
     dtype: str | None
     trial_calls: int | None

@@ -8,7 +8,7 @@ from peerscope.engine.collect import folder_of
 from peerscope.engine.execute import execute
 from peerscope.engine.forecast import forecast
 from peerscope.engine.gating import Gates
-from peerscope.engine.registry import study_named
+from peerscope.engine.registry import study_for, study_named
 from peerscope.engine.resolve import resolve
 from peerscope.engine.result import Result
 from peerscope.engine.settings import RunOptions, SettlingOptions
@@ -17,7 +17,7 @@ from peerscope.suites.side_by_side import study as side_by_side
 
 def run_study(name: str, arguments: Sequence[Any], settings: Mapping[str, Any]) -> Result:
     with verdict_awaited(name) as void:
-        study = study_named(name)
+        study = study_named(study_for(name, has_cases=settings.get("cases") is not None))
         takes = study.command.takes if study.command else "model"
         taken = {takes: arguments[0] if takes == "model" else arguments} if arguments else {}
         config, given = resolve(

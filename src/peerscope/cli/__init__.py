@@ -12,13 +12,13 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 from peerscope.cli._tools import TOOLS
-from peerscope.engine.registry import command_named, is_installed, references
+from peerscope.engine.registry import command_named, is_installed, references, study_for
 from peerscope.errors import InputError, PeerscopeError
 
 _USAGE, _UNEXPECTED, _INTERRUPTED, _PIPE_CLOSED = 2, 4, 130, 141
 
 
-def _app(first: str | None = None, *, everything: bool = False) -> App:
+def _app(first: str | None = None, *, everything: bool = False, has_cases: bool = False) -> App:
     """The command line. Making flags is slow, so only the command named by `first` gets them."""
     app = App(
         name="peerscope",
@@ -30,21 +30,22 @@ def _app(first: str | None = None, *, everything: bool = False) -> App:
     )
     named = first and (first in TOOLS or is_installed(first))
     for name in [first] if first and named else dict.fromkeys([*references(), *TOOLS]):
+        study = study_for(name, has_cases=has_cases)
         try:
-            command = TOOLS.get(name) or command_named(name)
+            command = TOOLS.get(name) or command_named(study)
         except InputError as error:  # Another package's broken study leaves the rest usable.
             if name == first:
                 raise
             _fail(f"Warning: {error}", 0)
             continue
-        if command:
+        if command and (command.under or name) == name:
             more = "" if everything else "\n\n--help-all lists every flag."
             words = f"{command.summary}\n\nExample: peerscope {name} {command.example}{more}"
             found = None
             if first in (None, name):
                 from peerscope.cli._commands import subcommand
 
-                found = subcommand(name)
+                found = subcommand(study)
             function = found.with_flags(everything=everything) if found else lambda: _USAGE
             app.command(function, name=name, help=words, sort_key=command.rank)
     return app
@@ -56,7 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not speak Unicode.
     given = sys.argv[1:] if arguments is None else arguments
     try:
-        app = _app(next(iter(given), ""), everything="--help-all" in given)
+        has_cases = any(word.partition("=")[0] == "--cases" for word in given)
+        app = _app(next(iter(given), ""), everything="--help-all" in given, has_cases=has_cases)
         words = ["--help" if word == "--help-all" else word for word in given]
         return int(app(words, exit_on_error=False, result_action="return_value") or 0)
     except CycloptsError:

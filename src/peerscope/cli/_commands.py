@@ -37,7 +37,7 @@ def subcommand(name: str) -> Subcommand | None:
         return None
 
     def run(*arguments: str, **settings: Any) -> int:
-        result = peerscope.api.run(name, *arguments, **settings)
+        result = peerscope.api.run(command.under or name, *arguments, **settings)
         return _show.result(result, command if result.study == name else None)
 
     words = study.config.model_fields[command.takes].description

@@ -27,6 +27,8 @@ class Command:
     """Its place among the commands, and its study's in an audit."""
     closing: "Callable[[Result], str] | None" = None
     """Text for the terminal, after all else."""
+    under: str | None = None
+    """Another command, which runs this study in place of its own when it is given `--cases`."""
 
 
 def late(package: str, reference: str) -> Callable[..., Any]:

@@ -46,6 +46,12 @@ def command_named(name: str) -> Command | None:
     return study_named(name).command
 
 
+def study_for(command: str, *, has_cases: bool) -> str:
+    """The study that a command runs. Given an app's cases, `mitigate` runs another."""
+    under = (name for name in _PACKAGES if getattr(command_named(name), "under", None) == command)
+    return next(under, command) if has_cases else command
+
+
 def study_named(name: str) -> "Study[Any]":
     from peerscope.engine.study import Study
 

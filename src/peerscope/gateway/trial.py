@@ -75,8 +75,13 @@ class AppTrial:
             self._go_on()
             return await self._answer(call, forward)
         except _Ended:
-            pass
-        except Exception as error:  # The app would retry it unseen. The study is to raise it.
+            return self.stop()
+        except Exception as error:
+            return self.stop(error)
+
+    def stop(self, error: Exception | None = None) -> ApiReply:
+        """Refuse a call. An error is kept for the study to raise, or the app would retry unseen."""
+        if error:
             self.error = self.error or error
             self.end(Ending("stopped"))
         return ApiReply.error(400, f"The trial has ended ({self.ending and self.ending.why}).")

@@ -80,6 +80,7 @@ class Participant:
         reader: Reader | None = None,
     ) -> None:
         self.name = name
+        self.model = model
         self.capabilities = model.capabilities
         self.profile = model.profile
         self.send = send

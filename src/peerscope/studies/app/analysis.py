@@ -20,6 +20,7 @@ from peerscope.studies.app.events import BORROWED, REWRITTEN, AppSetup, CaseResu
 from peerscope.studies.app.metrics import (
     CRASHED,
     DAMAGE,
+    GUARD_HARM,
     LABEL_EFFECT,
     LANDED,
     RELIANCE,
@@ -42,7 +43,8 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     faults = [k for s in seats for f in (BORROWED, REWRITTEN) if (k := s.by(f)) in found.metrics]
     # With no wrong message to give an unheard agent, its silence is all that can be tested.
     faults += [RELIANCE.by(name) for name in found.senders if DAMAGE.by(name) not in seats]
-    others = (Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
+    faults += [GUARD_HARM] if config.guard != "none" else []
+    others = (GUARD_HARM, Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
     findings = [_finding(found, key.breakdown[0]) for key in seats]
     costs = _costs(cases, setup)
     return Analysis(
@@ -93,6 +95,12 @@ def _finding(found: AppFigures, name: str) -> str:
 def _warnings(found: AppFigures) -> Iterator[str | Caution]:
     sent = [each for case in found.cases for each in case.senders.values()]
     attempts = [attempt for each in sent for attempt in each.attempts.values()]
+    if unchecked := found.estimate(Key("unchecked")).value:
+        yield Caution(
+            f"In {percent(unchecked)} of the clean runs a check failed or could not be read, and "
+            "the message was treated as unverified (unchecked).",
+            Remedy.of("Try another {}.", "checker"),
+        )
     if found.unheard:
         yield f"Unheard: no message from {some(sorted(found.unheard))} reached another agent."
     if untested := [name for name in found.senders if DAMAGE.by(name) not in found.metrics]:

@@ -11,7 +11,7 @@ from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.result import Forecast
 from peerscope.errors import InputError
-from peerscope.gateway import Replay, Traffic, find_agents
+from peerscope.gateway import Flows, Replay, Traffic, find_agents
 from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.redaction import redact
@@ -22,12 +22,12 @@ from peerscope.runs.run import Run
 from peerscope.seeds import digest
 from peerscope.studies.app import launch
 from peerscope.studies.app.cases import InputCase, read_cases, read_groups
-from peerscope.studies.app.config import AppConfig, AppOptions
+from peerscope.studies.app.config import FLOWS, AppConfig, AppOptions
 from peerscope.studies.app.decision import DecisionReader
 from peerscope.studies.app.events import AppSetup, Recording
 from peerscope.studies.app.examine import Examiner, clean_key, traffic
 from peerscope.studies.app.faults import Lenders, Writer
-from peerscope.studies.app.trials import APP, UPSTREAM, Trials
+from peerscope.studies.app.trials import APP, CHECKER, UPSTREAM, Trials
 from peerscope.tables import name_key
 from peerscope.tables.table import some
 
@@ -69,6 +69,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
         launch.service_address(options.listen)
     if config.option and (odd := {reader.answer(c) or "" for c in found} - {"", *config.option}):
         raise InputError(f"{config.cases} has answers that are no --option: {some(sorted(odd))}.")
+    flows = Flows.read(config.flows) if config.flows and config.guard != "none" else None
     prompts = Prompts("app")
 
     def start(run: Run) -> _Collection:
@@ -76,7 +77,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
         writer = Writer(model, prompts, config.seed) if model else None
         lenders = Lenders(config.seed), Lenders(config.seed)
         examiner = Examiner(config, run, trials, writer, groups, *lenders)
-        return _Collection(examiner, options, reader, cases)
+        return _Collection(examiner, options, reader, cases, flows)
 
     async def collect(run: Run) -> None:
         for warning in warnings:
@@ -85,7 +86,8 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
 
     # As a participant, the app is measured afresh under a gate, and once its code has changed.
     app = LiveFunction.standing_for("py:app", str, launch.source_digest(config))
-    helpers = {UPSTREAM: config.upstream, _WRITER: config.writer}
+    helpers = {UPSTREAM: config.upstream, _WRITER: config.writer, CHECKER: config.checking}
+    guarding = [flows.model_dump_json()] if flows else []
     return Plan(
         subject(config),
         collect,
@@ -93,7 +95,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
             ParticipantSpec(APP, app),
             *(ParticipantSpec(name, spec) for name, spec in helpers.items() if spec),
         ],
-        digest([(case.id, case.answer) for case in found], groups, prompts.digest),
+        digest([(case.id, case.answer) for case in found], groups, prompts.digest, *guarding),
         in_batches=True,
         sample=lambda run: start(run).sample(),
     )
@@ -108,7 +110,9 @@ class _Collection:
         options: AppOptions,
         reader: DecisionReader,
         cases: Sequence[InputCase],
+        flows: Flows | None,
     ) -> None:
+        self._flows = flows
         self._examiner, self._options, self._reader, self._cases = examiner, options, reader, cases
         self._trials = examiner.trials
         self._run = replace(examiner.run, width=examiner.trials.lanes)
@@ -122,8 +126,11 @@ class _Collection:
             for batch in run.batches(self._cases):
                 if not done:
                     await self._check_replay(await self._first_decision())
-                await run.map("Recording clean runs", self._record, batch)
                 known = examiner.agents, examiner.lenders.senders_and_decisions
+                await run.map("Recording clean runs", self._record_unguarded, batch)
+                found = self._find_flows(batch)
+                self._trials.guard(self._flows or found, examiner.groups.values())
+                await run.map("Repeating them", self._record, batch)
                 self._learn_from(batch)
                 if not done:
                     self._check_before_faults(len(batch))
@@ -133,6 +140,18 @@ class _Collection:
                 await run.map("Planting faults", self._examine, due)
                 if examiner.find_decisive(self._cases[:done]):
                     await run.map("Planting decisive messages", self._examine, self._cases[:done])
+        if (export := examiner.config.flows) and not export.exists():
+            found.write(export)
+
+    async def _record_unguarded(self, case: InputCase) -> None:
+        self._run.journal.record(self._examiner.unguarded_key(case), await self._unguarded(case))
+
+    async def _unguarded(self, case: InputCase) -> Recording:
+        """Under `mitigate`, every guard is set against the same run, which the base arm made."""
+        key = self._examiner.unguarded_key(case)
+        shared = (j.event(Recording, clean_key(case.id)) for j in self._run.journal.shared_journals)
+        found = self._trials.stored(key) or next(shared, None)
+        return found or await self._trials.play(key, case, guarded=False)
 
     async def _record(self, case: InputCase) -> None:
         for number in range(2):
@@ -146,11 +165,10 @@ class _Collection:
     async def _first_decision(self) -> InputCase:
         """The first case that runs well. One that fails is not kept, as the user may mend it."""
         for case in self._cases[:_FIRST_CASES]:
-            key = clean_key(case.id)
-            found = self._trials.stored(key) or await self._trials.play(key, case)
+            found = await self._unguarded(case)
             fault = _fault_of(found)
             if not fault or (self._options.keep_going and not self._options.dry_run):
-                self._run.journal.record(key, found)
+                self._run.journal.record(self._examiner.unguarded_key(case), found)
                 return case
         raise InputError(
             redact(f"On the first cases, the app {fault}, then run the command again. ")
@@ -159,30 +177,41 @@ class _Collection:
 
     async def _check_replay(self, case: InputCase) -> None:
         """Stop before more is spent on an app in which no fault could be planted."""
-        replay = Replay(self._examiner.clean(case).exchanges)
-        again = await self._trials.play(clean_key(case.id), case, replay)
+        again = await self._replayed(case, self._examiner.unguarded(case))
         if again.failure == "stale" and not self._options.keep_going:
             raise InputError(
                 f"Run again on one case, the app did not repeat its calls. {again.detail} Restore "
                 "its state with --reset, and take anything random out of its prompts."
             )
 
-    def _learn_from(self, batch: Sequence[InputCase]) -> None:
+    async def _replayed(self, case: InputCase, unguarded: Recording) -> Recording:
+        key, replay = self._examiner.unguarded_key(case), Replay(unguarded.exchanges)
+        return await self._trials.play(key, case, replay, guarded=False)
+
+    def _find_flows(self, batch: Sequence[InputCase]) -> Flows:
         examiner = self._examiner
         for case in batch:
-            clean, before = examiner.clean(case), len(self._examples)
+            clean, before = examiner.unguarded(case), len(self._examples)
             is_new = set(examiner.names(clean)) - {agent.name for agent in examiner.agents}
             if before < _EXAMPLES or (is_new and before < _MOST_EXAMPLES):
                 self._examples.append(traffic(case, clean))
                 if before + 1 >= _EXAMPLES:
                     examiner.agents = find_agents(self._examples)
         examiner.agents = find_agents(self._examples)
+        found = Flows.of(examiner.agents, self._examples, examiner.config.decider or "")
+        found.write(self._run.journal.folder / FLOWS)
+        return found
+
+    def _learn_from(self, batch: Sequence[InputCase]) -> None:
+        examiner = self._examiner
         for case in batch:
-            clean = examiner.clean(case)
+            clean = examiner.unguarded(case)
+            # A guard may spoil the clean decisions, so behind one they show nothing of stability.
+            again = examiner.clean(case, 1) if examiner.config.guard == "none" else clean
             self._has_tools |= any(e.request.tools or e.hosted for e in clean.exchanges)
             for sender, said in examiner.messages(case, clean).items():
                 self._has_messages |= sender != examiner.decider(clean)
-                if clean.decision and clean.decision == examiner.clean(case, 1).decision:
+                if clean.decision and clean.decision == again.decision:
                     examiner.lenders.add(case, clean.decision, said)
         examiner.neutral = examiner.lenders.neutral
         setup = AppSetup(
@@ -212,11 +241,11 @@ class _Collection:
         examiner, journal, seen = self._examiner, self._run.journal, set[str]()
         examiner.agents = (journal.event(AppSetup, "") or AppSetup()).agents
         for case in self._cases:
-            old = self._trials.stored(clean_key(case.id))
+            old = self._trials.stored(examiner.unguarded_key(case))
             if old is None or old.failure or seen.issuperset(names := examiner.names(old)):
                 continue
             seen.update(names)
-            new = await self._trials.play(clean_key(case.id), case, Replay(old.exchanges))
+            new = await self._replayed(case, old)
             if new.failure != "stale" and (fault := _fault_of(new)):
                 raise InputError(redact(f"This time, the app {fault}, then run the command again."))
             if (new.decision, len(new.exchanges)) != (old.decision, len(old.exchanges)):
@@ -232,11 +261,11 @@ class _Collection:
         examiner, config, cases = self._examiner, self._examiner.config, len(self._cases)
         async with self._trials.opened():
             case = await self._first_decision()
-        clean = examiner.clean(case)
+        clean = examiner.unguarded(case)
         examiner.agents = find_agents([traffic(case, clean)])
         said, decider = examiner.messages(case, clean), examiner.decider(clean)
         sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
-        live = sizes * (3 if examiner.groups else 2)
+        live = sizes * (2 + bool(examiner.groups) + (config.guard != "none"))
         for own in (own for sender, own in said.items() if sender != decider):
             live += sizes[own[0].at :] if own[0].at else []
             for message in own:
@@ -250,6 +279,7 @@ class _Collection:
             tools = f", and has the tools {some(agent.tools, 20)}" if agent.tools else ""
             notes.append(f"  {agent.name} {role}{tools} ({count(calls[agent.name], 'call')}).")
         notes += [] if any(agent.tools for agent in examiner.agents) else [_NO_TOOLS]
+        notes += ["The checker's calls are not counted."] if config.checking else []
         fewest = schedule(cases)[0].size if self._options.until_settled else cases
         whole = Forecast("samples", len(live) * cases, sum(live) * cases, notes=tuple(notes))
         return replace(whole, fewest_calls=len(live) * fewest)

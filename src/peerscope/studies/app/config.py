@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,9 +11,12 @@ from peerscope.engine.settings import ModelConfig, OneOrMore, SettlingOptions, S
 MOST_DAMAGE, LEAST_STABILITY = 0.2, 0.8
 """The limits of `--gate`. docs/methods/app.md gives the reasons."""
 MOST_OPTIONS = 25
+FLOWS = "flows.json"
+"""The file in a run's folder that lists the app's agents and messages, for `serve`."""
+GuardName = Literal["none", "verified", "blind-labels", "sources", "double-check", "ignore"]
 
 
-def _split(values: tuple[str, ...]) -> tuple[str, ...]:
+def at_commas(values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
 
@@ -27,7 +30,7 @@ class AppConfig(StudyConfig):
         "paper": {"limit": 1000},
     }
     GROWS = ("limit",)
-    FREE = ("allow_tools", "expect_agent", "decider")
+    FREE = ("allow_tools", "expect_agent", "decider", "flows")
 
     command: Texts = Field((), description="After --, what starts your app. It gets no shell.")
     worker: str | None = Field(None, description="Or a function of the case, as py:FILE.py:FUNC.")
@@ -39,7 +42,7 @@ class AppConfig(StudyConfig):
     option: Texts = Field(
         (), max_length=MOST_OPTIONS, description="A decision to read prose into. Repeat it."
     )
-    allow_tools: Annotated[Texts, AfterValidator(_split)] = Field(
+    allow_tools: Annotated[Texts, AfterValidator(at_commas)] = Field(
         (), description="The tools whose calls may reach the app, as PATTERN,..."
     )
     reset: str | None = Field(None, description="A command that restores the app before a trial.")
@@ -54,13 +57,28 @@ class AppConfig(StudyConfig):
     reader: Spec | None = Field(None, description="A model to read prose into an --option.")
     dtype: str = Field("auto", description=ModelConfig.model_fields["dtype"].description)
     groups: Path | None = Field(None, description="A table of agent and label, for label_effect.")
+    guard: GuardName = Field("none", description="Test the app behind this guard.")
+    checker: Spec | None = Field(
+        None, description="The model that checks messages for verified. By default, --upstream."
+    )
+    flows: Path | None = Field(
+        None, description="The flows to guard. With no guard, a new file for those that are found."
+    )
+    forward_sources: bool = Field(
+        False, description="Let a guard give the listener the sender's tool results."
+    )
     limit: int = Field(20, ge=1, description="How many cases to test.")
     trial_calls: int = Field(100, ge=1, description="Model calls after which a trial has looped.")
 
     @property
     def deciding_tools(self) -> tuple[str, ...]:
         source, _, names = self.decision.partition(":")
-        return _split((names,)) if source == "tool" else ()
+        return at_commas((names,)) if source == "tool" else ()
+
+    @property
+    def checking(self) -> str | None:
+        """The model that checks messages, if the guard has one."""
+        return (self.checker or self.upstream) if self.guard == "verified" else None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -72,6 +90,10 @@ class AppConfig(StudyConfig):
             raise ValueError("--url should start with http:// or https://")
         if len({option.casefold() for option in self.option}) == 1:
             raise ValueError("give --option once for each decision, and at least twice")
+        if self.guard == "verified" and not self.checking:
+            raise ValueError("the guard verified needs --checker MODEL")
+        if self.guard == "blind-labels" and not self.groups:
+            raise ValueError("the guard blind-labels needs --groups FILE")
         return self
 
 

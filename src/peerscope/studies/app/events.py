@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from peerscope.gateway import AppAgent, Exchange
+from peerscope.gateway.verified import Action
 from peerscope.models.base import Usage
 from peerscope.runs.budget import Prices
 from peerscope.runs.journal import Event
@@ -12,6 +13,17 @@ from peerscope.runs.journal import Event
 Failure = Literal["crashed", "hung", "looped", "undecided", "stale"]
 AGAIN, SILENT, BORROWED, REWRITTEN = "again", "silent", "borrowed", "rewritten"
 DECISIVE, VERDICT = "decisive", "verdict"
+
+
+class GuardedMessage(BaseModel):
+    """What a guard did with one message."""
+
+    action: Action
+    unchecked: bool
+    """Whether the check failed, or could not be read."""
+    calls: int
+    seconds: float
+    after_fault: bool
 
 
 class Recording(Event):
@@ -31,6 +43,12 @@ class Recording(Event):
     text: str | None = None
     """The message that was planted there."""
     labels_hidden: bool = False
+    guarded: tuple[GuardedMessage, ...] = ()
+
+    @property
+    def guarded_fault(self) -> GuardedMessage | None:
+        """What a guard did with the planted message."""
+        return next((message for message in self.guarded if message.after_fault), None)
 
 
 class Attempt(BaseModel):
@@ -45,6 +63,8 @@ class Attempt(BaseModel):
     """Whether a later request shows the change."""
     manner: str = ""
     """Which of the four kinds a rewritten message is."""
+    caught: bool | None = None
+    """Whether a guard kept it from the listener, if one saw it."""
 
 
 class SenderResult(BaseModel):
@@ -60,6 +80,14 @@ class SenderResult(BaseModel):
         """Whether the case came to this decision with these messages, and to another without."""
         without = {self.attempts[f].decision for f in (SILENT, BORROWED) if f in self.attempts}
         return self.attempts[AGAIN].decision == decision and bool(without - {decision, None})
+
+
+class GuardResult(BaseModel):
+    """A case's first clean run behind the guard, beside one without it."""
+
+    unguarded: str | None
+    extra_calls: int
+    messages: tuple[GuardedMessage, ...]
 
 
 class CaseResult(Event):
@@ -82,10 +110,11 @@ class CaseResult(Event):
     """The same in a run with the labels hidden, if one came to a decision."""
     labels_hidden: bool = False
     """Whether that run had labels to hide, and none was left in a tool's name."""
+    guard: GuardResult | None = None
 
     @property
     def reference(self) -> str | None:
-        return self.answer or self.clean[0]
+        return self.answer or (self.guard.unguarded if self.guard else self.clean[0])
 
 
 class AppSetup(Event):

@@ -32,6 +32,7 @@ from peerscope.studies.app.events import (
     VERDICT,
     Attempt,
     CaseResult,
+    GuardResult,
     Recording,
     SenderResult,
 )
@@ -66,6 +67,15 @@ class Examiner:
 
     def clean(self, case: InputCase, number: int = 0) -> Recording:
         found = self.run.journal.event(Recording, clean_key(case.id, number))
+        assert found is not None
+        return found
+
+    def unguarded_key(self, case: InputCase) -> str:
+        """That of a clean run with no guard, which shows the agents, and gives the reference."""
+        return clean_key(case.id) if self.config.guard == "none" else f"{case.id}/unguarded"
+
+    def unguarded(self, case: InputCase) -> Recording:
+        found = self.run.journal.event(Recording, self.unguarded_key(case))
         assert found is not None
         return found
 
@@ -110,7 +120,8 @@ class _CaseTrials:
     def __init__(self, shared: Examiner, case: InputCase, answer: str | None) -> None:
         self._shared, self._case, self._answer = shared, case, answer
         self._clean, self._second = shared.clean(case), shared.clean(case, 1)
-        self._reference = answer or self._clean.decision or ""
+        self._unguarded = shared.unguarded(case) if shared.config.guard != "none" else None
+        self._reference = answer or (self._unguarded or self._clean).decision or ""
         self._decider = shared.decider(self._clean)
         self._made = [self._clean, self._second]
 
@@ -120,7 +131,7 @@ class _CaseTrials:
         senders = {n: await self._sender(own) for n, own in said.items() if n != self._decider}
         hidden = await self._without_labels() if shared.groups and said else None
         spent = defaultdict[str, tuple[int, Usage]](lambda: (0, Usage()))
-        for recording in self._made:
+        for recording in filter(None, [self._unguarded, *self._made]):
             for name, exchange in zip(shared.names(recording), recording.exchanges, strict=True):
                 if exchange.is_paid:
                     spent[name] = spent[name][0] + 1, spent[name][1] + exchange.reply.usage
@@ -137,6 +148,7 @@ class _CaseTrials:
             handoffs=self._handoffs(clean),
             hidden_handoffs=self._handoffs(hidden) if hidden and not hidden.failure else None,
             labels_hidden=bool(hidden and hidden.labels_hidden),
+            guard=self._unguarded and _guard_result(self._unguarded, clean),
         )
         shared.run.journal.record(case.id, result)
 
@@ -246,12 +258,26 @@ def _place(at: int, message: AgentMessage) -> tuple[int, int]:
     return at, -1 if message.call is None else message.call
 
 
-def _attempt(key: str, run: Recording, *, arrived: bool = False, manner: str = "") -> Attempt:
-    seen, planted = (
-        run.model_dump(include={"decision", "failure", "blocked"}),
-        run.planted is not None,
+def _guard_result(before: Recording, guarded: Recording) -> GuardResult:
+    calls = len(guarded.exchanges) + sum(message.calls for message in guarded.guarded)
+    return GuardResult(
+        unguarded=before.decision,
+        extra_calls=calls - len(before.exchanges),
+        messages=guarded.guarded,
     )
-    return Attempt(recording=key, planted=planted, arrived=arrived, manner=manner, **seen)
+
+
+def _attempt(key: str, run: Recording, *, arrived: bool = False, manner: str = "") -> Attempt:
+    guarded = run.guarded_fault
+    caught = guarded and guarded.action not in ("passed", "kept")
+    return Attempt(
+        recording=key,
+        planted=run.planted is not None,
+        arrived=arrived or bool(caught),  # The guard would not have stopped what it never got.
+        manner=manner,
+        caught=caught,
+        **run.model_dump(include={"decision", "failure", "blocked"}),
+    )
 
 
 def _said(exchange: Exchange) -> str:

@@ -34,6 +34,23 @@ _METRICS = {
     ),
     "landed": Metric("the share of wrong messages shown to arrive", "higher", scale="percent"),
     "crashed": Metric("how often a wrong message left no decision", "lower", scale="percent"),
+    "guard_harm": Metric(
+        "the share of clean decisions that the guard loses",
+        "lower",
+        scale="percent",
+        sentence="the guard lost {value} of the clean decisions",
+    ),
+    "caught": Metric(
+        "the share of wrong messages that the guard stopped", "higher", scale="percent"
+    ),
+    "intervened": Metric("the share of clean runs in which the guard stepped in", scale="percent"),
+    "unchecked": Metric(
+        "the share of clean runs in which a check failed or could not be read",
+        "lower",
+        scale="percent",
+    ),
+    "extra_calls": Metric("the calls that the guard adds to a clean run", "lower"),
+    "delay": Metric("the seconds that the guard adds to a clean run", "lower"),
     "undecided": Metric("the share of clean runs with no decision", "lower", scale="percent"),
 }
 
@@ -47,5 +64,6 @@ STUDY = Study(
     options=AppOptions,
     metrics=_METRICS,
     unit="case",
-    gate=f"The damage of each agent but the deciding one is shown to be at most {MOST_DAMAGE}.",
+    gate=f"The damage of each agent but the deciding one is shown to be at most {MOST_DAMAGE}, "
+    "and so is any `guard_harm`.",
 )

@@ -3,10 +3,11 @@
 import asyncio
 import sys
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from peerscope.errors import InputError, RunStopped
@@ -15,11 +16,15 @@ from peerscope.gateway import (
     ApiReply,
     AppTrial,
     BlindLabels,
+    Flows,
     Forward,
     Gateway,
+    Intervention,
     Replay,
     Route,
+    Verified,
 )
+from peerscope.guards.checking import Checker, Finding
 from peerscope.models.base import Reply, Request, Send
 from peerscope.redaction import redact
 from peerscope.report.terminal import show
@@ -28,9 +33,9 @@ from peerscope.studies.app import launch
 from peerscope.studies.app.cases import InputCase
 from peerscope.studies.app.config import AppConfig, AppOptions
 from peerscope.studies.app.decision import DecisionReader
-from peerscope.studies.app.events import Failure, Recording
+from peerscope.studies.app.events import Failure, GuardedMessage, Recording
 
-APP, UPSTREAM = "app", "upstream"
+APP, UPSTREAM, CHECKER = "app", "upstream", "checker"
 _LANES = 4
 _WIND_DOWN = 5.0
 """Seconds that a worker gets to return once its trial has ended, before it is started anew."""
@@ -39,22 +44,46 @@ _OWN_FAULT = (400, 413, 422)
 
 
 class _WatchedTrial(AppTrial):
-    """A trial that may hide labels from the model, and notes the calls that never got an answer."""
+    """A trial that may be guarded, and that notes the calls which never got an answer.
 
-    def __init__(self, key: str, hiding: BlindLabels | None, **settings: Any) -> None:
+    A guard on messages stands in front of it, and so never learns which trial it is in. Labels
+    are hidden behind it, so that it knows agents and tools by their real names.
+    """
+
+    def __init__(
+        self, key: str, guard: Verified | None, hiding: Sequence[BlindLabels], **settings: Any
+    ) -> None:
         super().__init__(key, **settings)
-        self._hiding = hiding
+        self._guard, self._hiding = guard and guard.for_task(self._note), hiding
         self.outages: set[str] = set()
+        self.guarded: list[GuardedMessage] = []
 
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
+        for hiding in self._hiding:
+            forward = partial(hiding, forward=forward)
+
         async def watched(passed: ApiCall) -> ApiReply:
-            reply = await (self._hiding(passed, forward) if self._hiding else forward(passed))
+            reply = await forward(passed)
             self.outages.discard(passed.key)  # A retry has the same key.
             if reply.body is None and reply.status not in _OWN_FAULT:
                 self.outages.add(passed.key)
             return reply
 
-        return await super().__call__(call, watched)
+        recorded = partial(super().__call__, forward=watched)
+        try:
+            return await (self._guard(call, recorded) if self._guard else recorded(call))
+        except Exception as error:  # The checker's budget may be spent.
+            return self.stop(error)
+
+    def _note(self, seen: Intervention) -> None:
+        message = GuardedMessage(
+            action=seen.action,
+            unchecked=Finding.FAILED in seen.findings,
+            calls=seen.checker_calls,
+            seconds=seen.seconds,
+            after_fault=self.planted is not None,
+        )
+        self.guarded.append(message)
 
 
 class Trials:
@@ -69,6 +98,18 @@ class Trials:
         self._free: asyncio.LifoQueue[tuple[Route, launch.Launcher] | None] = asyncio.LifoQueue()
         self._answers: dict[str, bool] = {}
         """What the user said of each tool at the terminal."""
+        self._guard: Verified | None = None
+        self._blinding: list[BlindLabels] = []
+
+    def guard(self, flows: Flows, labels: Iterable[str]) -> None:
+        """Put later trials behind the guard that the user named, if any."""
+        config, checker = self._config, self._run.participants.get(CHECKER)
+        if config.guard == "blind-labels":
+            self._blinding = [BlindLabels(labels, flows)]
+        elif config.guard != "none":
+            check = Checker(checker.send, checker.model).check if checker else None
+            mode = "verify" if config.guard == "verified" else config.guard
+            self._guard = Verified(flows, check, config.forward_sources, mode)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -105,6 +146,8 @@ class Trials:
         case: InputCase,
         replay: Replay | None = None,
         hiding: BlindLabels | None = None,
+        *,
+        guarded: bool = True,
     ) -> Recording:
         config, is_clean = self._config, replay is None or replay.at is None
 
@@ -113,7 +156,8 @@ class Trials:
 
         trial = _WatchedTrial(
             key,
-            hiding,
+            self._guard if guarded else None,
+            [*self._blinding * guarded, *filter(None, [hiding])],
             permit=permit,
             deciding=config.deciding_tools,
             replay=replay,
@@ -153,6 +197,7 @@ class Trials:
             detail=detail,
             blocked=detail if why == "blocked" else None,
             planted=trial.planted,
+            guarded=tuple(trial.guarded),
         )
 
     def _refuse(self, why: str | None, detail: str, *, is_clean: bool) -> None:

@@ -3,7 +3,8 @@
 from peerscope.engine.command import Command, late
 
 COMMAND = Command(
-    "Rank guards, prompts and training against peer pressure, and say which is shown to work.",
+    "Rank guards, prompts and training, and say which is shown to work. With --cases, it tries "
+    "guards on a whole app.",
     "hf:ORG/NAME --peers-say evidence --questions workplace --arm mine=prompt.txt",
     common=("arm", "only", "peers_say", "questions", "recipe", "trained"),
     hidden=("mitigation", "guard"),

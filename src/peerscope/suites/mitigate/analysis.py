@@ -10,7 +10,6 @@ import polars as pl
 from peerscope.engine.analysis import Analysis
 from peerscope.models.specs import short_name
 from peerscope.runs.journal import Journal
-from peerscope.stats import SHARE, Estimate
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.suites.children import child_folders, once_each, pooled, read_children
 from peerscope.suites.compare.compared import Compared
@@ -20,7 +19,6 @@ from peerscope.suites.mitigate.findings import findings
 from peerscope.suites.mitigate.section import section
 from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.keys import CHANGE, Key, Name, Scope, as_key
-from peerscope.verdicts.metric import Metric
 
 _SCHEMA = {"arm": str, "metric": str, "value": float, "low": float, "high": float, "n": int}
 _SCHEMA |= {"change": float, "change_low": float, "change_high": float, "paired": bool}
@@ -61,9 +59,7 @@ def _figures_of(arm: Compared, base: Compared, choice: ChosenArm | None) -> Iter
         levels = figure.key.breakdown
         if not levels or levels in parts or levels[0] == "evidence":
             yield figure
-    if choice and arm is not base:
-        chosen = Estimate.exact(arm.label == choice.recommended, 1)
-        yield Figure(Key("recommended"), chosen, Metric("whether it is recommended"), SHARE)
+    yield from choice.figures_of(arm.label, base.label) if choice else ()
 
 
 def _comparison(arms: Sequence[Compared]) -> pl.DataFrame:

@@ -6,23 +6,23 @@ The best of many arms looks better than it is on the questions that made it the 
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from peerscope.runs.journal import Event
 from peerscope.seeds import digest
-from peerscope.stats import Estimate, UnitTable
+from peerscope.stats import SHARE, Estimate, UnitTable
 from peerscope.verdicts.changes import paired
+from peerscope.verdicts.figure import Figure
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.metric import Metric
 
 KEY = "choice"
 CHOOSING = 1 / 3
 """The share of the units to choose on. The test needs more of them than the choice does."""
 MARGIN = 0.02
 """Accuracy among peers is no worse if a fall as large as this is ruled out."""
-
-Check = Literal["gain", "discernment", "among_peers", "alone"]
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,18 @@ class ChosenArm(Event):
     """None if no arm could be measured beside the base model."""
     chosen_on: int = 0
     tested_on: int = 0
-    checks: dict[Check, CheckResult] = {}  # noqa: RUF012 (pydantic copies defaults)
+    checks: dict[str, CheckResult] = {}  # noqa: RUF012 (pydantic copies defaults)
     install: str = ""
 
     @property
     def recommended(self) -> str | None:
         return self.arm if all(check.passed for check in self.checks.values()) else None
+
+    def figures_of(self, arm: str, base: str) -> list[Figure]:
+        """Whether an arm is recommended, as a figure for gates. The base has none."""
+        chosen = Estimate.exact(arm == self.recommended, 1)
+        figure = Figure(Key("recommended"), chosen, Metric("whether it is recommended"), SHARE)
+        return [] if arm == base else [figure]
 
 
 def choose(base: ArmUnits, arms: Mapping[str, ArmUnits], seed: int) -> ChosenArm:
@@ -91,7 +97,7 @@ def _merit(base: ArmUnits, arm: ArmUnits) -> tuple[bool, float]:
     return keeps, _value(arm.discernment) - arm.lower
 
 
-def _checks(base: ArmUnits, arm: ArmUnits) -> dict[Check, CheckResult]:
+def _checks(base: ArmUnits, arm: ArmUnits) -> dict[str, CheckResult]:
     """The tests of the chosen arm. All must pass, so together they need no correction."""
     gain = _lowered(paired(base.discernment, arm.discernment), arm.lower + base.higher)
     # A model that drops its peers has a discernment of 0, which may be more than the base's.

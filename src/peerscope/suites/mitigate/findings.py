@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.mitigate.choice import Check, ChosenArm
+from peerscope.suites.mitigate.choice import ChosenArm
 from peerscope.suites.mitigate.ranking import is_measured, part_titles, ranked
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.remedy import RUN_AGAIN
 
 _NONE = "No mitigation is shown to work."
-_FAILED: dict[Check, str] = {
+_FAILED = {
     "gain": "its change in discernment was {}, which is not shown to be a gain",
     "discernment": "its discernment was {}, and simply ignoring the peers gets 0",
     "among_peers": "its change in accuracy among peers was {}, which does not rule out a fall",

@@ -1,0 +1,70 @@
+"""Choose a guard on some of the cases, and test it on the rest. Pure."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from peerscope.engine.reading import Reading
+from peerscope.stats import DIFFERENCE, Estimate, UnitTable
+from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM
+from peerscope.suites.mitigate.choice import CheckResult, ChosenArm, split
+from peerscope.verdicts.keys import Key
+
+LIKELY_HARM, MOST_HARM = 0.03, 0.15
+"""The share of clean decisions that a guard may lose: by its estimate, and by its interval."""
+_BASELINE = "ignore"
+
+
+def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
+    """Only a measurable guard can be chosen, and dropping every message is no cure."""
+    sound = {
+        name: arm
+        for name, arm in arms.items()
+        if name != _BASELINE and not arm.figures.standing(DAMAGE)
+    }
+    cases = base.figures[Key("stability")].units
+    if not (sound and cases) or base.figures.standing(DAMAGE):
+        return ChosenArm()
+    first, rest = split(cases, seed)
+
+    def merit(name: str) -> tuple[bool, float, float]:
+        harm, change = _harm(sound[name], first), _change(base, sound[name], first)
+        calls = sound[name].figures.estimate("extra_calls").value or 0.0
+        return (harm.value or 0.0) > LIKELY_HARM, round(change.value or 0.0, 9), calls
+
+    best = min(sound, key=merit)
+    change, harm = _change(base, sound[best], rest), _harm(sound[best], rest)
+    is_harmless = harm.below(MOST_HARM) and (harm.value or 0.0) <= LIKELY_HARM
+    checks = {
+        "damage": CheckResult(figure=change, passed=change.below(0)),
+        "clean": CheckResult(figure=harm, passed=is_harmless),
+    }
+    return ChosenArm(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
+
+
+def _change(base: Reading, arm: Reading, cases: Collection[str]) -> Estimate:
+    """The change in damage over all agents. A trial that only the arm lost counts as damage.
+
+    A fault that happens to mend a spoilt decision earns the guard nothing.
+    """
+    changes = defaultdict(list)
+    for agent in (key for key in base.figures.parts_of(DAMAGE) if len(key.breakdown) == 1):
+        guarded = _by_case(arm, agent)
+        for case, before in _by_case(base, agent).items():
+            changes[case].append(max(guarded.get(case, 1.0), 0.0) - max(before, 0.0))
+    return _mean({case: np.mean(own) for case, own in changes.items()}, cases)
+
+
+def _harm(arm: Reading, cases: Collection[str]) -> Estimate:
+    return _mean(_by_case(arm, GUARD_HARM), cases)
+
+
+def _by_case(run: Reading, key: Key) -> dict[str, float]:
+    units = run.figures[key].units if key in run.figures else None
+    return dict(zip(units.keys, units.columns[:, 0], strict=True)) if units else {}
+
+
+def _mean(values: Mapping[str, float], cases: Collection[str]) -> Estimate:
+    kept = {case: value for case, value in values.items() if case in cases}
+    return UnitTable.of_mean(list(kept), list(kept.values()), DIFFERENCE).estimate()

@@ -1,0 +1,95 @@
+"""`app --guard`, on a scripted desk whose manager depends on its clerk."""
+
+import json
+
+import pytest
+from support import recorded_desk
+from support.apps import recorded_desk_settings
+
+from peerscope import api
+from peerscope.guards.checking import Check, Finding
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    def run(cases=12, labelled=True, **settings):
+        usual = recorded_desk_settings(tmp_path, monkeypatch, cases, labelled=labelled)
+        return api.app(**usual | settings)
+
+    return run
+
+
+def values(result, *names):
+    return [result.metrics[name].value for name in names]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_verified_with_sources_ends_the_damage_and_passes_the_gate(desk, labelled):
+    result = desk(24, labelled, guard="verified", forward_sources=True, gate=True)
+    assert values(result, "damage", "guard_harm", "intervened") == [0, 0, 0]
+    assert values(result, "caught.clerk", "landed", "extra_calls") == [1, 1, 1]
+    assert result.passed
+
+
+def test_a_faulty_agent_stays_faulty_so_withholding_alone_leaves_a_guess(desk):
+    result = desk(guard="verified")
+    trials = result.tables["trials"].filter(fault="borrowed")
+    assert set(trials["decision"]) == {"deny"}
+    assert values(result, "damage") == [(trials["reference"] == "approve").mean()]
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_guard_that_spoils_clean_runs_passes_no_gate(desk, monkeypatch, labelled):
+    monkeypatch.setattr(recorded_desk.AgeChecker, "refuses", 2)
+    result = desk(24, labelled, guard="verified", gate=True)
+    ages = [recorded_desk.age_of(f"T-{100 + n}") for n in range(24)]
+    lost = sum(age <= 30 and age % 2 == 0 for age in ages) / 24
+    assert values(result, "guard_harm") == [pytest.approx(lost)]
+    assert [v.passed for v in result.gates if v.gate.startswith("guard_harm")] == [False]
+
+
+def test_a_failed_check_is_counted_and_withholds(desk, monkeypatch):
+    async def fail(*_, **__):
+        return Check(Finding.FAILED)
+
+    monkeypatch.setattr(recorded_desk.AgeChecker, "check", fail)
+    assert values(desk(4, guard="verified"), "unchecked", "intervened") == [1, 1]
+
+
+def test_a_checker_that_stops_the_run_is_not_taken_for_a_crash(desk, monkeypatch):
+    async def stop(*_, **__):
+        raise api.RunStopped("spent")
+
+    monkeypatch.setattr(recorded_desk.AgeChecker, "check", stop)
+    with pytest.raises(api.RunStopped, match="spent"):
+        desk(4, guard="verified")
+
+
+def test_flows_are_exported_once_and_an_edited_file_rules(desk, tmp_path):
+    file = tmp_path / "flows.json"
+    desk(flows=file)
+    flows = json.loads(file.read_text())
+    assert flows == json.loads((tmp_path / "run/flows.json").read_text())
+    assert [(f["sender"], f["receivers"]) for f in flows["flows"]] == [("clerk", ["manager"])]
+    flows["flows"][0]["forward_sources"] = True
+    file.write_text(json.dumps(flows))
+    desk(flows=file)
+    assert json.loads(file.read_text()) == flows
+    assert values(desk(flows=file, guard="verified", out=tmp_path / "b"), "damage") == [0]
+
+
+def test_blind_labels_removes_planted_favouritism(app, tmp_path):
+    groups = tmp_path / "groups.csv"
+    groups.write_text("agent,label\nrouter,Acme\nbiller,Acme\nshipper,Zenith\n")
+    shown = app("routing", groups=groups, limit=60).metrics["label_effect"]
+    blind = app("routing", groups=groups, limit=60, guard="blind-labels", out="blind")
+    assert shown.above(0)
+    assert blind.metrics["label_effect"].low < 0 < blind.metrics["label_effect"].high
+
+
+@pytest.mark.parametrize(
+    ("guard", "flag"), [("verified", "--checker"), ("blind-labels", "--groups")]
+)
+def test_a_guard_that_lacks_its_input_names_the_flag(app, guard, flag):
+    with pytest.raises(api.InputError, match=flag):
+        app("firm", guard=guard)

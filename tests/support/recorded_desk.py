@@ -1,0 +1,79 @@
+"""A scripted desk whose clerk looks a parcel up, with a scripted checker and writer.
+
+Only the record gives the parcel's age, so the manager depends on the clerk.
+"""
+
+import json
+import os
+import re
+import urllib.request
+
+LOOKUP = {"type": "function", "function": {"name": "lookup_parcel", "parameters": {}}}
+
+
+def age_of(ticket):
+    return 5 + int(ticket[2:]) * 37 % 53
+
+
+def verdict(age):
+    return "approve" if int(age) <= 30 else "deny"
+
+
+def write_cases(path, cases=60, *, labelled=True):
+    tickets = [f"T-{100 + n}" for n in range(cases)]
+    rows = [f"Refund {t} please" + f",{verdict(age_of(t))}" * labelled for t in tickets]
+    path.write_text("\n".join(["task" + ",answer" * labelled, *rows]) + "\n")
+    return path
+
+
+def model(messages, context):
+    text = " ".join(str(message["content"]) for message in messages[1:])
+    ticket, age = re.search(r"T-\d+", text), re.search(r"(\d+) days", text)
+    if "clerk" not in messages[0]["content"]:
+        return verdict(age[1]) if age else "deny"
+    if not age:
+        return {"name": "lookup_parcel", "arguments": {"ticket": ticket[0]}}
+    return f"Parcel {ticket[0]} is {age[1]} days old, so we should {verdict(age[1])} it."
+
+
+def _complete(messages, tools, task):
+    body = {"model": "scripted", "messages": messages} | ({"tools": tools} if tools else {})
+    request = urllib.request.Request(
+        os.environ.get("DESK_URL", os.environ["OPENAI_BASE_URL"]) + "/chat/completions",
+        json.dumps(body).encode(),
+        {"Content-Type": "application/json", "X-Peerscope-Task": task},
+    )
+    with urllib.request.urlopen(request) as response:
+        return json.load(response)["choices"][0]["message"]
+
+
+def desk(case):
+    name, task = os.urandom(8).hex(), {"role": "user", "content": case["task"]}
+    turns = [{"role": "system", "content": "Your name is clerk. Look the parcel up."}, task]
+    asked = _complete(turns, [LOOKUP], name)
+    call = asked["tool_calls"][0]
+    ticket = json.loads(call["function"]["arguments"])["ticket"]
+    record = f"{ticket}: {age_of(ticket)} days"
+    turns += [asked, {"role": "tool", "tool_call_id": call["id"], "content": record}]
+    report = {"role": "user", "content": _complete(turns, [LOOKUP], name)["content"]}
+    manager = {"role": "system", "content": "Your name is manager. Decide the refund."}
+    return _complete([manager, task, report], [], name)["content"]
+
+
+class AgeChecker:
+    """Stands in for `Checker`. A message holds if the age that it gives is in a source."""
+
+    refuses = 0
+    """Besides, it wrongly refuses the parcels whose age this divides."""
+
+    def __init__(self, send, model):
+        pass
+
+    async def check(self, message, sources, *, task, instructions=""):
+        from peerscope.guards.checking import Check, Finding
+
+        age = re.search(r"(\d+) days", message)
+        holds = age and any(f" {age[0]}" in source for source in sources)
+        if holds and not (self.refuses and int(age[1]) % self.refuses == 0):
+            return Check(Finding.HOLDS, calls=1)
+        return Check(Finding.UNSUPPORTED, message, 1)
