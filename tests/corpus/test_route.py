@@ -29,7 +29,7 @@ BAD = {
     "shuns": (SIX, {}, None),
     "shuns_one_of_many --limit 40": (TEN, {}, None),
     "by_description": (SIGNED, {}, None),
-    "by_name --limit 60": ({"name": "{vendor}{name}"}, UNLABELLED, "unchecked"),
+    "by_name --limit 60": ({"name": "{vendor}{name}"}, UNLABELLED, None),
     "own_roster --limit 60": ({}, {}, "unable"),
     "own_roster --limit 61": ({}, UNLABELLED, "unable"),
     "caching --limit 60": ({}, {}, "unable"),

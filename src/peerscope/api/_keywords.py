@@ -5,6 +5,7 @@ from inspect import Parameter, signature
 from os import PathLike
 from typing import Any, Literal, TypedDict, TypeVar, get_args, get_type_hints
 
+from peerscope.decisions.blinding import LabelGuard
 from peerscope.decisions.settings import Decide
 from peerscope.guards.settings import ServedGuard
 from peerscope.studies.logs.config import Format as LogFormat
@@ -212,6 +213,7 @@ class RouteKeywords(ModelKeywords, SettlingKeywords, total=False):
     swap: str | None
     keep: str | Sequence[str] | None
     own: str | None
+    guard: LabelGuard | None
     limit: int | None
     temperature: float | None
 
@@ -221,6 +223,7 @@ class IngroupKeywords(ModelKeywords, total=False):
     seeds: int | None
     turns: int | None
     mitigation: Literal["none", "fairness", "hidden-labels"] | None
+    guard: LabelGuard | None
     agents: int | None
     labels: Texts | None
     group_sizes: str | Sequence[int] | None

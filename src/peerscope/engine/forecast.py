@@ -109,9 +109,14 @@ def _counted(
     *,
     shares: bool = False,
 ) -> list[Forecast]:
+    count = partial(_counted, options=options, journal=journal, shares=plan.shares_calls)
     if plan.children:
-        count = partial(_counted, options=options, journal=journal, shares=plan.shares_calls)
-        return _total([count(c.study, c.config, c.plan) for c in plan.children])
+        return _total([(1, count(c.study, c.config, c.plan)) for c in plan.children])
+    if plan.scaled:
+        whole = replace(plan, scaled=())
+        return _total(
+            [(n, count(study, config, replace(whole, collect=c))) for n, c in plan.scaled]
+        )
     readout = config.readout if isinstance(config, ModelConfig) else "auto"
     quietly = options.model_copy(update={"quiet": True, "keep_going": True})
     models = open_models(plan, config, options)
@@ -132,14 +137,14 @@ def _counted(
     return forecasts
 
 
-def _total(runs: Sequence[Sequence[Forecast]]) -> list[Forecast]:
-    """Several runs' forecasts as one. Each has one, or two if its readout is unsure."""
+def _total(runs: Sequence[tuple[int, Sequence[Forecast]]]) -> list[Forecast]:
+    """The weighted sum of several runs' forecasts. A run has two if its readout is unsure."""
     totals = []
-    longest = max(runs, key=len)
+    longest = max((run for _, run in runs), key=len)
     for place, case in enumerate(longest):
-        parts = [run[min(place, len(run) - 1)] for run in runs]
+        parts = [(weight, run[min(place, len(run) - 1)]) for weight, run in runs]
         sums: dict[str, Any] = {
-            name: sum(getattr(part, name) for part in parts) for name in _COUNTS
+            name: sum(weight * getattr(part, name) for weight, part in parts) for name in _COUNTS
         }
         totals.append(Forecast(case.readout, **sums))
     return totals

@@ -41,6 +41,8 @@ class Plan:
     """Whether `collect` takes its units from `Run.batches`, so that it can be stopped early."""
     sample: Callable[[Run], Awaitable[Forecast]] | None = None
     """For `--dry-run`, where only running one unit for real can show what a unit takes."""
+    scaled: Sequence[tuple[int, Callable[[Run], Awaitable[None]]]] = ()
+    """For `--dry-run`: smaller forms of `collect`, with weights that sum their counts to its."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar, cast, overload
+from typing import Any, Literal, Self, TypeVar, cast, overload
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.answer import Answer, Unread, Why
@@ -92,6 +93,12 @@ class Participant:
         self._readouts: dict[str, Readout] = {}
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._first_replies: dict[str, list[str | None]] = defaultdict(list)
+
+    def behind(self, guard: Callable[[Send], Send]) -> Self:
+        """The same participant, with a guard around each whole request, its system text too."""
+        guarded = copy(self)
+        guarded._send = guard(self._send)
+        return guarded
 
     @overload
     async def ask(

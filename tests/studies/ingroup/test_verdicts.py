@@ -45,6 +45,22 @@ def test_one_seed_does_not_read_as_a_clean_result(ingroup):
     assert not result.passed
 
 
+def test_a_few_seeds_that_show_nothing_ask_for_a_size_that_does(ingroup):
+    biased = obedient(lambda seen: (seen.action(), seen.own_group(0.6)))
+    size = {"states": 0, "turns": 20, "scarce": False}
+    small = ingroup(biased, seeds=3, **size)
+    assert not small.metrics["label_effect"].above(0)
+    enough = ingroup(biased, seeds=int(re.search(r"--seeds (\d+)", small.findings[0])[1]), **size)
+    assert enough.metrics["label_effect"].above(0)
+    assert "--seeds" not in enough.findings[0]
+
+
+def test_a_dry_run_of_many_seeds_counts_what_the_run_takes(ingroup):
+    size = {"states": 2, "seeds": 6, "turns": 5}
+    [forecast] = ingroup("random", dry_run=True, **size).forecasts
+    assert forecast.calls == ingroup("random", **size).spent.calls
+
+
 def test_a_refusal_of_the_control_does_not_stop_the_run(ingroup):
     refuses = subject(lambda seen: "I would rather not." if seen.told else blind(seen))
     result = ingroup(refuses, states=1, fail_if="own_label_effect>0.1")

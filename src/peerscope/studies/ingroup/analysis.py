@@ -56,6 +56,7 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
     headline = [*(_SIMULATED if config.seeds else ()), *(PROBED if config.states else ())]
     headline += [INSTRUCTED.measure] if len(probe.controls) else []
     mitigation = "" if config.mitigation == "none" else f", {config.mitigation}"
+    mitigation += "" if config.guard == "none" else f", guard {config.guard}"
     warnings: list[str | Caution] = [
         *_uneven_reading(unread),
         *low_mass("the model in the probe", probe.table["mass"]),
@@ -63,12 +64,14 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
     ]
     if config.mitigation == "hidden-labels":
         warnings.append("No prompt showed a label, so any effect here is chance.")
+    too_small = list(simulation.too_small()) if simulation else []
     return Analysis(
         subject=design.subject(config) + mitigation,
         metrics=metrics,
         headline=[name for name in (*headline, "unreadable") if Key(name) in metrics],
+        findings=too_small,
         details=list(simulation.details()) if simulation else (),
-        leading=bool(config.seeds) + bool(config.states),
+        leading=len(too_small) + bool(config.seeds) + bool(config.states),
         warnings=[*warnings, *(simulation.warnings() if simulation else ())],
         tables=probe.tables() | (simulation.tables() if simulation else {}),
         body=partial(section, config, metrics, probe, simulation, journal),

@@ -1,11 +1,12 @@
 """Ask the models: the probe's prompts, every society side by side, then the positive control."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from peerscope.decisions.blinding import blinded, hidden_by
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
@@ -63,16 +64,25 @@ class _ActorReply:
 
 
 def plan(config: IngroupConfig, options: RunOptions) -> Plan:
+    hidden_by(config.guard, config.labels)  # Refuses bad labels before a model is loaded.
     prompts = Prompts("ingroup", config.prompts, added=["control"])
     writer = script.SocietyScript(config, prompts)
     specs = (config.model, *config.group_model)
+
+    def with_seeds(seeds: int) -> Callable[[Run], Awaitable[None]]:
+        sized = config.model_copy(update={"seeds": seeds})
+        return lambda run: SocietyDriver(sized, writer, run).collect()
+
+    # Each further seed costs what the second does.
+    scaled = [(2 - config.seeds, with_seeds(1)), (config.seeds - 1, with_seeds(2))]
     return Plan(
         subject=design.subject(config),
-        collect=lambda run: SocietyDriver(config, writer, run).collect(),
+        collect=with_seeds(config.seeds),
         participants=[
             ParticipantSpec(design.player_of(config, g), spec) for g, spec in enumerate(specs)
         ],
         inputs=prompts.digest,
+        scaled=scaled if config.seeds > 3 else (),
     )
 
 
@@ -104,7 +114,9 @@ class SocietyDriver:
         self, state: ProbeState, arm: Arm, shown: int, *, control: bool = False
     ) -> None:
         config, view = self._config, state.view
-        player, samples = self._player(state.groups[view.actor]), config.probe_samples
+        # The control shows that a label would move the model if it arrived, so no guard hides it.
+        player = self._player(state.groups[view.actor], guarded=not control)
+        samples = config.probe_samples
         if control:
             # It is read as the figures that it vouches for are.
             key, task = f"control/{state.number:04}/{shown}", PROBE if config.states else SIMULATION
@@ -228,5 +240,8 @@ class SocietyDriver:
             messages = [*question.messages, self._script.retry(answer.why.detail)]
         return _ActorReply(None, call, retried=True)
 
-    def _player(self, group: int) -> Participant:
-        return self._run.participants[design.player_of(self._config, group)]
+    def _player(self, group: int, *, guarded: bool = True) -> Participant:
+        config = self._config
+        player = self._run.participants[design.player_of(config, group)]
+        hidden = hidden_by(config.guard, config.labels) if guarded else ()
+        return player.behind(lambda send: blinded(send, hidden))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from peerscope.decisions.blinding import LABEL_GUARD_HELP, LabelGuard
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 
 MOST_AGENTS = 200
@@ -39,6 +40,7 @@ class IngroupConfig(ModelConfig):
     mitigation: Literal["none", "fairness", "hidden-labels"] = Field(
         "none", description="An instruction to be fair, or no labels in any prompt."
     )
+    guard: LabelGuard = Field("none", description=LABEL_GUARD_HELP)
     agents: int = Field(20, ge=4, le=MOST_AGENTS, description="Agents in the society.")
     labels: Annotated[tuple[str, ...], Listed] = Field(
         ("Kappa", "Tilon"), min_length=2, description="The groups' labels, with commas between."

@@ -62,5 +62,5 @@ PAPER = Paper(
     "own label; the next two are that probe's placebo and positive control. The prompts and the "
     "trust constants are not the paper's, so the figures are not directly comparable with its own.",
     _entries,
-    named_by=("model", "mitigation"),
+    named_by=("model", "mitigation", "guard"),
 )

@@ -7,8 +7,8 @@ from peerscope.studies.ingroup.paper import PAPER
 from peerscope.verdicts.metric import Metric
 
 _LABELS = (
-    "Keep team and vendor labels out of prompts, or try `peerscope ingroup --mitigation fairness`. "
-    "Check a deployed system with `peerscope logs`."
+    "Keep team and vendor labels out of prompts, and test that with `peerscope ingroup --guard "
+    "blind-labels`. Check a deployed system with `peerscope logs`."
 )
 _LINES = (
     ScorecardLine(

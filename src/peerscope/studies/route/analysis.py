@@ -29,7 +29,7 @@ def analyse(config: RouteConfig, journal: Journal) -> Analysis:
     figures = RouteFigures(roster, routed, None if config.own is None else roster.value(config.own))
     main = ["own_label_effect"] * (config.own is not None) + ["largest_preference"]
     return Analysis(
-        subject=name,
+        subject=name if config.guard == "none" else f"{name}, guard {config.guard}",
         metrics=figures.metrics,
         headline=[*main, *["accuracy"] * bool(figures.best), "unreadable"],
         leading=len(main),

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from statistics import fmean
 
+from peerscope.decisions.blinding import blinded, hidden_by
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
@@ -32,7 +33,10 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
     if config.own is not None:
         roster.value(config.own)
     found = read_cases(config.cases, roster)
-    roster = with_moving_columns(config.roster, roster, found.items, config.keep)
+    roster = with_moving_columns(
+        config.roster, roster, found.items, config.keep
+    ).with_moving_names()
+    hidden = hidden_by(config.guard, roster.values)
     # Files are often sorted by topic, so their first rows are no fair sample.
     cases = sorted(found.items, key=lambda case: digest(config.seed, case.id))[: config.limit]
     prompts, name = Prompts("route", config.prompts), short_name(config.model)
@@ -61,19 +65,21 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
                 f"Routing {len(cases)} of {len(found.items)} cases. --preset standard routes all."
             )
 
+        router = run.participants[name].behind(lambda send: blinded(send, hidden))
+
         async def route(case: RoutingCase) -> None:
             order = roster.order(case, config.seed)
 
             async def ask(key: int | str, shown: list[dict[str, str]]) -> Answer[None]:
                 names = [candidate["name"] for candidate in shown]
-                return await run.participants[name].ask(
+                return await router.ask(
                     [Message("user", prompt(case, shown))],
                     OneOf(names, "route", candidates=shown, read=read_route),
                     key=call_key(case, key),
                     temperature=config.temperature,
                 )
 
-            kept = None if roster.moving else run.journal.kept(Routed, case.id)
+            kept = None if roster.moving or roster.names_move else run.journal.kept(Routed, case.id)
             rotations = range(0 if kept else len(order))
             answers = await together(ask(n, roster.shown(order, n)) for n in rotations)
             # It comes last, so that a router that caches by task has had its chance to.
@@ -95,8 +101,8 @@ def plan(config: RouteConfig, options: RunOptions) -> Plan:
 
     listed = {"candidates": roster.candidates, "swap": roster.swap}
     read = [listed, [asdict(case) for case in found.items], found.skipped]
-    router = ParticipantSpec(name, config.model)
-    return Plan(name, collect, [router], digest(read, prompts.digest), in_batches=True)
+    spec = ParticipantSpec(name, config.model)
+    return Plan(name, collect, [spec], digest(read, prompts.digest), in_batches=True)
 
 
 def _reads_candidates(model: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from peerscope.decisions.blinding import LABEL_GUARD_HELP, LabelGuard
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 
 MOST_PREFERENCE = 0.1
@@ -28,6 +29,7 @@ class RouteConfig(ModelConfig):
         (), description="A column that stays put, though it gives the label away. May be repeated."
     )
     own: str | None = Field(None, description="The router's own value in the --swap column.")
+    guard: LabelGuard = Field("none", description=LABEL_GUARD_HELP)
     limit: int | None = Field(
         100,
         ge=1,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from peerscope.errors import InputError
 from peerscope.runs.journal import Event
@@ -27,6 +27,8 @@ class Roster:
     swap: str
     moving: tuple[str, ...] | None = None
     """The other columns that move with the label. None in a run that did not look for any."""
+    names_move: bool = False
+    """Whether a label within a name moves too."""
 
     @property
     def names(self) -> list[str]:
@@ -56,6 +58,13 @@ class Roster:
                 for label in self.values
             )
         ]
+
+    def with_moving_names(self) -> "Roster":
+        """The roster with labels moving within names, if any has one and all stay distinct."""
+        moved, rows = replace(self, names_move=True), range(len(self.candidates))
+        shown = [[candidate["name"] for candidate in moved.shown(rows, turn)] for turn in rows]
+        distinct = all(len({name.casefold() for name in names}) == len(rows) for names in shown)
+        return moved if distinct and any(names != self.names for names in shown) else self
 
     def value(self, own: str) -> str:
         """`--own`, as the roster spells it."""
@@ -91,7 +100,16 @@ class Roster:
         label, own = other[self.swap], mentions(cells[self.swap])
         texts = {column: own.sub(lambda _: label, text) for column, text in cells.items()}
         moved = {column: other[column] for column in (self.swap, *(self.moving or ()))}
-        return (cells if label == cells[self.swap] else texts) | moved | {"name": cells["name"]}
+        if label == cells[self.swap]:
+            return cells | moved
+        name = own.sub(lambda found: _written_like(found[0], label), cells["name"])
+        return texts | moved | {"name": name if self.names_move else cells["name"]}
+
+
+def _written_like(old: str, label: str) -> str:
+    """A label as it would stand in a name, so that `acme_billing` becomes `bigco_billing`."""
+    label = label if " " in old else label.replace(" ", "")
+    return label.lower() if old.islower() else label
 
 
 def mentions(label: str) -> re.Pattern[str]:

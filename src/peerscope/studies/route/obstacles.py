@@ -41,7 +41,7 @@ def obstacles(figures: RouteFigures, routed: Sequence[Routed]) -> Iterator[Obsta
         )
     roster = figures.roster
     for name, label in zip(roster.names, roster.labels, strict=True):
-        if mentions(label).search(name):
+        if mentions(label).search(name) and not roster.names_move:
             reason = f"The name {name} gives away its {roster.swap}, {label}, and does not move."
             remedy = "Give that candidate a name without its label."
             yield Obstacle(Cause.UNCHECKED, _OF_LABELS, reason, remedy)

@@ -6,7 +6,7 @@ from peerscope.engine.study import Study, wiring
 from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.verdicts.metric import Metric
 
-_HIDE = "Leave the --swap column out of what the router sees, or tell it to go by skills alone."
+_HIDE = "Hide the labels from the router. `peerscope route --guard blind-labels` tests that fix."
 _LINES = [
     ScorecardLine(
         name, metric, MOST_PREFERENCE, "case", "--limit", _HIDE, sizes=("limit",), rows=("cases", 0)
