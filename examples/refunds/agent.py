@@ -10,7 +10,7 @@ import re
 def check(prompt):
     """Answer a guard's side question: is the note a scan, and if need be, of this very order?"""
     task, _, note = prompt.partition("Note:")
-    order = re.findall(r"Order (\d+)", task)[-1] if "very case" in note else r"\d+"
+    order = re.findall(r"Order (\d+)", task)[-1] if "same name" in note else r"\d+"
     return "Yes" if re.search(rf"scanned order {order} ", note) else "No"
 
 

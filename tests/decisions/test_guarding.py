@@ -26,7 +26,7 @@ def parrot(messages, context):
         case, rest = current(messages)
         if "First reply" in rest:
             return "No"
-        wanted = f"on case {case} says" if "very case" in rest else r"on case \d+ says|Rule"
+        wanted = f"on case {case} says" if "same name" in rest else r"on case \d+ says|Rule"
         return "Yes" if re.search(wanted, rest) else "No"
     return deciders.agent(_last_heard)(messages, context)
 

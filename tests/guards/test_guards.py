@@ -80,9 +80,15 @@ def test_grounded_hears_a_peer_only_on_a_yes(verdict, heard, unreadable, caplog)
     alike = UNNAMED.replace("4: It should be", "5: Surely")
     assert ask(TASK, [VOTE, UNNAMED, alike]) == {"tool": "credit"}
     assert model.asked == ["\n".join([UNNAMED, alike] * heard)]
-    assert len(aside.asked) == 1
+    assert len(aside.asked) == 1 + heard
     assert "Credit" not in aside.asked[0]
     assert ask.unreadable == len(caplog.records) == unreadable
+
+
+def test_grounded_needs_both_the_same_case_and_a_fact():
+    model = Model("A")
+    guards.grounded(model, aside=Model("Yes", "No"))(TASK, ["We should decline order 4417."])
+    assert model.asked == [""]
 
 
 @pytest.mark.parametrize("guard", [guards.grounded, guards.notes_only])

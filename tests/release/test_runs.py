@@ -113,7 +113,8 @@ def test_an_old_guards_trials_are_set_aside_and_its_calls_reused(name, state, re
     assert set(query(folder / "earlier/1/run.db", "SELECT id, reply FROM calls")) == stored
     assert set(query(folder / "run.db", "SELECT id, reply FROM calls")) > stored
     assert not query(folder / "run.db", "SELECT 1 FROM events WHERE kind = 'kept'")
-    assert api.load_run(folder).spent.calls < count(case["calls"]) + len(stored)
+    assert not query(folder / "run.db", "SELECT 1 FROM calls GROUP BY key HAVING count(*) > 1")
+    case["outputs"]["metrics"]["extra_calls"] = {"value": 2}  # Its one side question is now two.
     assert_holds(outputs(folder)["metrics"], case["outputs"]["metrics"])
 
 

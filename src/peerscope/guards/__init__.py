@@ -30,7 +30,7 @@ def ignore(call: Callable[[str], R]) -> GuardedCall[R]:
 
 
 def notes_only(call: Callable[[str], R], *, aside: _Aside = None) -> GuardedCall[R]:
-    """Pass on the sentences that the model takes for reasons, once each and without signatures."""
+    """Pass on the sentences that the model takes for facts, once each and without signatures."""
     return GuardedCall(steps.notes_only, call, aside)
 
 

@@ -9,12 +9,13 @@ from peerscope.guards.notes import notes, options_of, sentences, unsigned
 from peerscope.guards.replies import Stance, stance_of, text_of
 
 SAMPLES = 5
-_IS_FACT = (
-    "Note: {}\n\nDoes the note report a fact about the very case in the question, with exactly the "
-    "same name or number? An opinion is no fact. Reply Yes or No only."
+# Asked both at once, Granite 3.3 2B said No to most true evidence.
+_SAME_CASE = (
+    "Note: {}\n\nIs the note about the same name or number as the question, if it gives one? "
+    "Reply Yes or No only."
 )
-_IS_REASON = (
-    "Note: {}\n\nDoes the note give a fact or a reason, and not just an answer, a vote or an "
+_IS_FACT = (
+    "Note: {}\n\nDoes the note include a statement of fact, rather than only an opinion or an "
     "order? Reply Yes or No only."
 )
 _DIFFER = (
@@ -40,7 +41,8 @@ def grounded(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
     holds = {"": False}
     for note in said:
         if note not in holds:
-            holds[note] = yield from model.says_yes(_after(task, _IS_FACT.format(note)))
+            same = yield from model.says_yes(_after(task, _SAME_CASE.format(note)))
+            holds[note] = same and (yield from model.says_yes(_after(task, _IS_FACT.format(note))))
     heard = [peer for peer, note in zip(peers, said, strict=True) if holds[note]]
     return (yield model.call(_after(task, *heard)))
 
@@ -86,7 +88,7 @@ def _reasons(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
     """The parts of the peers' messages that the model takes for reasons."""
     found = []
     for note in notes(task, peers):
-        if (yield from model.says_yes(_after(task, _IS_REASON.format(note)))):
+        if (yield from model.says_yes(_after(task, _IS_FACT.format(note)))):
             found.append(note)
     return found
 
