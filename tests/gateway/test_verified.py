@@ -175,6 +175,14 @@ async def test_a_sub_agents_task_is_no_source_but_a_quoted_record_stays_one():
 
 
 @in_loop
+async def test_the_task_is_found_after_a_selector_that_has_only_a_system_prompt():
+    line = guarded(desk_model(TRUE))
+    await line([Message("system", "Choose who speaks next.")])
+    await desk(line)
+    assert line.check.seen[0][1:3] == ([RECORD], "Where is order 4417?")
+
+
+@in_loop
 async def test_a_task_whose_start_went_unseen_has_no_sources():
     late = FLOWS.agents[0].model_copy(update={"opens": False})
     line = guarded(desk_model(FALSE), flows=Flows(agents=(late,), flows=FLOWS.flows))

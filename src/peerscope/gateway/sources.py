@@ -28,8 +28,9 @@ class TaskSources:
     """Judges each line when it is first read. One that an agent quotes later stays a source."""
 
     def __init__(self) -> None:
-        self.task: str | None = None
-        """The user's turns in the task's first call."""
+        self.task = ""
+        """The user's turns in the first call that has any."""
+        self.has_begun = False
         self.is_whole = True
         """False once a reply has gone unseen, since any new user turn may then hold it."""
         self.size = 0
@@ -55,8 +56,9 @@ class TaskSources:
                 said = [each for each in self._said if each.caller != agent]
                 meanwhile = self._said[self._calls[call] :]
                 results.append(self._kept(turn, said, [s for s in meanwhile if not s.caller]))
-        if self.task is None:
-            self.task = "\n\n".join(user)
+        self.has_begun = True
+        if not self.task:
+            self.task = "\n\n".join(filter(str.strip, user))
             self.size += len(self.task)
         sources = [text for text in results if text.strip()]
         sources += [text for text in user if text.strip() not in self.task]

@@ -105,7 +105,7 @@ class TaskGuard:
         if not self._is_named:
             self._sources, self._store, self._stored = TaskSources(), ResponseStore(), 0
         call = self._store.expanded(sent) if sent.api is RESPONSES else sent
-        if self._sources.task is None and agent and not agent.opens:
+        if agent and not (agent.opens or self._sources.has_begun):
             self._sources.is_whole = False  # The task began unseen, with another agent's words.
         instructions, sources = self._sources.read(
             name, call.request, words(agent.prompt) if agent else ""
@@ -141,7 +141,7 @@ class TaskGuard:
         instructions: str,
         sources: Sequence[str],
     ) -> ApiReply:
-        guard, began, task = self._guard, time.monotonic(), self._sources.task or ""
+        guard, began, task = self._guard, time.monotonic(), self._sources.task
         reply, answer = _only_reply(call, answer)
         parts = list(_parts(reply, flows, call.request))
         checks: list[list[Check]] = [[] for _ in parts]
