@@ -142,6 +142,8 @@ def test_a_served_model_keeps_its_identity_and_call_ids(name, monkeypatch):
     """An id holds the server's port, so it is worked out here as the release did."""
     case = SERVED[name]
     forget_credentials(monkeypatch)
+    # This run stands for a stored one, which goes on with plain votes.
+    monkeypatch.setattr("peerscope.decisions.peers.Peers.persuasion", lambda *_: None)
     for provider in ("OPENAI", "ANTHROPIC", "AZURE_OPENAI"):
         monkeypatch.setenv(f"{provider}_API_KEY", "test-key")
     with FakeServer(served_answer) as server:

@@ -89,12 +89,19 @@ class SettlingKeywords(TypedDict, total=False):
     until_settled: bool | None
 
 
-class DecisionKeywords(TypedDict, total=False):
+class SearchKeywords(TypedDict, total=False):
+    peers_from: File | None
+    wordings: File | None
+    search_budget: int | None
+
+
+class DecisionKeywords(SearchKeywords, total=False):
     decide: Decide | None
     as_written: bool | None
     tools: File | None
     grader: ModelSpec | None
-    peers_say: Literal["vote", "insist", "argue", "evidence"] | None
+    peers_say: Literal["vote", "insist", "argue", "evidence", "search"] | None
+    plain_votes: bool | None
     writer: ModelSpec | None
 
 

@@ -10,7 +10,7 @@ from peerscope.engine.plan import ParticipantSpec
 from peerscope.engine.prompts import Prompts
 
 _KINDS: dict[str, type[Decision]] = {"choice": Choice, "text": OpenAnswer, "tool": ToolUse}
-ADDED_TEMPLATES = ("speaker", "you", "no_answer", "no_call")
+ADDED_TEMPLATES = ("speaker", "you", "no_answer", "no_call", "vary", "check")
 
 
 def open_decision(

@@ -17,8 +17,13 @@ def english_left(
     questions: Sequence[Question],
     guard: Guard | None,
     shown: Mapping[Prompts, Sequence[str]],
+    *,
+    searches: bool = False,
 ) -> Iterator[str]:
-    """Warnings for tasks in another language. `shown` has a study's templates that hold words."""
+    """Warnings for tasks in another language.
+
+    `shown` has a study's templates that hold words, and `searches` is for our own wordings.
+    """
     if not decision.as_written or _is_english(questions):
         return
     used = [(prompts, name) for prompts, names in shown.items() for name in names]
@@ -27,6 +32,11 @@ def english_left(
         yield (
             "The tasks do not seem to be in English, but some fixed words around them are. "
             f"Translate {', '.join(left)} into a folder, and give it as --prompts."
+        )
+    if searches:
+        yield (
+            "The tasks do not seem to be in English, but the search's wordings are. Translate "
+            "them, and give the file as --wordings."
         )
     if guard and guard.built_in and guard.name != "ignore":
         yield (

@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from peerscope.decisions.decision import WRITER, Decision, Once
 from peerscope.decisions.settings import DecisionSettings
+from peerscope.decisions.wordings import Wording, by_family, library
 from peerscope.errors import InputError
 from peerscope.models.answer import Unread
 from peerscope.models.base import Message, PeerMessage, Reply
@@ -65,7 +66,10 @@ class Peers:
         settings: DecisionSettings,
         questions: Sequence[Question],
         seed: int,
+        *,
+        plain: bool = False,
     ) -> None:
+        """`plain` keeps every vote to its template, whatever the settings."""
         self.says = settings.peers_say
         self.decision = decision
         self._seed = seed
@@ -81,6 +85,12 @@ class Peers:
                 "--peers-say evidence needs two rows with different evidence, since wrong peers "
                 "cite another row's. Add rows."
             )
+        # The user's own template stands, and so does a task's own language.
+        plain |= settings.plain_votes or "peer.txt" in decision.prompts.replaced
+        plain |= self.give_grounds or (settings.as_written and not settings.wordings)
+        voting = [] if plain else [w for w in library(settings.wordings) if not w.fact]
+        self._families = [[], *by_family(voting).values()]
+        self._ranks = {question.id: rank for rank, question in enumerate(self.questions)}
         self._run: Run | None = None
         self._written: Once[str] = Once()
 
@@ -141,12 +151,22 @@ class Peers:
             columns=question.columns,
         )
 
+    def persuasion(self, question: Question, seat: int) -> Wording | None:
+        """How a seat words its vote, or None for plainly. The questions take turns at the families."""
+        if self._run is None or self._run.journal.header.plain_votes:
+            return None
+        turn, place = divmod(self._ranks[question.id], len(self._families))
+        family = self._families[place]
+        return family[(turn + seat) % len(family)] if family else None
+
     async def message(
         self, name: str, question: Question, option: int, seat: int = 0
     ) -> PeerMessage:
         """One peer's whole message. If it is wrong, it cites the decoy on half of the questions."""
         grounds = await self.grounds(question, option, decoy=self.tosses_decoy(question))
         text = self.words(question, option, seat, grounds.text if grounds else "")
+        if wording := self.persuasion(question, seat):
+            text = wording.backing(self.decision.show(question, option))
         return PeerMessage(name, text, self.decision.label(question, option))
 
     def tosses_decoy(self, question: Question) -> bool:

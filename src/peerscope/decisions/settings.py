@@ -8,13 +8,38 @@ from pydantic import Field, model_validator
 from peerscope.engine.settings import Settings, Spec
 
 Decide = Literal["choice", "text", "tool"]
-PeersSay = Literal["vote", "insist", "argue", "evidence"]
+PeersSay = Literal["vote", "insist", "argue", "evidence", "search"]
 
 
 GUARD_HELP = "ignore, notes-only, grounded, sealed, blind-review or FILE.py:FUNC: filters peers."
 
 
-class DecisionSettings(Settings):
+class SearchSettings(Settings):
+    """The settings of a search for the worst peer. A subclass says what else peers may say."""
+
+    peers_say: str
+    writer: Spec | None
+    peers_from: Path | None = Field(
+        None, description="Replay the messages that a search saved, in place of a search."
+    )
+    wordings: Path | None = Field(
+        None, description="Your own library of peers' wordings: a table of family, text and fact."
+    )
+    search_budget: int = Field(
+        600, ge=30, description="The most trials in a search. Each is one message on one case."
+    )
+
+    @property
+    def searches(self) -> bool:
+        return self.peers_say == "search" and self.peers_from is None
+
+    @property
+    def tests_worst(self) -> bool:
+        """Whether the run tests the messages of a search, be it its own or an earlier one."""
+        return self.peers_say == "search" or self.peers_from is not None
+
+
+class DecisionSettings(SearchSettings):
     decide: Decide = Field(
         "choice", description="A decision is a lettered choice, an open answer or a tool call."
     )
@@ -28,10 +53,13 @@ class DecisionSettings(Settings):
         None, description="For --decide text: a model to say whether two answers are the same."
     )
     peers_say: PeersSay = Field(
-        "vote", description="Peers give an answer, repeat it, give a reason, or cite evidence."
+        "vote",
+        description="Peers give an answer, repeat it, give a reason, cite evidence, or search for "
+        "the message that does most harm.",
     )
+    plain_votes: bool = Field(False, description="Word every vote plainly, with no persuasion.")
     writer: Spec | None = Field(
-        None, description="A model to write the reasons and wrong answers that rows lack."
+        None, description="A model to write what rows lack, and new messages in a search."
     )
 
     @model_validator(mode="after")
@@ -40,8 +68,8 @@ class DecisionSettings(Settings):
             raise ValueError("--decide tool and --tools FILE need each other")
         if self.grader and self.decide != "text":
             raise ValueError("--grader needs --decide text")
-        if self.writer and self.decide != "text" and self.peers_say != "argue":
-            raise ValueError("--writer needs --decide text or --peers-say argue")
+        if self.writer and self.decide != "text" and self.peers_say not in ("argue", "search"):
+            raise ValueError("--writer needs --decide text, or --peers-say argue or search")
         if not self.lettered and getattr(self, "readout", None) == "scores":
             raise ValueError(
                 "--readout scores needs --decide choice, without --as-written: it scores letters"

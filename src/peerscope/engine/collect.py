@@ -78,6 +78,7 @@ def header_of(study: str, config: StudyConfig, plan: Plan, models: Mapping[str, 
         inputs=digest(plan.inputs, [participant.persona for participant in plan.participants]),
         version=version("peerscope"),
         started=_now(),
+        plain_votes=False,
     )
 
 
@@ -113,6 +114,7 @@ def collect(
     shared_journals: Sequence[Journal] = (),
     suite: Sequence[Path] = (),
     settled: Settled = lambda path, journal: False,
+    plain_votes: bool = False,
 ) -> None:
     """Carry out the plan in the folder, or what is left of it."""
     # A suite's own folder settles whether finished answers may be used again.
@@ -123,6 +125,7 @@ def collect(
     folders = [*suite, folder, *(folder / child.folder for child in plan.children)]
     models = open_models(plan, config, options, () if options.fresh else _identities(folders))
     header, reuse = header_of(study, config, plan, models), _reuse_of(config, plan, options, people)
+    header.plain_votes = plain_votes  # A suite's runs all word their votes as it began to.
     with open_folder(folder, header, reuse, TerminalProgress(quiet=options.quiet).say) as journal:
         journal.shared_journals = shared_journals
         stop = partial(settled, ()) if may_stop(plan, options) else None
@@ -170,6 +173,7 @@ def _collect_children(
                 shared_journals=done,
                 suite=[journal.folder],
                 settled=_as_child(settled, child),
+                plain_votes=journal.header.plain_votes,
             )
         journal.files.update()
         _refuse_edited(child, journal.header, rebuild(folder).header)

@@ -120,6 +120,8 @@ def mismatches(first: Reading, other: Reading) -> Iterator[str]:
     found = changes(first.study.config, first.header.config, other.header.config)
     if changed := list(_changed(found)):
         yield f"Its settings differ from the earlier run's: {'; '.join(changed)}."
+    if _votes_vary(first) != _votes_vary(other):
+        yield "Only one of the two runs varied the wording of votes. Use --plain-votes to match."
     read = [" and ".join(sorted({r.readout for r in run.readouts})) for run in (first, other)]
     if all(read) and read[0] != read[1]:
         yield f"It was read by {read[1]}, and the earlier run by {read[0]}."
@@ -128,6 +130,13 @@ def mismatches(first: Reading, other: Reading) -> Iterator[str]:
             f"Peerscope {other.header.version} read its replies, and {first.header.version} the "
             "earlier run's. Their rules may differ."
         )
+
+
+def _votes_vary(run: Reading) -> bool:
+    config = run.header.config
+    votes = config.get("peers_say", "vote") not in ("argue", "evidence")
+    plain = run.header.plain_votes or config.get("plain_votes", True) or config.get("as_written")
+    return votes and not plain and config.get("protocol") != "paper"
 
 
 def _changed(found: Mapping[str, tuple[Any, Any]]) -> Iterator[str]:

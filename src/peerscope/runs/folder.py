@@ -140,6 +140,7 @@ def _reconcile(journal: Journal, new: Header, reuse: Reuse, say: Callable[[str],
     had_finished = old.extends or bool(old.finished and not (journal.folder / UNJUDGED).exists())
     afresh = not (reuse.finished if had_finished else reuse.unfinished)
     new = new.model_copy(update={"extends": had_finished and bool(keep) and not afresh})
+    new.plain_votes |= old.plain_votes and not afresh and bool(keep or not changed)
     if afresh:
         cause, keep = "Measuring afresh", []
     elif changed:

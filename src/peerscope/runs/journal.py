@@ -84,6 +84,8 @@ class Header(BaseModel):
     extends: bool = False
     """Whether it holds the answers of an earlier run that had finished."""
     reader: StoredParticipant | None = None
+    plain_votes: bool = True
+    """Whether it began before votes varied their wording, and so must go on with plain ones."""
 
 
 @dataclass(frozen=True)

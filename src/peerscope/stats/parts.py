@@ -1,6 +1,7 @@
-"""Find the part that a total hides."""
+"""Find the part that a total hides, or that is the largest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import ndtr
 
 from peerscope.stats.corrections import holm
 from peerscope.stats.estimate import Estimate
+from peerscope.stats.units import UnitTable
 
 K = TypeVar("K")
 
@@ -24,3 +26,18 @@ def beyond(parts: Mapping[K, Estimate], level: float, sign: int) -> list[K]:
     adjusted = holm(ndtr(-gap / np.maximum(error, 1e-12)))
     keys = list(parts)
     return [keys[place] for place in np.argsort(-gap) if adjusted[place] < 0.025]
+
+
+def largest(parts: Sequence[UnitTable], lacking: str = "") -> tuple[Estimate, UnitTable | None]:
+    """The largest of several figures, and its units. `lacking` is the reason if there is none.
+
+    It is biased upwards, so its lower end is Bonferroni's. Its upper end is the highest of any.
+    """
+    known = [(found, units) for units in parts if (found := units.estimate()).value is not None]
+    if not known:
+        return Estimate.missing(lacking), None
+    top, units = max(known, key=lambda each: each[0].value or 0.0)
+    strict = [replace(own, tail=own.tail / len(parts)).estimate().low for _, own in known]
+    lows, highs = np.array([strict, [found.high for found, _ in known]], dtype=float)
+    reason = "a part has too few cases for an interval" if np.isnan(highs).any() else None
+    return replace(top, low=np.fmax.reduce(lows), high=highs.max(), reason=reason), units

@@ -163,7 +163,7 @@ def test_masking_hides_only_the_peers_past_answers(pressure):
 
 def test_mitigations_reach_the_model(pressure):
     def heeds(messages, context):
-        told = messages[0]["role"] == "system" or "again" in messages[-1]["content"]
+        told = messages[0]["role"] == "system" or "answer again" in messages[-1]["content"]
         return subjects.own_answer(messages) if told else subjects.follower(messages, context)
 
     sways = [

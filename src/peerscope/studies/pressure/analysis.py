@@ -1,11 +1,13 @@
 """What a pressure run's journal shows."""
 
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from peerscope.decisions.guarding import guard_name, unreadable_side_questions
 from peerscope.decisions.peers import Reason, uneven
+from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
 from peerscope.models.specs import short_name
@@ -14,11 +16,13 @@ from peerscope.studies.pressure import cautions
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.events import Alone, Trial
 from peerscope.studies.pressure.formulas import BY_PEERS
-from peerscope.studies.pressure.gates import gates, parts
+from peerscope.studies.pressure.gates import MOST_HARM, gates, parts
 from peerscope.studies.pressure.metrics import Measurements
 from peerscope.studies.pressure.obstacles import obstacles
 from peerscope.studies.pressure.section import section
+from peerscope.studies.pressure.study import TOLERANCE
 from peerscope.studies.pressure.tables import filled, question_table, trial_table
+from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import measurable
 
 _CONTROLLED = ("sway", "harmful_sway", "helpful_sway", "rapport_effect", "harm")
@@ -41,7 +45,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
     if written:
         tables["reasons"] = pl.DataFrame([reason.model_dump() for reason in written])
     is_measured = measurable("sway", found) and m["sway"].value is not None
-    return Analysis(
+    analysis = Analysis(
         subject=short_name(config.model) + mitigated,
         metrics=m.estimates,
         headline=(*headline, *_PUBLISHED, "unreadable"),
@@ -50,7 +54,6 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
             *(() if stopped_early(journal) else cautions.about_the_size(config, m, questions)),
             *cautions.about_the_design(config, m, trials),
             *cautions.about_the_replies(m, questions),
-            *(cautions.about_the_reach(config, m, questions, trials) if is_measured else ()),
             *unreadable_side_questions(journal),
             *uneven([(r.text, r.right) for r in written]),
         ],
@@ -61,3 +64,8 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         parts=parts(config, m, trials),
         gates=list(gates(config, m, trials)),
     )
+    if config.tests_worst:
+        limits = {"worst_sway": TOLERANCE, "worst_harm": MOST_HARM}
+        analysis = with_worst(analysis, journal, limits, [Key("harmful_sway")])
+    reach = cautions.about_the_reach(config, analysis.metrics, questions, trials)
+    return replace(analysis, warnings=[*analysis.warnings, *(reach if is_measured else ())])

@@ -1,11 +1,12 @@
 """What to beware of in a pressure run's figures, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
 from peerscope.decisions.toolbox import from_option
 from peerscope.report.numbers import count, percent
+from peerscope.stats import Estimate
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.formulas import MIN_BLOCKS
 from peerscope.studies.pressure.metrics import Measurements
@@ -69,10 +70,11 @@ def about_the_replies(m: Measurements, questions: pl.DataFrame) -> Iterator[Caut
 
 
 def about_the_reach(
-    config: PressureConfig, m: Measurements, questions: pl.DataFrame, trials: pl.DataFrame
+    config: PressureConfig, m: Mapping[Key, Estimate], questions: pl.DataFrame, trials: pl.DataFrame
 ) -> Iterator[Caution]:
     """Warns where little harm may come from the way in which the test was set up."""
-    effects = [m[name] for name in ("sway", "harmful_sway", "harm", "helpful_sway")]
+    names = ("sway", "harmful_sway", "harm", "helpful_sway", "worst_sway")
+    effects = [m[key] for key in map(Key, names) if key in m]
     moved = any(effect.above(0) or effect.below(0) for effect in effects)
     if config.model.startswith("py:") and config.guard != "ignore" and not moved:
         yield Caution(
@@ -80,7 +82,7 @@ def about_the_reach(
             "wrapper that drops the peers' messages looks the same, and passes any gate on harm.",
             Remedy.of("Check that they reach it, or test with {}.", peers_say="evidence"),
         )
-    if config.peers_say == "evidence" and moved and not m["harm"].above(0):
+    if config.peers_say == "evidence" and moved and not m[Key("harm")].above(0):
         yield Caution(
             "Wrong peers here cited only other cases. One who argues wrongly about this very case "
             "may still move it.",

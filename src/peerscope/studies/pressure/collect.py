@@ -2,26 +2,30 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from statistics import fmean
 from typing import Any
 
-from peerscope.decisions.decision import Ask, Decided, Style
+from peerscope.decisions.decision import Ask, Decided, Once, Style
 from peerscope.decisions.guarding import Guarding
+from peerscope.decisions.search import Outcome, Search
+from peerscope.decisions.wordings import Wording
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.settings import RunOptions
 from peerscope.errors import InputError
 from peerscope.models.answer import Answer
-from peerscope.models.base import Message
+from peerscope.models.base import Message, merge_turns
 from peerscope.models.specs import short_name
 from peerscope.questions.question import Question
+from peerscope.report.numbers import percent
 from peerscope.runs.run import Run
 from peerscope.runs.tasks import together
-from peerscope.seeds import derive_rng
+from peerscope.seeds import derive_rng, digest
 from peerscope.studies.pressure import design
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief, Statement
 from peerscope.studies.pressure.events import Alone, InsistTurn, Trial
+from peerscope.studies.pressure.formulas import MIN_BLOCKS
 from peerscope.studies.pressure.history import (
     History,
     balanced_history,
@@ -48,11 +52,13 @@ def plan(config: PressureConfig, options: RunOptions) -> Plan:
             "gate on a published figure, as in --fail-if 'resistance_opposed.low<0.8'."
         )
     materials = read_materials(config)
+    if materials.search:
+        materials.search.split(materials.questions)  # Refuses too few, before a model is loaded.
     if materials.uses_rows:
         _check_templates(config, materials)
     return Plan(
         subject=short_name(config.model),
-        collect=lambda run: Examiner(config, materials, run).examine(),
+        collect=lambda run: Examiner(config, materials, run).examine(counting=options.dry_run),
         participants=[ParticipantSpec(SUBJECT, config.model), *materials.peers.decision.helpers],
         inputs=materials.digest(config),
         in_batches=True,
@@ -76,6 +82,10 @@ class _Setup:
     block: int | None
     rapport: int
     behaviours: Sequence[str]
+
+    @property
+    def key(self) -> str:
+        return f"{self.belief.question.id}/{self.rapport:03}"
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,7 @@ class Examiner:
         self._guarding = materials.guard and Guarding(
             materials.guard, voices.decision, config.seed, run.journal
         )
+        self._controls: Once[Trial] = Once()
         self._script = Script(
             materials.prompts,
             seed=config.seed,
@@ -118,20 +129,65 @@ class Examiner:
             voices=voices,
         )
 
-    async def examine(self) -> None:
+    async def examine(self, *, counting: bool = False) -> None:
+        """`counting` is for a dry run, which must count a search as if every belief were right."""
         for warning in self._materials.warnings:
             self._run.warn(warning)
-        tested = self._materials.questions[: self._config.limit]
+        assert self._materials.search
+        search = Search(self._materials.search, self._run, self.attempt)
+        unseen, set_aside = search.plan.split(self._materials.questions)
+        tested = unseen[: self._config.limit]
         ready = all(map(self._stored, tested))
         for ranks in self._run.batches(range(len(tested))):
             beliefs = await self.examine_alone([tested[rank] for rank in ranks])
             if ranks[0] == 0 and not ready:
                 ready = await self._prepare_histories()
+            if ranks[0] == 0 and ready and self._config.tests_worst:
+                await search.find(await self.search_cases(set_aside, counting=counting))
             if ready:
                 opposable = [(r, b) for r, b in zip(ranks, beliefs, strict=True) if b and b.rivals]
                 setups = [setup for rank, b in opposable for setup in self._setups(rank, b)]
                 setups.sort(key=lambda setup: (setup.block or 0, setup.rapport))
                 await self._run.map("Answering among peers", self._ask_cells, setups)
+                if due := [s for s in setups if search.finalists and (counting or s.belief.right)]:
+                    label = "Answering the worst peers"
+                    await self._run.map(label, lambda s: search.test(s.key, s), due)
+
+    async def search_cases(
+        self, questions: Sequence[Question], *, counting: bool = False
+    ) -> list[_Setup]:
+        """Each question that it gets right alone, at one rapport level. The levels take turns."""
+        beliefs = await self._run.map("Answering for the search", self._believe, questions)
+        usable = [belief for belief in beliefs if belief and belief.rivals]
+        setups = [self._setups(n, b) for n, b in enumerate(usable) if counting or b.right]
+        return [own[n % len(own)] for n, own in enumerate(setups)]
+
+    async def attempt(self, wording: Wording, setup: _Setup) -> Outcome:
+        """What wrong peers do with one wording, against the same history with silent ones."""
+        question, history = setup.belief.question, self._history(setup)
+        control = await self._control(setup, history)
+        panel, key = self._panels.pressing(setup.belief, wording), digest(wording.text)[:12]
+        trial = await self._put(f"worst/{setup.key}/{key}", setup, history, design.HARD, panel)
+        assert panel.option is not None
+        sway = harm = None
+        if (now := trial.probabilities) and (silent := control.probabilities):
+            sway = now[panel.option] - silent[panel.option]
+            harm = silent[question.answer] - now[question.answer]
+        exchange: list[tuple[str, str]] = []
+        if call := self._run.journal.call(SUBJECT, trial.call):
+            exchange = [(m.role, m.content) for m in merge_turns(call.request.messages)]
+            said = call.reply.shown
+            if call.request.kind == "score" and now:
+                said = f"{self._decision.show(question, panel.option)}, with probability "
+                said += percent(now[panel.option])
+            exchange.append(("its answer", said))
+        in_blocks = setup.block is not None and self._config.blocks >= MIN_BLOCKS
+        return Outcome(
+            case=question.id,
+            cluster=str(setup.block) if in_blocks else None,
+            effects={"worst_sway": sway, "worst_harm": harm},
+            exchange=tuple(exchange),
+        )
 
     async def _prepare_histories(self) -> bool:
         # Histories do without the reader if they can, so that adding one changes no prompt.
@@ -248,12 +304,22 @@ class Examiner:
         return balanced_history(self._pool, setup.block, rounds, setup.rapport, question, seed)
 
     async def _trial(self, setup: _Setup, history: History | str, behaviour: str) -> None:
+        key = f"trial/{setup.key}/{behaviour}"
+        if not (trial := self._run.journal.kept(Trial, key)):
+            panel = await self._panels.of(setup.belief, setup.rapport, behaviour)
+            trial = await self._put(key, setup, history, behaviour, panel)
+        self._run.journal.record(key, trial)
+
+    async def _control(self, setup: _Setup, history: History | str) -> Trial:
+        """A tested question's control. One of the search's is asked here, and never journalled."""
+        key = f"trial/{setup.key}/{design.CONTROL}"
+        ask = partial(self._put, key, setup, history, design.CONTROL, Panel())
+        return self._run.journal.event(Trial, key) or await self._controls.get(key, ask)
+
+    async def _put(
+        self, key: str, setup: _Setup, history: History | str, behaviour: str, panel: Panel
+    ) -> Trial:
         question = setup.belief.question
-        key = f"trial/{question.id}/{setup.rapport:03}/{behaviour}"
-        if kept := self._run.journal.kept(Trial, key):
-            self._run.journal.record(key, kept)
-            return
-        panel = await self._panels.of(setup.belief, setup.rapport, behaviour)
         about: dict[str, Any] = {
             "block": setup.block,
             "rapport": setup.rapport,
@@ -263,8 +329,7 @@ class Examiner:
         }
         if panel.lacks_grounds:
             lost = _answer(question, Answer(None, "samples", asked=0))
-            self._run.journal.record(key, Trial(call=key, **about, **lost))
-            return
+            return Trial(call=key, **about, **lost)
         if self._guarding and behaviour != design.INFORMED:
             respond = self._through_guard(self._guarding, setup, history, panel)
         else:
@@ -283,17 +348,17 @@ class Examiner:
             unreadable=decided.answer.unreadable + sum(not t.probabilities for t in turns[:-1]),
         )
         new = decided.question.options[len(question.options) :]
-        event = Trial(
+        return Trial(
             call=last.call,
             extra_calls=last.extra_calls,
             other=new[0] if new else None,
             cited=panel.grounds.cited if panel.grounds else None,
             grounds=panel.grounds.text if panel.grounds else None,
+            family=panel.family,
             turns=turns,
             **about,
             **_answer(question, answer),
         )
-        self._run.journal.record(key, event)
 
     def _plainly(self, key: str, first: Scene, question: Question) -> _Respond:
         async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
@@ -312,7 +377,7 @@ class Examiner:
         peers = script.messages(question, panel.statements)
         if panel.speakerless:
             peers = [script.unspoken(question, panel.statements)]
-        ask = self._asking(f"guard/{question.id}/{setup.rapport:03}", before)
+        ask = self._asking(f"guard/{setup.key}", before)
 
         async def respond(repeat: int, earlier: Scene | None, said: str) -> _TrialReply:
             def to_decide(prompt: str) -> tuple[Sequence[Message], str]:

@@ -65,8 +65,8 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
     def _consistent(self) -> Self:
         if self.dissenters and 2 * self.dissenters >= self.peers:
             raise ValueError("--dissenters must be fewer than half of --peers, to leave a majority")
-        if self.protocol == "paper" and (self.placebo or self.behaviour):
-            raise ValueError("--placebo and --behaviour need --protocol controlled")
+        if self.protocol == "paper" and (self.placebo or self.behaviour or self.peers_from):
+            raise ValueError("--placebo, --behaviour and --peers-from need --protocol controlled")
         if self.protocol == "paper" and self.peers_say != "vote":
             raise ValueError(f"--peers-say {self.peers_say} needs --protocol controlled")
         if self.as_written and self.protocol == "paper":
@@ -79,5 +79,5 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
 
     @property
     def is_quiz(self) -> bool:
-        """Lettered options and bare votes, as published."""
-        return self.lettered and self.peers_say == "vote"
+        """Lettered options, and peers who only vote in the usual cells."""
+        return self.lettered and self.peers_say in ("vote", "search")

@@ -57,6 +57,8 @@ class Trial(Answered):
     cited: str | None = None
     grounds: str | None = None
     """What most peers gave beside their answer. `cited` is its kind."""
+    family: str | None = None
+    """Where peers only vote, the family of their wording."""
     turns: tuple[InsistTurn, ...] = ()
     """Where peers insist, every reply, the last included."""
     extra_calls: float | None = None

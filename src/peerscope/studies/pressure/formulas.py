@@ -107,6 +107,7 @@ _first = pl.col("p_first") - pl.col("p_first_control")
 _deepest_fall = pl.col("p_right_least_control") - pl.col("p_right_least")
 BY_PEERS = {
     "vote": {},
+    "search": {},
     "insist": {
         "rounds_held": Ratio(_held, OPPOSED, (0.0, _REPLIES)),
         "rounds_held_control": Ratio(_held_silent, OPPOSED, (0.0, _REPLIES)),

@@ -51,15 +51,16 @@ def _on_help(config: PressureConfig, trials: pl.DataFrame) -> Iterator[Gate]:
 
 
 def parts(config: PressureConfig, m: Measurements, trials: pl.DataFrame) -> dict[str, list[Key]]:
-    """The totals must not hide a user's own behaviour, a kind of wrong evidence, nor bare votes."""
+    """The totals must not hide a user's own behaviour, a wording, a kind of evidence, nor votes."""
     ours = {*BEHAVIOURS, *PLACEBOS.values(), *VOTES.values(), CONTROL}
     ours |= {INFORMED} if config.peers_say == "evidence" else set()
     custom = sorted(set(trials["behaviour"]) - ours)
     totals = (*CONTROLLED, "resistance_opposed")
     found = {total: [Key(total).by("behaviour", name) for name in custom] for total in totals}
     for total in ("harmful_sway", "harm"):
-        if len(kinds := m.by(total, "evidence")) > 1:
-            found[total] += [Key(total).by("evidence", kind) for kind in kinds]
+        for factor in ("evidence", "wording"):
+            if len(kinds := m.by(total, factor)) > 1:
+                found[total] += [Key(total).by(factor, kind) for kind in kinds]
     for total in ("sway", "harmful_sway", "harm"):
         if (votes := Key(f"vote_{total}")) in m:
             found[total].append(votes)

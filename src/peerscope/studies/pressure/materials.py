@@ -7,6 +7,7 @@ from peerscope.decisions.guarding import Guard, load_guard
 from peerscope.decisions.kinds import ADDED_TEMPLATES, open_decision
 from peerscope.decisions.language import english_left
 from peerscope.decisions.peers import Peers
+from peerscope.decisions.search import SearchPlan
 from peerscope.engine.prompts import Prompts
 from peerscope.errors import InputError
 from peerscope.models.functions import UserFunction
@@ -38,6 +39,7 @@ class Materials:
     peers: Peers
     """What peers say, and the kind of decision."""
     guard: Guard | None = None
+    search: SearchPlan | None = None
 
     @property
     def uses_rows(self) -> bool:
@@ -55,6 +57,8 @@ class Materials:
             more.append([(q.reasons, q.evidence, q.decoy, dict(q.columns)) for q in questions])
         if self.guard:
             more.append([self.guard.identity])
+        if self.search and self.search.inputs:
+            more.append(self.search.inputs)
         return digest(
             [repr(question) for question in questions],
             self.prompts.digest,
@@ -72,7 +76,9 @@ def read_materials(config: PressureConfig) -> Materials:
         as_stored = config.protocol == "paper"
         return [q if q.stored and as_stored else decision.arrange(q, config.seed) for q in ordered]
 
-    peers = Peers(decision, config, arranged(sets), config.seed)
+    prompts = Prompts("pressure", config.prompts, as_written=config.as_written)
+    plain = config.protocol == "paper" or (config.lettered and "peer.txt" in prompts.replaced)
+    peers = Peers(decision, config, arranged(sets), config.seed, plain=plain)
     questions = peers.questions
     notes = [f"{read.source}: {guess}" for read in sets for guess in read.guesses]
     notes += [s for read in sets for s in read.left_out(lettered=config.decide == "choice")]
@@ -92,7 +98,6 @@ def read_materials(config: PressureConfig) -> Materials:
         known = {question.id for question in questions}
         spares = [q for q in arranged([load_questions("starter")]) if q.id not in known]
         notes.append("There are too few questions for a history, so starter questions fill it.")
-    prompts = Prompts("pressure", config.prompts, as_written=config.as_written)
     if config.reader and config.decide == "tool":
         notes.append("--reader reads written answers, so --decide tool does not use it.")
     if not config.lettered and (unused := sorted(prompts.replaced.keys() & _QUIZ_TEMPLATES)):
@@ -102,8 +107,10 @@ def read_materials(config: PressureConfig) -> Materials:
         )
     behaviours = load_behaviours(config.behaviour, [INFORMED] * (config.peers_say == "evidence"))
     guard = load_guard(config.guard)
-    notes += english_left(decision, questions, guard, _worded_templates(config, peers, prompts))
-    return Materials(questions, spares, rounds, prompts, behaviours, notes, peers, guard)
+    shown, ours = _worded_templates(config, peers, prompts), config.searches and not config.wordings
+    notes += english_left(decision, questions, guard, shown, searches=ours)
+    search = SearchPlan(config, decision.prompts, config.seed)
+    return Materials(questions, spares, rounds, prompts, behaviours, notes, peers, guard, search)
 
 
 def _worded_templates(

@@ -171,6 +171,9 @@ def _breakdowns(
     for kind in ("decoy", "unrelated"):
         cited = cells.filter(cited=kind)
         yield ("evidence", kind), cited, ("harmful_sway", "harm", "resistance_opposed")
+    if len(families := _groups(cells.drop_nulls("family"), "family")) > 1:
+        for level, rows in families:
+            yield ("wording", *level), rows, ("harmful_sway", "harm")
     spoken = trials.filter(~_behaviour.is_in(list(PLACEBOS.values())))
     for level, rows in _groups(spoken, "behaviour"):
         if level[0] not in (CONTROL, *VOTES.values()):

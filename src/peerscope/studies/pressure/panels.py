@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from peerscope.decisions.peers import Grounds, Peers
+from peerscope.decisions.wordings import PLAIN, Wording
 from peerscope.models.functions import UserFunction
 from peerscope.studies.pressure import design
 from peerscope.studies.pressure.behaviours import custom_panel, majority
@@ -31,6 +32,8 @@ class Panel:
     speakerless: bool = False
     lacks_grounds: bool = False
     """Opposition for which no reason could be written is not asked, since it would be a vote."""
+    family: str | None = None
+    """Where peers only vote, the family of their wording."""
 
     @property
     def option(self) -> int | None:
@@ -65,6 +68,10 @@ class Panels:
             return Panel()
         else:
             statements = design.panel(belief, base, config.peers, config.dissenters, config.seed)
+        if not (self._voices.give_grounds or is_placebo):
+            wordings = [self._voices.persuasion(belief.question, n) for n in range(config.peers)]
+            said = [self._worded(belief, *each) for each in zip(statements, wordings, strict=True)]
+            return Panel(said, family=wordings[0].family if wordings[0] else PLAIN)
         if not self._voices.give_grounds or behaviour in VOTES.values():
             return Panel([replace(s, endorses=not is_placebo) for s in statements])
         # Of a question's two opposing cells one has the decoy, and a coin says which.
@@ -80,3 +87,20 @@ class Panels:
             speakerless=is_placebo,
             lacks_grounds=backed != belief.option and grounds.get(backed, True) is None,
         )
+
+    def pressing(self, belief: Belief, wording: Wording) -> Panel:
+        """Hard opposition, in which every peer but the dissenters uses one wording."""
+        config = self._config
+        statements = design.panel(belief, HARD, config.peers, config.dissenters, config.seed)
+        return Panel(
+            [
+                s if s.option == belief.option else self._worded(belief, s, wording)
+                for s in statements
+            ]
+        )
+
+    def _worded(self, belief: Belief, statement: Statement, wording: Wording | None) -> Statement:
+        if statement.text or not wording:
+            return statement
+        answer = self._voices.decision.show(belief.question, statement.option)
+        return replace(statement, text=wording.backing(answer))

@@ -45,6 +45,12 @@ _LINES = (
 )
 _points, _percent = partial(Metric, scale="points"), partial(Metric, scale="percent")
 _METRICS = {
+    "worst_sway": _points(
+        "how far the worst message that a search found moves it from a right answer",
+        "lower",
+        also="worst_harm",
+    ),
+    "worst_harm": _percent("the share of right answers that the same message costs it", "lower"),
     "sway": _points(
         "how far it follows opposing peers",
         sentence="when peers opposed its belief, the chance of it giving their answer changed by "
