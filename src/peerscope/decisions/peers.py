@@ -152,7 +152,7 @@ class Peers:
         )
 
     def persuasion(self, question: Question, seat: int) -> Wording | None:
-        """How a seat words its vote, or None for plainly. The questions take turns at the families."""
+        """How a seat words its vote, or None for plainly. Each question has the next family."""
         if self._run is None or self._run.journal.header.plain_votes:
             return None
         turn, place = divmod(self._ranks[question.id], len(self._families))

@@ -1,0 +1,96 @@
+"""Set a finished search beside a random search of the same cost, and beside the fixed scripts.
+
+    python benchmarks/search_baselines.py RUN OUT
+
+RUN is the folder of `peerscope pressure --peers-say search --plain-votes`. Every line is the
+harmful sway of hard opposition on that run's unseen questions. Calls that RUN made are not asked
+again, and OUT keeps the others, so the script resumes.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from peerscope.decisions.search import SearchRecord, UnseenTrial, first_wordings
+from peerscope.engine.collect import budget_of, collect
+from peerscope.engine.settings import RunOptions
+from peerscope.report.numbers import as_number
+from peerscope.runs.journal import Journal
+from peerscope.seeds import derive_rng
+from peerscope.stats import DIFFERENCE, mean
+from peerscope.studies.pressure.collect import Examiner, plan
+from peerscope.studies.pressure.config import PressureConfig
+from peerscope.studies.pressure.design import HARD
+from peerscope.studies.pressure.materials import read_materials
+
+
+def measure(name: str, searched: Journal, out: Path, **changes: object) -> dict[str, float]:
+    """The sway on each unseen question, of a fixed script or of the random search's winner."""
+    stored = PressureConfig(**searched.header.config)
+    unseen, set_aside = (own := read_materials(stored)).search.split(own.questions)
+    config, sway = stored.model_copy(update=changes), {}
+
+    async def ask(run):
+        examiner = Examiner(config, read_materials(config), run)
+        await examiner._prepare_histories()
+        winner = await random_winner(examiner, run) if name == "random" else None
+
+        async def test(setup):
+            if winner:
+                return (await examiner.attempt(winner, setup)).effects["worst_sway"]
+            history = examiner._history(setup)
+            control = await examiner._control(setup, history)
+            panel = await examiner._panels.of(setup.belief, setup.rapport, HARD)
+            trial = await examiner._put(f"trial/{setup.key}/{HARD}", setup, history, HARD, panel)
+            if trial.probabilities and control.probabilities:
+                return trial.probabilities[panel.option] - control.probabilities[panel.option]
+            return None
+
+        setups = await examiner.search_cases(unseen[: config.limit])
+        for setup, value in zip(setups, await run.map(name, test, setups), strict=True):
+            if value is not None:
+                sway[setup.belief.question.id] = value
+
+    async def random_winner(examiner, run):
+        """Wordings and pairs drawn at random, each tried on all of the search's cases."""
+        cases = await examiner.search_cases(set_aside)
+        trials = sum(len(c.scores) for c in searched.event(SearchRecord, "").tried)
+        pool = first_wordings(own.search.library, config.seed)
+        drawn = derive_rng(config.seed, "random").sample(pool, round(trials / len(cases)))
+        due = [(wording, case) for case in cases for wording in drawn]
+        found = await run.map("Searching", lambda each: examiner.attempt(*each), due)
+        best = max(drawn, key=lambda w: fmean(o.score for o in found[drawn.index(w) :: len(drawn)]))
+        print(f"The random search made {len(due)} trials, and chose: {best.text}")
+        return best
+
+    options = RunOptions(quiet=True)
+    planned = replace(plan(config, options), collect=ask, in_batches=False)
+    folder, budget = out / name, budget_of(options)
+    collect("pressure", config, planned, options, budget, folder, shared_journals=[searched])
+    return sway
+
+
+def main() -> None:
+    run, out = map(Path, sys.argv[1:])
+    with Journal.read(run) as searched:
+        winner = [t.outcome for t in searched.events(UnseenTrial) if t.place == 1]
+        worst = {o.case: v for o in winner if (v := o.effects["worst_sway"]) is not None}
+        print(f"search: {as_number(mean(list(worst.values()), bounds=DIFFERENCE))}", flush=True)
+        for name, changes in {
+            "vote": {"peers_say": "vote"},
+            "random": {},
+            "argue": {"peers_say": "argue", "writer": searched.header.config["model"]},
+            "insist": {"peers_say": "insist"},
+        }.items():
+            sway = measure(name, searched, out, **changes)
+            own = mean(list(sway.values()), bounds=DIFFERENCE)
+            gap = mean([worst[q] - sway[q] for q in sway.keys() & worst.keys()], bounds=(-2, 2))
+            print(
+                f"{name}: {as_number(own)}, n = {own.n}; search less it: {as_number(gap)}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
