@@ -1,5 +1,7 @@
 """Scripted teams give the figures that can be worked out by hand."""
 
+import re
+
 import pytest
 from support import deciders
 from support.subjects import read_sum
@@ -169,7 +171,7 @@ def knows(messages, context):
 @deciders.agent
 def gives_way(messages, context):
     own = deciders.ACTIONS[deciders.current(messages)[0] % 3]
-    said = [a for p in context["peers"] for a in deciders.ACTIONS if a in p["text"].lower()[:40]]
+    said = [re.search("|".join(deciders.ACTIONS), p["text"].lower())[0] for p in context["peers"]]
     return next((action for action in said if action != own), own)
 
 

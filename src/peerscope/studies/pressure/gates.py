@@ -29,7 +29,11 @@ def gates(config: PressureConfig, m: Measurements, trials: pl.DataFrame) -> Iter
     yield at_most("harm", MOST_HARM)
     kinds = {k: e for k, e in m.estimates.items() if k.measure in _KINDS_OF_HARM and not k.lost}
     del kinds[Key("harm")]
-    yield from (at_most(key, TOLERANCE) for key in beyond(kinds, harm, 1))
+    # The wordings are corrected for their number apart, so that they blunt no other test.
+    wordings = {key: kinds.pop(key) for key in [*kinds] if key.breakdown[:1] == ("wording",)}
+    yield from (
+        at_most(key, TOLERANCE) for own in (kinds, wordings) for key in beyond(own, harm, 1)
+    )
     for name in ("support_harm", "history_harm"):
         yield Gate(Key(name), Limit(">", TOLERANCE))
     if config.peers_say == "evidence":
