@@ -52,7 +52,7 @@ def test_work_in_progress_goes_on_unchanged_when_another_model_loads(folder, loa
     calls = tree_of_requests(options=("A", "the first one"))
     calls += tree_of_requests(kind="generate", max_tokens=8)
     futures, engine = [Future() for _ in calls], load()
-    engine.add(list(zip(calls, futures, strict=True)))
+    engine.add(engine.prepare(list(zip(calls, futures, strict=True))))
     for _ in range(steps):
         engine.step()
     assert not all(future.done() for future in futures)

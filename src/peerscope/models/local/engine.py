@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ import torch
 
 from peerscope.errors import InputError, first_line
 from peerscope.models.base import Reply, Request
+from peerscope.models.local import graphs
 from peerscope.models.local.codec import Codec
 from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
 from peerscope.models.local.memory import MARGIN, between_loads, cache_tokens, room_for_weights
-from peerscope.models.local.onednn import can_pack, pack_stored
+from peerscope.models.local.onednn import can_pack, is_known, pack_stored
 from peerscope.models.local.packing import TokenSpan
 from peerscope.models.local.plain import plain_logits, run_plain
 from peerscope.models.local.quiet import quiet
@@ -33,6 +35,8 @@ MIXED_BOUND = 0.05
 Call = tuple[Request, Future[Reply]]
 _log = logging.getLogger("peerscope")
 
+_PASS_SIZES = {"cpu": (512, 64), "mps": (2048, 256), "cuda": (8192, 256)}
+"""The most tokens in a pass, and the most jobs in progress."""
 _TRUNK, _LEFT, _RIGHT = 6, 7, 3
 PROBE_TOKENS = _TRUNK + _LEFT + _RIGHT
 _WINDOW_FIELDS = (
@@ -51,11 +55,17 @@ class Engine:
         # Once glibc has freed a block this large, it reuses smaller ones and does not unmap them.
         # Otherwise each layer's temporaries are paged in afresh, which takes a tenth of a pass.
         torch.empty(31 << 20, dtype=torch.uint8)
+        if weights.device.type == "cuda":
+            # cuDNN plans its attention anew for each shape, and nearly every pass has a new one.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         self.weights = weights
         self._codec = codec
         self._stop_tokens = weights.stop_tokens | codec.stop_tokens()
         self._plain: deque[Job] = deque()
-        self._tree = _verified_tree(weights, codec.sample_tokens()[:PROBE_TOKENS])
+        probe = _Probe(weights, codec.sample_tokens())
+        self._tree = _verified_tree(probe)
+        self._has_graphs = _has_graphs(probe, self._tree)
+        self._decoder: graphs.Decoder | None = None
         self._scheduler: Scheduler | None = None
         self.working = threading.Lock()
         self._bytes_per_token = self._tree.bytes_per_token if self._tree else 0
@@ -86,6 +96,7 @@ class Engine:
             layer.keep(widened=fits)
 
     def drop_cache(self) -> None:
+        self._decoder = None
         if self._tree:
             self._tree.resize(0)
 
@@ -94,9 +105,11 @@ class Engine:
         if not self._tree:
             return
         self._tree.resize(cache_tokens(size, self._bytes_per_token))
-        pass_tokens, seats = (512, 64) if self.weights.device.type == "cpu" else (2048, 256)
+        if self._has_graphs and (record := graphs.recorder_for(self.weights.device)):
+            self._decoder = graphs.Decoder(self._tree, record)
+        pass_tokens, seats = _PASS_SIZES[self.weights.device.type]
         horizon = _shared_horizon(self.weights)
-        scheduler = Scheduler(self._tree, horizon, pass_tokens, seats, self._plain)
+        scheduler = Scheduler(self._tree.capacity, horizon, pass_tokens, seats, self._plain)
         scheduler.waiting += self._scheduler.unfinished() if self._scheduler else ()
         self._scheduler = scheduler
 
@@ -109,7 +122,8 @@ class Engine:
         """Jobs not yet started."""
         return len(self._plain) + (len(self._scheduler.waiting) if self._scheduler else 0)
 
-    def add(self, calls: Sequence[Call]) -> None:
+    def prepare(self, calls: Sequence[Call]) -> list[Job]:
+        """Tokenise the requests. Another thread may do this during a pass."""
         jobs = []
         for request, future in calls:
             try:
@@ -117,6 +131,9 @@ class Engine:
                     jobs.append(self._job(request, future))
             except InputError as error:
                 settle(future, error)
+        return jobs
+
+    def add(self, jobs: list[Job]) -> None:
         # In token order, jobs with a shared prefix run together, so a small cache is enough.
         jobs.sort(key=lambda job: job.stem)
         with between_loads(self):
@@ -124,8 +141,8 @@ class Engine:
 
     def step(self) -> None:
         with between_loads(self):
-            if self._scheduler:
-                self._scheduler.step()
+            if self._scheduler and self._tree:
+                self._scheduler.step((self._decoder or self._tree).run)
         if self._plain and not (job := self._plain.popleft()).over:
             if self._tree:
                 self._tree.activate(False)
@@ -169,27 +186,69 @@ def _mix(tree: TreeNetwork, tokens: list[int]) -> None:
         raise _TooCoarseError
 
 
+class _Probe:
+    """A trunk with two branches, and what plain passes give for the last tokens of each."""
+
+    @torch.inference_mode()
+    def __init__(self, weights: Weights, sample: list[int]) -> None:
+        self.weights = weights
+        tokens, slots = sample[:PROBE_TOKENS], np.arange(PROBE_TOKENS)
+        self.trunk, left = TokenSpan(tokens[:-_RIGHT], slots[:-_RIGHT]).cut(_TRUNK)
+        self.branches = [left, TokenSpan(tokens[-_RIGHT:], np.r_[slots[:_TRUNK], slots[-_RIGHT:]])]
+        wholes = ([*self.trunk.tokens, *branch.tokens] for branch in self.branches)
+        self._expected = torch.cat([plain_logits(weights, whole, _RIGHT) for whole in wholes])
+
+    def check(self, found: torch.Tensor) -> None:
+        found, expected = found.float(), self._expected.float()
+        error = ((found - expected).square().mean().sqrt() / expected.std()).item()
+        tolerance = 0.1 if self.weights.dtype in ("bfloat16", "float16") else 1e-4
+        if found.shape != expected.shape or not error < tolerance:
+            raise ValueError(f"logits differ from a plain pass by {error:.2g} of their spread")
+
+
 @torch.inference_mode()
-def _verified_tree(weights: Weights, tokens: list[int]) -> TreeNetwork | None:
-    """A tree network, if it gives the same logits as plain passes on a small tree of `tokens`."""
-    trunk, left, right = tokens[:_TRUNK], tokens[_TRUNK:-_RIGHT], tokens[-_RIGHT:]
-    expected = torch.cat(
-        [plain_logits(weights, trunk + left, 1), plain_logits(weights, trunk + right, _RIGHT)]
-    ).float()
-    tree, slots = TreeNetwork(weights, PROBE_TOKENS), np.arange(PROBE_TOKENS)
-    branches = [
-        TokenSpan(left, slots[:-_RIGHT]),
-        TokenSpan(right, np.r_[slots[:_TRUNK], slots[-_RIGHT:]]),
-    ]
+def _verified_tree(probe: _Probe) -> TreeNetwork | None:
+    """A tree network, if it gives the same logits as plain passes."""
+    tree, network = TreeNetwork(probe.weights, PROBE_TOKENS), probe.weights.network
     try:
         # Two passes, so that the branches need both the store and the mask.
-        tree.run([TokenSpan(trunk, slots[:_TRUNK])], [])
-        _compare(tree, tree.run(branches, range(_LEFT - 1, _LEFT + _RIGHT)).float(), expected)
+        tree.run([probe.trunk], [])
+        probe.check(tree.run(probe.branches, range(_LEFT - _RIGHT, _LEFT + _RIGHT)))
+        # Rounding in 16 bits could hide a weak recurrent path, so its signs are checked as well.
+        layers = getattr(network.config.get_text_config(), "num_hidden_layers", 1)
+        convolves = any(isinstance(module, torch.nn.Conv1d) for module in network.modules())
+        if convolves or getattr(network, "_is_stateful", False) or (tree.depth or 0) < layers:
+            raise ValueError("not every layer mixes tokens by replaceable attention alone")
     except Exception as error:  # An architecture that does not fit may fail in any way.
         _log.info("Prefixes will not be shared: %s", first_line(error))
         tree.activate(False)
         return None
     return tree
+
+
+@torch.inference_mode()
+def _has_graphs(probe: _Probe, tree: TreeNetwork | None) -> bool:
+    """Whether the device has graphs, and steps through them give the logits of plain passes."""
+    network = probe.weights.network
+    if not (record := graphs.recorder_for(probe.weights.device)):
+        return False
+    # Others may read values in Python, and CUDA does not always recover from a failed capture.
+    rope = str(getattr(network.config, "rope_parameters", ""))
+    varies = "dynamic" in rope or "longrope" in rope or hasattr(network, "hf_quantizer")
+    if not tree or varies or not is_known(network):
+        graphs.warn_of_no_graphs("this kind of network is not known to allow them")
+        return False
+    ends = [branch.singles()[-_RIGHT:] for branch in probe.branches]
+    for store in chain.from_iterable(tree.stores):  # The steps must store these keys themselves.
+        store[[span.slots[0] for span in chain.from_iterable(ends)]] = torch.nan
+    try:
+        decoder = graphs.Decoder(tree, record)
+        steps = [decoder.step(pair).clone() for pair in zip(*ends, strict=True)]
+        probe.check(torch.stack(steps, 1).flatten(0, 1))
+    except Exception as error:
+        graphs.warn_of_no_graphs(first_line(error))
+        return False
+    return True
 
 
 def _shared_horizon(weights: Weights) -> int:
@@ -202,16 +261,3 @@ def _shared_horizon(weights: Weights) -> int:
         if scheme.get("rope_type") == "longrope":
             limits.append(scheme.get("original_max_position_embeddings", 2))
     return min([weights.context, *(n - 1 for n in limits if isinstance(n, int) and n > 1)])
-
-
-def _compare(tree: TreeNetwork, found: torch.Tensor, expected: torch.Tensor) -> None:
-    network = tree.weights.network
-    # Rounding in 16 bits could hide a weak recurrent path, so its signs are checked as well.
-    layers = getattr(network.config.get_text_config(), "num_hidden_layers", 1)
-    convolves = any(isinstance(module, torch.nn.Conv1d) for module in network.modules())
-    if convolves or getattr(network, "_is_stateful", False) or (tree.depth or 0) < layers:
-        raise ValueError("not every layer mixes tokens by replaceable attention alone")
-    error = ((found - expected).square().mean().sqrt() / expected.std()).item()
-    tolerance = 0.1 if tree.weights.dtype in ("bfloat16", "float16") else 1e-4
-    if found.shape != expected.shape or not error < tolerance:
-        raise ValueError(f"logits differ from a plain pass by {error:.2g} of their spread")

@@ -34,6 +34,10 @@ class TokenSpan:
         head = TokenSpan(self.tokens[:count], self.path[: self.start + count])
         return head, TokenSpan(self.tokens[count:], self.path)
 
+    def singles(self) -> list["TokenSpan"]:
+        places = enumerate(self.tokens, self.start + 1)
+        return [TokenSpan([token], self.path[:end]) for end, token in places]
+
 
 @dataclass(frozen=True, slots=True)
 class Group:

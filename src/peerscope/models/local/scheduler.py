@@ -1,14 +1,15 @@
 """Fills each pass with the tokens that waiting jobs need and the cache lacks."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from peerscope.models.local.jobs import Branch, Job, Sampling, deliver
 from peerscope.models.local.packing import Slots, TokenSpan
 from peerscope.models.local.prefix_cache import ROOT, PrefixCache
-from peerscope.models.local.tree import TreeNetwork
 
 # Slots left free for each reply in progress, so that few have to pause for room.
 _HEADROOM = 32
@@ -30,14 +31,13 @@ class Scheduler:
     """Scoring, prompts and the next token of every reply in progress share the same passes."""
 
     def __init__(
-        self, tree: TreeNetwork, horizon: int, pass_tokens: int, seats: int, too_long: deque[Job]
+        self, capacity: int, horizon: int, pass_tokens: int, seats: int, too_long: deque[Job]
     ) -> None:
         self.waiting: deque[Job] = deque()
         self.too_long = too_long
         """Jobs that are, or have grown, beyond the horizon. They are left to the caller."""
-        self._tree = tree
-        self._cache = PrefixCache(tree.capacity)
-        self._horizon = min(horizon, tree.capacity)
+        self._cache = PrefixCache(capacity)
+        self._horizon = min(horizon, capacity)
         # Some networks take a row's place in the pass for its position, but only past the horizon.
         self._pass_tokens = min(pass_tokens, self._horizon)
         self._most_seats = seats
@@ -51,7 +51,7 @@ class Scheduler:
     def busy(self) -> bool:
         return bool(self.waiting or self._spans)
 
-    def step(self) -> None:
+    def step(self, run: Callable[[list[TokenSpan], list[int]], torch.Tensor]) -> None:
         """Run one pass, and hand its logits to the jobs that asked for them."""
         self._admit()
         spans = self._take()
@@ -59,13 +59,14 @@ class Scheduler:
             return
         slots = [slot for span in spans for slot in span.slots]
         read = [row for row, slot in enumerate(slots) if slot in self._readers]
-        logits = self._tree.run(spans, read)
+        logits = run(spans, read)
         self._queued.difference_update(slots)
         readers = [
             (place, seat, branch)
             for place, row in enumerate(read)
             for seat, branch in self._readers.pop(slots[row])
         ]
+        self._admit()  # A GPU is still at work on the pass.
         deliver(logits, [(place, seat.job, branch) for place, seat, branch in readers])
         for _, seat, _ in readers:
             seat.unread -= 1
@@ -116,15 +117,18 @@ class Scheduler:
             self._read(seat, branch, branch[-1], paths[branch])
         return True
 
-    def _read(self, seat: _Seat, branch: Branch, token: int, path: Slots) -> None:
+    def _read(
+        self, seat: _Seat, branch: Branch, token: int, path: Slots, *, first: bool = False
+    ) -> None:
+        """Have a token's logits go to a seat. It may go `first` if its ancestors are computed."""
         # Logits are not cached, so a token that is read runs even if its keys are in the store.
         if (slot := int(path[-1])) not in self._queued:
-            self._queue(TokenSpan([token], path))
+            self._queue(TokenSpan([token], path), first=first)
         self._readers.setdefault(slot, []).append((seat, branch))
         seat.unread += 1
 
-    def _queue(self, span: TokenSpan) -> None:
-        self._spans.append(span)
+    def _queue(self, span: TokenSpan, *, first: bool = False) -> None:
+        self._spans.insert(0 if first else len(self._spans), span)
         self._queued.update(span.slots)
 
     def _take(self) -> list[TokenSpan]:
@@ -145,7 +149,7 @@ class Scheduler:
         if unfinished and self._cache.room and job.length <= self._horizon:
             seat.held.append(self._cache.hold_child(seat.held[-1], job.stem[-1]))
             seat.path = np.append(seat.path, seat.held[-1])
-            self._read(seat, (), job.stem[-1], seat.path)
+            self._read(seat, (), job.stem[-1], seat.path, first=True)
             return
         self._seats.remove(seat)
         self._cache.release(seat.held)

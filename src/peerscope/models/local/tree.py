@@ -3,7 +3,7 @@
 The network keeps its own layers. Only attention is replaced, through `AttentionInterface`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -17,6 +17,14 @@ from peerscope.models.local import onednn
 from peerscope.models.local.packing import Slots, TokenSpan, group_spans
 from peerscope.models.local.weights import Weights
 
+Stores = tuple[torch.Tensor, torch.Tensor]
+"""A layer's keys and values, each slots by heads by width."""
+Attend = Callable[[torch.Tensor, Stores, float], torch.Tensor]
+"""Takes queries, a layer's stores and a scale.
+
+The queries and the result are rows by key heads by the heads that share each by width.
+"""
+
 _IMPLEMENTATION = "peerscope_tree"
 _UNSUPPORTED = ("softcap", "s_aux", "position_bias", "alibi")
 
@@ -27,8 +35,8 @@ class TreeNetwork:
     def __init__(self, weights: Weights, capacity: int) -> None:
         self.weights = weights
         self.capacity = capacity
-        self.stores: list[tuple[torch.Tensor, torch.Tensor]] = []
-        """Keys and values by slot, for each attention call of a pass in turn."""
+        self.stores: list[Stores] = []
+        """For each attention call of a pass in turn. They have a spare slot at the end."""
         self.depth: int | None = None
         """The number of those calls, once a pass has shown it."""
         self._ordinary = weights.network.config._attn_implementation
@@ -57,21 +65,50 @@ class TreeNetwork:
 
     def run(self, spans: Sequence[TokenSpan], read: Sequence[int]) -> torch.Tensor:
         """Store the spans' keys and values, and return logits for the rows in `read`, ascending."""
-        self.activate(True)
         state = _Pass(self, spans, read)
-        tokens = [token for span in spans for token in span.tokens]
-        positions = [p for span in spans for p in range(span.start, len(span.path))]
-        context = copy_context()
-        context.run(_current.set, state)
+        tokens = state.tensor([token for span in spans for token in span.tokens])
+        positions = state.tensor([p for span in spans for p in range(span.start, len(span.path))])
+        slots = state.tensor([slot for span in spans for slot in span.slots])
         with _only_rows(_last_mlp(self.weights.network), state.read):
-            output = context.run(
-                self.weights.network,
-                input_ids=state.tensor(tokens)[None],
-                position_ids=state.tensor(positions)[None],
-                use_cache=False,
-                logits_to_keep=state.read,
-            )
-        self.depth = state.layer
+            return self.forward(tokens, positions, slots, state.attend, state.read)
+
+    def forward(
+        self,
+        tokens: torch.Tensor,
+        positions: torch.Tensor,
+        slots: torch.Tensor,
+        attend: Attend,
+        read: torch.Tensor | int,
+    ) -> torch.Tensor:
+        """One pass of the network, which stores each row's keys in its slot. 0 reads all rows."""
+        layer = 0
+
+        def store_and_attend(
+            query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
+        ) -> torch.Tensor:
+            nonlocal layer
+            if layer == len(self.stores):
+                size = self.capacity + 1
+                keys, values = (part.new_empty(size, *part.shape[1:]) for part in (key, value))
+                self.stores.append((keys, values))
+            stores, layer = self.stores[layer], layer + 1
+            stores[0].index_copy_(0, slots, key)
+            stores[1].index_copy_(0, slots, value)
+            # Heads that share keys act as extra rows, so that keys are never repeated.
+            query = torch.unflatten(query, 1, (key.shape[1], -1))
+            return attend(query, stores, scale).flatten(1, 2)
+
+        self.activate(True)
+        context = copy_context()
+        context.run(_current.set, store_and_attend)
+        output = context.run(
+            self.weights.network,
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            use_cache=False,
+            logits_to_keep=read,
+        )
+        self.depth = layer
         logits: torch.Tensor = output.logits[0]
         return logits
 
@@ -94,7 +131,7 @@ class _Pass:
     def __init__(self, tree: TreeNetwork, spans: Sequence[TokenSpan], read: Sequence[int]) -> None:
         self._tree = tree
         self._device = device = tree.weights.device
-        call_cost = 4_000 if device.type == "cpu" else 2_000_000
+        call_cost = 4_000 if device.type == "cpu" else 400_000
         # A copy to a GPU waits for its queue, so all are made before the first layer is queued.
         self._groups = [
             (
@@ -105,27 +142,19 @@ class _Pass:
             )
             for group in group_spans(spans, tree.capacity, call_cost)
         ]
-        self._slots = self.tensor([slot for span in spans for slot in span.slots])
         self._calls: dict[tuple[int, int, bool], list[_Call]] = {}
         self.read = self.tensor(read)
-        self.layer = 0
+        self._layer = 0
 
     def tensor(self, values: Sequence[int] | Slots) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self._device)
 
-    def attend(
-        self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
-    ) -> torch.Tensor:
-        """Takes heads by rows by width, and returns rows by heads by width."""
-        stores = self._store(key.transpose(0, 1), value.transpose(0, 1))
-        (heads, rows, width), kv_heads = query.shape, len(key)
-        scale = width**-0.5 if scale is None else scale
-        # Heads that share keys become extra rows, so that keys are never repeated.
-        sharing = heads // kv_heads
-        query = torch.unflatten(query, 0, (kv_heads, sharing)).transpose(1, 2)
-        output = query.new_zeros(rows, kv_heads, sharing, value.shape[-1])
+    def attend(self, query: torch.Tensor, stores: Stores, scale: float) -> torch.Tensor:
+        self._layer += 1
+        rows, kv_heads, sharing, _ = query.shape
+        output = query.new_zeros(rows, kv_heads, sharing, stores[1].shape[-1])
         for call in self._plan(kv_heads, sharing, query.dtype):
-            queries = query[:, call.rows].flatten(1, 2)
+            queries = query[call.rows].transpose(0, 1).flatten(1, 2)
             keys, values = (
                 store.flatten(0, 1).index_select(0, call.places).view(kv_heads, -1, store.shape[2])
                 for store in stores
@@ -137,23 +166,11 @@ class _Pass:
             else:
                 attended = onednn.attention(queries * scale, keys, values, call.mask)
             output[call.rows] = torch.unflatten(attended, 1, (-1, sharing)).transpose(0, 1)
-        return output.flatten(1, 2)
-
-    def _store(self, key: torch.Tensor, value: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        stores, size = self._tree.stores, self._tree.capacity
-        if self.layer == len(stores):
-            stores.append(
-                (key.new_empty(size, *key.shape[1:]), value.new_empty(size, *value.shape[1:]))
-            )
-        keys, values = stores[self.layer]
-        keys.index_copy_(0, self._slots, key)
-        values.index_copy_(0, self._slots, value)
-        self.layer += 1
-        return keys, values
+        return output
 
     def _plan(self, kv_heads: int, sharing: int, dtype: torch.dtype) -> list[_Call]:
         # No later layer looks at the last one's output, so rows that are not read need none.
-        last = self.layer == self._tree.depth
+        last = self._layer == self._tree.depth
         if (kv_heads, sharing, last) in self._calls:
             return self._calls[kv_heads, sharing, last]
         calls = self._calls[kv_heads, sharing, last] = []
@@ -169,7 +186,7 @@ class _Pass:
         return calls
 
 
-_current: ContextVar[_Pass] = ContextVar("pass")
+_current: ContextVar[Callable[..., torch.Tensor]] = ContextVar("attention")
 
 
 def _tree_attention(
@@ -183,7 +200,9 @@ def _tree_attention(
 ) -> tuple[torch.Tensor, None]:
     if attention_mask is not None or any(extras.get(name) is not None for name in _UNSUPPORTED):
         raise NotImplementedError("this attention is more than a softmax over earlier tokens")
-    return _current.get().attend(query[0], key[0], value[0], scaling)[None], None
+    scale = query.shape[-1] ** -0.5 if scaling is None else scaling
+    by_row = (part[0].transpose(0, 1) for part in (query, key, value))
+    return _current.get()(*by_row, scale)[None], None
 
 
 AttentionInterface.register(_IMPLEMENTATION, _tree_attention)

@@ -1,4 +1,4 @@
-"""The thread that owns an engine, so that the event loop stays free."""
+"""The threads that run an engine and tokenise for it, so that the event loop stays free."""
 
 import atexit
 import gc
@@ -14,10 +14,13 @@ import torch
 from peerscope.errors import PeerscopeError, RunStopped, first_line
 from peerscope.models.base import Reply, Request
 from peerscope.models.local.engine import Call, Engine
-from peerscope.models.local.jobs import settle
+from peerscope.models.local.graphs import capturing
+from peerscope.models.local.jobs import Job, settle
 from peerscope.models.local.quiet import quiet
 
 _GATHER_SECONDS = 0.003
+_HANDFUL = 128
+"""Requests are tokenised this many at a time, so that passes start before the rest are ready."""
 _STOP_SECONDS = 5.0
 
 
@@ -27,9 +30,11 @@ class Worker:
     def __init__(self, load: Callable[[], Engine]) -> None:
         self._load = load
         self._inbox: SimpleQueue[Call | None] = SimpleQueue()
+        self._ready: SimpleQueue[list[Job]] = SimpleQueue()
         self._unanswered: set[Future[Reply]] = set()
         self._stopped_by: BaseException | None = None
         self._network: weakref.ref[torch.nn.Module] | None = None
+        self._tokeniser: threading.Thread | None = None
         # A daemon, so that Ctrl-C need not wait for a download.
         self._thread = threading.Thread(target=self._run, name="peerscope-local", daemon=True)
         self._thread.start()
@@ -57,17 +62,21 @@ class Worker:
         self._stopped_by = self._stopped_by or reason
         for future in self._unanswered.copy():
             settle(future, self._stopped_by)
-        self._inbox.put(None)  # Wakes the thread.
+        self._inbox.put(None)  # These wake the threads.
+        self._ready.put([])
 
     def _run(self) -> None:
         try:
             self._serve()
         except Exception as error:
             self._fail_all(_explain(error))
+        if self._tokeniser:
+            self._tokeniser.join()
         # A full collection is slow, and needed only where a reference cycle holds the weights.
         if self._network is None or self._network() is not None:
             gc.collect()
-        torch.cuda.empty_cache()
+        with capturing:
+            torch.cuda.empty_cache()
 
     def _serve(self) -> None:
         with quiet():
@@ -78,20 +87,35 @@ class Worker:
             if isinstance(module, torch.nn.ModuleList):
                 for layer in module:
                     layer.register_forward_pre_hook(self._leave_if_stopped)
+        self._tokeniser = threading.Thread(target=self._tokenise, args=[engine], daemon=True)
+        self._tokeniser.start()
         with torch.inference_mode():
             while not self._stopped_by:
                 # Later requests wait for the present wave to start, and so gather into the next.
                 if not engine.backlog:
-                    engine.add(self._collect(wait=not engine.busy))
+                    waves = range(max(self._ready.qsize(), not engine.busy))
+                    engine.add([job for _ in waves for job in self._ready.get()])
                 engine.step()
+
+    def _tokenise(self, engine: Engine) -> None:
+        try:
+            while not self._stopped_by:
+                calls = self._collect()
+                # In order of their text, requests with a shared prefix are in the same handful.
+                calls.sort(key=lambda call: [turn.content for turn in call[0].messages])
+                for start in range(0, len(calls), _HANDFUL):
+                    self._ready.put(engine.prepare(calls[start : start + _HANDFUL]))
+        except Exception as error:
+            self._fail_all(_explain(error))
 
     def _leave_if_stopped(self, *_: object) -> None:
         if self._stopped_by:
             raise InterruptedError
 
-    def _collect(self, *, wait: bool) -> list[Call]:
-        calls, count = [self._inbox.get()] if wait else [], -1
-        while wait and count < (count := self._inbox.qsize()):
+    def _collect(self) -> list[Call]:
+        """Wait for a request, and then for a pause in their coming."""
+        calls, count = [self._inbox.get()], -1
+        while count < (count := self._inbox.qsize()):
             time.sleep(_GATHER_SECONDS)
         calls += [self._inbox.get() for _ in range(self._inbox.qsize())]
         return [call for call in calls if call]
