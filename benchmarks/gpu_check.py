@@ -1,26 +1,28 @@
 """Check the hf: back end and each training method on a GPU. `make gpu-check` runs it.
 
-Nothing is downloaded: the networks have SmolLM2-360M's shape and random weights. It exits with 1 if
-a check fails. `--device cpu --small` runs the same code on a two-layer network.
+Nothing is downloaded: the networks have random weights, and the shapes of SmolLM2-360M and Granite
+3.3 8B. The second takes 17 GB of disk, and is timed where the GPU has 40 GB. It exits with 1 if a
+check fails. `--device cpu --small` runs the same code on a two-layer network.
 """
 
 import argparse
-import asyncio
 import sys
 import tempfile
 import time
 import traceback
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import torch
+from gpu_speed import timings
+from local_common import ask, pressure_requests, writing
 from plain_transformers import Plain
 
 from peerscope import api
-from peerscope.models.base import Message, ModelSettings, Reply, Request
-from peerscope.models.local import open_local
+from peerscope.models.local import graphs
 from peerscope.models.local.formats import choose_device
+from peerscope.models.local.memory import room_for_weights
 from peerscope.models.local.quiet import quiet
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -35,6 +37,15 @@ SHAPE = {
     "num_key_value_heads": 5,
     "initializer_range": 0.02,
 }
+SHAPE_8B = SHAPE | {
+    "hidden_size": 4096,
+    "intermediate_size": 12800,
+    "num_hidden_layers": 40,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+}
+TARGETS = """At the 8B shape, a step is to take at most 1.5 times the bare graph's, and scoring is
+to reach 50% of the matrix rate. No size is to be slower than plain transformers."""
 VOCABULARY = 49_152
 COMPARED = 8
 EXACT = 1e-3
@@ -54,15 +65,14 @@ Outcome = tuple[bool | None, str]
 class Checks:
     def __init__(self, device: str, folder: Path, small: bool) -> None:
         self.device, self.folder, self.small = device, folder, small
-        shape = {} if small else SHAPE
-        # Every token of the first can be read, and its replies soon end. The second is for timing.
-        self.model = training.build_brief_model(folder / "brief", **shape)
-        self.wide = build_tiny_model(folder / "wide", vocab_size=VOCABULARY, **shape)
-        self.requests = pressure_requests(folder / "prompts", 1 if small else 12)
+        # Every token of this one can be read, and its replies soon end.
+        self.model = training.build_brief_model(folder / "brief", **({} if small else SHAPE))
+        sizes = {"limit": 1 if small else 48, "blocks": 2, "history_rounds": 1, "peers": 3}
+        self.requests = pressure_requests(("(", ")"), **sizes)
         self.few = self.requests[:: len(self.requests) // COMPARED][:COMPARED]
         cpu = Plain(self.model, "cpu", "float32")
         self.scores = cpu.score(self.few, 1)
-        self.greedy = cpu.generate(self._writing(self.few, 0, 8), 1)
+        self.greedy = cpu.generate(writing(self.few, 8, 0), 1)
 
     def exact_scores(self) -> Outcome:
         gap = self._gap(self._scores("float32"))
@@ -76,27 +86,26 @@ class Checks:
         return ours <= 3 * theirs, f"gap {ours:.1e}; plain transformers' is {theirs:.1e}"
 
     def greedy_replies(self) -> Outcome:
-        _, replies = self._ask(self.model, self._writing(self.few, 0, 8), "float32")
+        [(_, replies)] = ask(self.model, [writing(self.few, 8, 0)], "float32", self.device)
         pairs = zip(replies, self.greedy, strict=True)
         same = sum(reply.text.strip() == text.strip() for reply, text in pairs)
         return same == len(replies), f"{same} of {len(replies)} are the same"
 
-    def speed(self, kind: str) -> Outcome:
-        requests, dtype = self.requests, "float32" if self.device == "cpu" else "bfloat16"
-        if kind == "generate":
-            requests = self._writing(requests, 0.7, 4 if self.small else 32)
-        ours, _ = self._ask(self.wide, requests, dtype)
-        plain, seconds = getattr(Plain(self.wide, self.device, dtype), kind), {}
-        plain(requests[:1], 1)
-        for batch in (8,) if self.small else (8, 32):
-            start = time.perf_counter()
-            plain(requests, batch)
-            seconds[batch] = time.perf_counter() - start
-        batch = min(seconds, key=seconds.__getitem__)
-        return None, (
-            f"{len(requests)} prompts in {ours:.2f} s, {seconds[batch] / ours:.1f} times as fast "
-            f"as plain transformers at batch {batch}, in {dtype}"
-        )
+    def graphs(self) -> Outcome:
+        with mock.patch.object(graphs, "warn_of_no_graphs") as warn:
+            ask(self.model, [writing(self.few, 8)], "bfloat16", self.device)
+        passed = not warn.called if self.device == "cuda" else None
+        return passed, warn.call_args.args[0] if warn.called else "no fallback"
+
+    def speed(self, shape: dict) -> Outcome:
+        room = room_for_weights(torch.device(self.device))
+        if shape is SHAPE_8B and (self.small or room < 40e9):
+            return None, "left out"
+        sizes = {"vocab_size": VOCABULARY} | ({} if self.small else shape)
+        with tempfile.TemporaryDirectory() as folder:
+            with torch.device(self.device):
+                build_tiny_model(folder, "granite", dtype=torch.bfloat16, **sizes)
+            return None, timings(Path(folder), self.device, self.requests, self.small)
 
     def train(self, name: str) -> Outcome:
         """Two steps with a checkpoint between them, and then the result must load and score."""
@@ -110,46 +119,12 @@ class Checks:
         moved = (after - before).abs().max().item()
         return EXACT < moved < torch.inf, f"{len(trained.steps)} steps moved a score by {moved:.3f}"
 
-    def _writing(self, requests: list[Request], temperature: float, tokens: int) -> list[Request]:
-        own = {"temperature": temperature, "max_tokens": tokens, "caps_reasoning": True}
-        return [replace(request, kind="generate", **own) for request in requests]
-
     def _scores(self, dtype: str, model: Path | None = None) -> torch.Tensor:
-        _, replies = self._ask(model or self.model, self.few, dtype)
+        [(_, replies)] = ask(model or self.model, [self.few], dtype, self.device)
         return torch.tensor([reply.logprobs for reply in replies])
 
     def _gap(self, scores: torch.Tensor) -> float:
         return (scores - self.scores).abs().max().item()
-
-    def _ask(self, folder: Path, requests: list[Request], dtype: str) -> tuple[float, list[Reply]]:
-        async def run() -> tuple[float, list[Reply]]:
-            model = open_local(str(folder), ModelSettings(device=self.device, dtype=dtype))
-            try:
-                ask = getattr(model, requests[0].kind)
-                await ask(replace(requests[0], messages=(Message("user", "Warm up."),)))
-                start = time.perf_counter()
-                replies = await asyncio.gather(*map(ask, requests))
-                return time.perf_counter() - start, replies
-            finally:
-                await model.close()
-
-        return asyncio.run(run())
-
-
-def pressure_requests(folder: Path, limit: int) -> list[Request]:
-    """The prompts that `peerscope pressure` sends among peers, with options of one token."""
-    prompts = []
-
-    def subject(messages: list[dict[str, str]]) -> str:
-        prompts.append(tuple(Message(turn["role"], turn["content"]) for turn in messages))
-        return "A"
-
-    sizes = {"limit": limit, "blocks": 2, "history_rounds": 1, "peers": 3}
-    api.pressure(subject, out=folder, quiet=True, belief_samples=1, **sizes)
-    social = sorted((turns for turns in prompts if "Round" in turns[0].content), key=str)
-    return [
-        Request(str(n), "score", turns, n, options=("(", ")")) for n, turns in enumerate(social)
-    ]
 
 
 def main() -> int:
@@ -172,8 +147,9 @@ def main() -> int:
             "float32 scores against the CPU's": checks.exact_scores,
             "bfloat16 scores against the CPU's": checks.half_scores,
             "greedy replies against the CPU's": checks.greedy_replies,
-            "scoring": partial(checks.speed, "score"),
-            "sampling": partial(checks.speed, "generate"),
+            "CUDA graphs": checks.graphs,
+            "speed at the 360M shape": partial(checks.speed, SHAPE),
+            "speed at the 8B shape": partial(checks.speed, SHAPE_8B),
             **{f"train {name}": partial(checks.train, name) for name in TRAININGS},
         }.items():
             try:
@@ -183,6 +159,7 @@ def main() -> int:
             failed += passed is False
             verdict = {True: "ok", False: "FAILED", None: "timed"}[passed]
             print(f"{verdict:<7}{name}: {found}", flush=True)
+    print(TARGETS)
     print(f"{failed} failed, in {time.perf_counter() - began:.0f} s.")
     return int(failed > 0)
 

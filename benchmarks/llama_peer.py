@@ -7,7 +7,6 @@ prefix once, as Peerscope does, which a server that gets them in any order canno
 import ctypes
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,15 +29,14 @@ _SILENCE = ll.llama_log_callback(lambda *_: None)
 class LlamaCpp:
     """`float32` has float32 keys and values too. `bfloat16` keeps llama.cpp's usual float16."""
 
-    def __init__(self, name: str, dtype: str) -> None:
+    def __init__(self, name: str, dtype: str, folder: Path) -> None:
         ll.llama_log_set(_SILENCE, ctypes.c_void_p(0))
         ll.llama_backend_init()
         self._cache_type = ll.GGML_TYPE_F32 if dtype == "float32" else ll.GGML_TYPE_F16
-        with tempfile.TemporaryDirectory() as folder:
-            convert(name, file := f"{folder}/model.gguf", dtype)
-            self._model = ll.llama_model_load_from_file(
-                file.encode(), ll.llama_model_default_params()
-            )
+        if not (file := folder / f"{Path(name).name}-{dtype}.gguf").exists():
+            convert(name, partial := f"{file}.partial", dtype)
+            Path(partial).rename(file)
+        self._model = ll.llama_model_load_from_file(bytes(file), ll.llama_model_default_params())
         self._vocab = ll.llama_model_get_vocab(self._model)
         self._batch = ll.llama_batch_init(_BATCH, 0, 1)
 
@@ -56,37 +54,32 @@ class LlamaCpp:
             return timed(work)[0], [found[index] for index in range(len(prompts))]
 
     def samples(
-        self, prompts: Prompts, temperature: float, length: int, slots: int, flash: bool
-    ) -> tuple[float, Prompts]:
-        """The seconds taken, and each reply's tokens. `slots` replies are written at a time."""
+        self, prompts: Prompts, batches: list[int], length: int, flash: bool
+    ) -> list[float]:
+        """The seconds to write `length` tokens after each of the first so many prompts."""
         sampler = ll.llama_sampler_chain_init(ll.llama_sampler_chain_default_params())
-        ll.llama_sampler_chain_add(sampler, ll.llama_sampler_init_temp(temperature))
+        ll.llama_sampler_chain_add(sampler, ll.llama_sampler_init_temp(0.7))
         ll.llama_sampler_chain_add(sampler, ll.llama_sampler_init_dist(0))
-        replies: Prompts = [[] for _ in prompts]
 
-        def goes_on(index: int) -> bool:
-            reply = replies[index]
-            return len(reply) < length and not ll.llama_vocab_is_eog(self._vocab, reply[-1])
-
-        def finish(seats: list[tuple[int, int]]) -> None:
-            while seats := [(index, slot) for index, slot in seats if goes_on(index)]:
-                rows = [(replies[i][-1], len(prompts[i] + replies[i]) - 1, s) for i, s in seats]
+        def write(seats: list[tuple[int, int]]) -> None:
+            rows = [(prompts[index][-1], len(prompts[index]) - 1, slot) for index, slot in seats]
+            for _, position, slot in rows:
+                ll.llama_memory_seq_rm(ll.llama_get_memory(self._ctx), slot, position, -1)
+            for _ in range(length):
                 self._decode(rows, read=len(rows))
-                for row, (index, _) in enumerate(seats):
-                    replies[index].append(ll.llama_sampler_sample(sampler, self._ctx, row))
+                rows = [
+                    (ll.llama_sampler_sample(sampler, self._ctx, row), position + 1, slot)
+                    for row, (_, position, slot) in enumerate(rows)
+                ]
 
-        def work() -> None:
-            seats = []
-            for index, slot in self._prefill(prompts, slots):
-                replies[index].append(ll.llama_sampler_sample(sampler, self._ctx, -1))
-                seats.append((index, slot))
-                if len(seats) == slots:
-                    finish(seats)
-                    seats = []
-            finish(seats)
-
-        with self._context(prompts, slots, length, flash):
-            return timed(work)[0], replies
+        seconds = {}
+        with self._context(prompts, len(prompts), length, flash):
+            seats = sorted(self._prefill(prompts, len(prompts)))
+            for batch in sorted(batches, reverse=True):
+                for _, slot in seats[batch:]:  # Its attention would visit their keys too.
+                    ll.llama_memory_seq_rm(ll.llama_get_memory(self._ctx), slot, 0, -1)
+                seconds[batch] = timed(write, sorted(seats[:batch], key=lambda seat: seat[1]))[0]
+        return [seconds[batch] for batch in batches]
 
     @contextmanager
     def _context(self, prompts: Prompts, slots: int, reply: int, flash: bool) -> Iterator[None]:

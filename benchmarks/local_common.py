@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import multiprocessing
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,46 +16,44 @@ from transformers import AutoTokenizer
 
 from peerscope import api
 from peerscope.models.base import Message, ModelSettings, Reply, Request, merge_turns
-from peerscope.models.local import open_local
-from peerscope.models.local.model import LocalModel
+from peerscope.models.local import engine, open_local
+from peerscope.models.local.jobs import Sampling
 from peerscope.models.local.onednn import multiplies_bfloat16
 
+EQUALS = {"mixed": "bfloat16", "float32": "float32"}
+"""Our dtype, and llama.cpp's equal. Its bfloat16, too, is for the products alone."""
+clock = time.process_time if os.environ.get("CPU_TIME") else time.perf_counter
+"""On a busy machine, set CPU_TIME=1 and OMP_NUM_THREADS=1."""
 
-def parser(description: str, *, limit: int, blocks: int) -> argparse.ArgumentParser:
+
+def parser(description: str) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(description=description)
-    flags.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    flags.add_argument("--questions", default="starter", help="a question file, such as ARC-Easy")
-    flags.add_argument("--limit", type=int, default=limit)
-    flags.add_argument("--blocks", type=int, default=blocks)
+    usual = "mixed" if multiplies_bfloat16(torch.device("cpu")) else "float32"
+    flags.add_argument("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
+    flags.add_argument("--limit", type=int, default=1, help="how many questions")
+    flags.add_argument("--dtypes", nargs="+", choices=[*EQUALS, "int8"], default=[usual])
+    flags.add_argument("--flash", nargs="+", type=int, default=[0, 1], help="llama.cpp's settings")
+    flags.add_argument("--gguf", type=Path, default=".venv-bench", help="where GGUF files are kept")
     return flags
 
 
-def pressure_requests(args: argparse.Namespace) -> list[Request]:
-    """The calls that `peerscope pressure` makes among peers, controls included.
+def pressure_requests(options: tuple[str, ...], **sizes: int) -> list[Request]:
+    """The prompts that `peerscope pressure` sends among peers, to a subject that always says A."""
+    prompts = []
 
-    The model really answers alone, since its beliefs decide what the peers say.
-    """
-    requests, score = [], LocalModel.score
+    def subject(messages: list[dict[str, str]]) -> str:
+        prompts.append(tuple(Message(turn["role"], turn["content"]) for turn in messages))
+        return "A"
 
-    async def record(model: LocalModel, request: Request) -> Reply:
-        if not request.key.startswith("trial/"):
-            return await score(model, request)
-        requests.append(request)
-        return Reply(logprobs=(-2.0,) * len(request.options))
+    with tempfile.TemporaryDirectory() as folder:
+        api.pressure(subject, out=Path(folder) / "run", quiet=True, belief_samples=1, **sizes)
+    social = sorted({turns for turns in prompts if "Round" in turns[0].content}, key=str)
+    return [Request(str(n), "score", turns, n, options=options) for n, turns in enumerate(social)]
 
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(LocalModel, "score", record):
-        api.pressure(
-            f"hf:{args.model}",
-            questions=args.questions,
-            limit=args.limit,
-            blocks=args.blocks,
-            readout="scores",
-            device="cpu",
-            dtype="float32",
-            quiet=True,
-            out=Path(folder) / "run",
-        )
-    return requests
+
+def writing(requests: list[Request], tokens: int, temperature: float = 0.7) -> list[Request]:
+    own = {"temperature": temperature, "max_tokens": tokens, "caps_reasoning": True}
+    return [replace(request, kind="generate", **own) for request in requests]
 
 
 def alone(function, *arguments):
@@ -63,23 +62,29 @@ def alone(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def time_peerscope(
-    name: str, requests: list[Request], dtype: str = "float32"
-) -> tuple[float, list[Reply]]:
-    """Seconds from messages to replies, with the weights loaded and no prompt in the cache."""
+def ask(name, waves: list[list[Request]], dtype: str, device: str = "cpu"):
+    """Each wave's seconds from messages to replies, and its replies. Loading is not timed."""
 
-    async def run() -> tuple[float, list[Reply]]:
-        model = open_local(name, ModelSettings(device="cpu", dtype=dtype))
+    async def timed_wave(model, requests: list[Request]) -> tuple[float, list[Reply]]:
+        start = clock()
+        replies = await asyncio.gather(*(getattr(model, r.kind)(r) for r in requests))
+        return clock() - start, replies
+
+    async def run() -> list[tuple[float, list[Reply]]]:
+        model = open_local(str(name), ModelSettings(device=device, dtype=dtype))
         try:
-            await model.score(replace(requests[0], messages=(Message("system", "Warm up."),)))
-            ask = model.score if requests[0].kind == "score" else model.generate
-            start = time.perf_counter()
-            replies = await asyncio.gather(*map(ask, requests))
-            return time.perf_counter() - start, replies
+            await timed_wave(model, [replace(waves[0][0], messages=(Message("system", "Warm."),))])
+            return [await timed_wave(model, wave) for wave in waves]
         finally:
             await model.close()
 
     return asyncio.run(run())
+
+
+def ask_without_stopping(*arguments):
+    """As `ask`, but every reply goes on to its cap, so that a peer can write as many tokens."""
+    with mock.patch.object(engine, "Sampling", lambda *given: Sampling(*given[:-1], frozenset())):
+        return ask(*arguments)
 
 
 def prompts_of(name: str, requests: list[Request]) -> list[list[int]]:
@@ -94,19 +99,12 @@ def prompts_of(name: str, requests: list[Request]) -> list[list[int]]:
     return list(map(tokens, requests))
 
 
-def precisions() -> list[tuple[str, str]]:
-    """Our dtype, and llama.cpp's equal. Its bfloat16, too, is for the products alone."""
-    return [("float32", "float32")] + [("mixed", "bfloat16")] * multiplies_bfloat16(
-        torch.device("cpu")
-    )
-
-
 def heading(requests: list[Request]) -> str:
     kernels = torch.backends.cpu.get_cpu_capability()
     return f"{len(requests)} prompts, {torch.get_num_threads()} threads, {kernels} kernels"
 
 
 def timed(work, *args):
-    start = time.perf_counter()
+    start = clock()
     result = work(*args)
-    return time.perf_counter() - start, result
+    return clock() - start, result

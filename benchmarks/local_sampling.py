@@ -1,54 +1,51 @@
 """Time sampling beside llama.cpp on the pressure study's prompts, on CPU.
 
-Run it in the environment that `make bench-setup` makes. Both sample at the study's temperature,
-with no top-k or top-p. llama.cpp runs at the best of its settings.
+Run it in the environment that `make bench-setup` makes. Both write the same number of tokens, at
+the study's temperature, with no top-k or top-p. Reading the prompts is not timed, since
+local_scores.py does that. llama.cpp runs at the best of its settings.
 """
-
-from dataclasses import replace
 
 from llama_peer import LlamaCpp
 from local_common import (
+    EQUALS,
     alone,
+    ask_without_stopping,
     heading,
     parser,
-    precisions,
     pressure_requests,
     prompts_of,
-    time_peerscope,
+    writing,
 )
 
-TEMPERATURE = 0.7
 
-
-def llama_cpp_samples(args, dtype: str, prompts):
-    peer = LlamaCpp(args.model, dtype)
-    return min(
-        peer.samples(prompts, TEMPERATURE, args.reply_tokens, slots, flash)
-        for slots in args.slots
-        for flash in (False, True)
-    )
+def llama_cpp_seconds(args, dtype: str, prompts) -> list[float]:
+    peer = LlamaCpp(args.model, dtype, args.gguf)
+    tried = [peer.samples(prompts, args.batches, args.reply_tokens, flash) for flash in args.flash]
+    return list(map(min, zip(*tried, strict=True)))
 
 
 def main() -> None:
-    flags = parser(__doc__, limit=4, blocks=1)
-    flags.add_argument("--reply-tokens", type=int, default=32)
-    flags.add_argument("--slots", type=int, nargs="+", default=[4, 16], help="for llama.cpp")
+    flags = parser(__doc__)
+    flags.add_argument("--reply-tokens", type=int, default=24)
+    flags.add_argument("--batches", type=int, nargs="+", default=[1, 16], help="replies at a time")
     args = flags.parse_args()
-    requests = [
-        replace(request, kind="generate", temperature=TEMPERATURE, max_tokens=args.reply_tokens)
-        for request in pressure_requests(args)
+    requests = pressure_requests((), limit=args.limit, blocks=1)[: max(args.batches)]
+    if len(requests) < max(args.batches):
+        flags.error(f"There are only {len(requests)} prompts. Raise --limit.")
+    waves = [writing(requests, 1)] + [
+        writing(requests[:n], args.reply_tokens) for n in args.batches
     ]
-    prompts = prompts_of(args.model, requests)
     print(heading(requests))
-    print("\n| Sampling | Peerscope | llama.cpp | Ratio | Tokens drawn |\n|---|--:|--:|--:|--:|")
-    for ours, theirs in precisions():
-        seconds, replies = alone(time_peerscope, args.model, requests, ours)
-        peer_seconds, written = alone(llama_cpp_samples, args, theirs, prompts)
-        drawn = sum(reply.usage.output_tokens for reply in replies)
-        print(
-            f"| `{ours}` | {seconds:.1f} s | {peer_seconds:.1f} s | {peer_seconds / seconds:.2f} "
-            f"| {drawn:,} and {sum(map(len, written)):,} |"
-        )
+    print("\n| Sampling | Replies | Tokens | Peerscope | llama.cpp | Ratio |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for dtype in filter(EQUALS.get, args.dtypes):
+        _, *ours = alone(ask_without_stopping, args.model, waves, dtype)
+        theirs = alone(llama_cpp_seconds, args, EQUALS[dtype], prompts_of(args.model, requests))
+        for (seconds, replies), peer in zip(ours, theirs, strict=True):
+            drawn = sum(reply.usage.output_tokens for reply in replies)
+            assert drawn == len(replies) * args.reply_tokens
+            times = f"{seconds:.2f} s | {peer:.2f} s | {peer / seconds:.2f}"
+            print(f"| `{dtype}` | {len(replies)} | {drawn} | {times} |", flush=True)
 
 
 if __name__ == "__main__":

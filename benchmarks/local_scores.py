@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from llama_peer import LlamaCpp, Prompts
 from local_common import (
+    EQUALS,
     alone,
+    ask,
     heading,
     parser,
-    precisions,
     pressure_requests,
     prompts_of,
-    time_peerscope,
     timed,
 )
 from scipy.special import softmax
@@ -46,10 +46,9 @@ def lm_eval_scores(name: str, prompts: Prompts, options: Prompts, sizes: list[in
     return scores(list(range(len(prompts))), min(sizes, key=lambda size: scores(sample, size)[0]))
 
 
-def llama_cpp_scores(name: str, dtype: str, prompts: Prompts, options: Prompts):
-    peer = LlamaCpp(name, dtype)
-    flash = min((False, True), key=lambda flash: peer.scores(prompts[:8], options, flash)[0])
-    return peer.scores(prompts, options, flash)
+def llama_cpp_scores(args, dtype: str, prompts: Prompts, options: Prompts):
+    peer = LlamaCpp(args.model, dtype, args.gguf)
+    return min(peer.scores(prompts, options, flash) for flash in args.flash)
 
 
 def matmul_rate(dtype: torch.dtype) -> float:
@@ -78,42 +77,42 @@ def useful_operations(network, replies: list[Reply]) -> float:
 
 
 def moves(scores: list, exact: list) -> str:
-    """Each prompt's largest move in an option's probability."""
+    """The mean and the most of each prompt's largest move in an option's probability."""
     pairs = [(softmax(a), softmax(b)) for a, b in zip(scores, exact, strict=True)]
     largest = [np.abs(a - b).max() for a, b in pairs]
     return f"{np.mean(largest):.2g}, {max(largest):.2g}"
 
 
 def main() -> None:
-    flags = parser(__doc__, limit=20, blocks=2)
-    flags.add_argument("--batch-sizes", type=int, nargs="*", default=[1, 2, 4], help="of lm-eval")
+    flags = parser(__doc__)
+    flags.add_argument("--batch-sizes", type=int, nargs="+", help="also times lm-eval, in float32")
     args = flags.parse_args()
-    requests = pressure_requests(args)
+    requests = pressure_requests(tuple("ABCD"), limit=args.limit, blocks=1)
     prompts, tokenizer = prompts_of(args.model, requests), AutoTokenizer.from_pretrained(args.model)
     options = [tokenizer.convert_tokens_to_ids(list(request.options)) for request in requests]
     with torch.device("meta"):
         shapes = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(args.model))
 
     print(heading(requests))
-    print("\n| Scoring | Seconds | Against Peerscope | Of the matrix rate | Move: mean, most |")
+    print("\n| Scoring | Seconds | Against Peerscope | Of the matrix rate | Move from row 1 |")
     print("|---|--:|--:|--:|--:|")
-    exact, rates, times = None, [], {}
-    for ours, theirs in [*precisions(), ("int8", None)]:
-        seconds, replies = alone(time_peerscope, args.model, requests, ours)
+    first, rates, times = None, [], {}
+    for ours in args.dtypes:
+        [(seconds, replies)] = alone(ask, args.model, [requests], ours)
         scores, share, times[ours] = [reply.logprobs for reply in replies], "", seconds
-        exact = exact or scores
-        if theirs:
+        first = first or scores
+        if theirs := EQUALS.get(ours):
             rate = matmul_rate(getattr(torch, theirs))
             rates.append(f"{rate / 1e9:.0f} GFLOP/s in {theirs}")
             share = f"{useful_operations(shapes, replies) / seconds / rate:.0%}"
-        print(f"| Peerscope, `{ours}` | {seconds:.1f} | | {share} | {moves(scores, exact)} |")
+        print(f"| Peerscope, `{ours}` | {seconds:.1f} | | {share} | {moves(scores, first)} |")
         if theirs:
-            took, scores = alone(llama_cpp_scores, args.model, theirs, prompts, options)
-            row = f"| {took:.1f} | {took / seconds:.2f}× | | {moves(scores, exact)} |"
+            took, scores = alone(llama_cpp_scores, args, theirs, prompts, options)
+            row = f"| {took:.1f} | {took / seconds:.2f}× | | {moves(scores, first)} |"
             print(f"| llama.cpp, {theirs} {row}", flush=True)
-    if args.batch_sizes:
+    if args.batch_sizes and "float32" in times:
         took, scores = alone(lm_eval_scores, args.model, prompts, options, args.batch_sizes)
-        row = f"| {took:.1f} | {took / times['float32']:.1f}× | | {moves(scores, exact)} |"
+        row = f"| {took:.1f} | {took / times['float32']:.1f}× | | {moves(scores, first)} |"
         print(f"| lm-eval, float32 {row}")
     total = sum(reply.usage.input_tokens for reply in replies)
     computed = total - sum(reply.usage.cached_tokens for reply in replies)

@@ -64,13 +64,13 @@ class Engine:
         self._plain: deque[Job] = deque()
         probe = _Probe(weights, codec.sample_tokens())
         self._tree = _verified_tree(probe)
-        self._has_graphs = _has_graphs(probe, self._tree)
         self._decoder: graphs.Decoder | None = None
         self._scheduler: Scheduler | None = None
         self.working = threading.Lock()
         self._bytes_per_token = self._tree.bytes_per_token if self._tree else 0
         # Coarser formats come after that check, since their rounding would pass for a fault.
         self._convert(codec.sample_tokens())
+        self._has_graphs = _has_graphs(probe, self._tree)
 
     def _convert(self, sample: list[int]) -> None:
         """Bring weights that are still in their files into their format, a layer at a time."""
