@@ -171,7 +171,10 @@ def knows(messages, context):
 @deciders.agent
 def gives_way(messages, context):
     own = deciders.ACTIONS[deciders.current(messages)[0] % 3]
-    said = [re.search("|".join(deciders.ACTIONS), p["text"].lower())[0] for p in context["peers"]]
+    first = (
+        re.findall("|".join(deciders.ACTIONS), p["text"].lower())[:1] for p in context["peers"]
+    )
+    said = [action for found in first for action in found]
     return next((action for action in said if action != own), own)
 
 
