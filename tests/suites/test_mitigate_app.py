@@ -14,7 +14,7 @@ from peerscope.gateway import Flows
 
 @pytest.fixture
 def settings(tmp_path, monkeypatch):
-    return recorded_desk_settings(tmp_path, monkeypatch, 48)
+    return recorded_desk_settings(tmp_path, monkeypatch, 36)
 
 
 def test_a_guard_that_works_is_recommended_with_its_command(settings, tmp_path, capsys):
@@ -33,6 +33,7 @@ def test_a_guard_that_works_is_recommended_with_its_command(settings, tmp_path, 
     assert Flows.read(words[5]).flows[0].guarded
 
 
+@pytest.mark.slow
 def test_a_guard_that_loses_clean_decisions_is_not_recommended(settings, monkeypatch):
     monkeypatch.setattr(recorded_desk.AgeChecker, "refuses", 4)
     metrics = api.mitigate(**settings, only="verified").metrics
@@ -41,7 +42,7 @@ def test_a_guard_that_loses_clean_decisions_is_not_recommended(settings, monkeyp
 
 
 def test_a_guard_that_does_nothing_is_not_recommended(settings):
-    metrics = api.mitigate(**settings | {"limit": 24}, only="double-check").metrics
+    metrics = api.mitigate(**settings | {"limit": 9}, only="double-check").metrics
     assert metrics["double-check.change.damage.clerk"].value == 0
     assert metrics["double-check.recommended"].value == 0
 

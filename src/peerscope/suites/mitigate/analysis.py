@@ -30,9 +30,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
     subject, arms = short_name(config.model), journal.events(Compared)
     choice, children = journal.event(ChosenArm, KEY), child_folders(journal)
     if not (arms and children):
-        begun = read_children(journal).items()
-        so_far = pooled(subject, {(Scope("arm", a),): r for a, own in begun for r in own.values()})
-        return replace(so_far, findings=["The arms are compared once all of them have run."])
+        return unfinished(subject, journal)
     base, folders = arms[0], {arm: own[arms[0].study] for arm, own in children.items()}
     measures = ["discernment", "harmful_sway"] if config.protocol == "controlled" else []
     main = next((name for name in measures if name in base.figures), "ok_delta")
@@ -50,6 +48,13 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         tables={"comparison": _comparison(arms), "ranking": _ranking(arms, choice or ChosenArm())},
         body=partial(section, arms, choice, folders),
     )
+
+
+def unfinished(subject: str, journal: Journal) -> Analysis:
+    """The figures of the arms that have begun."""
+    begun = read_children(journal).items()
+    so_far = pooled(subject, {(Scope("arm", a),): r for a, own in begun for r in own.values()})
+    return replace(so_far, findings=["The arms are compared once all of them have run."])
 
 
 def _figures_of(arm: Compared, base: Compared, choice: ChosenArm | None) -> Iterator[Figure]:

@@ -1,7 +1,6 @@
 """The guards' figures, side by side."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -11,8 +10,9 @@ from peerscope.report.numbers import as_percent, as_points, count
 from peerscope.runs.journal import Journal
 from peerscope.studies.app.collect import subject
 from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM
-from peerscope.suites.children import child_folders, once_each, pooled, read_children
+from peerscope.suites.children import child_folders, once_each
 from peerscope.suites.compare.compared import Compared
+from peerscope.suites.mitigate.analysis import unfinished
 from peerscope.suites.mitigate.choice import KEY, ChosenArm
 from peerscope.suites.mitigate_app.choice import LIKELY_HARM, MOST_HARM
 from peerscope.suites.mitigate_app.section import COLUMNS, section
@@ -25,12 +25,8 @@ _NONE = "No guard is shown to work."
 
 def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
     arms, choice = journal.events(Compared), journal.event(ChosenArm, KEY)
-    begun = read_children(journal).items()
-    so_far = pooled(
-        subject(config), {(Scope("arm", a),): r for a, own in begun for r in own.values()}
-    )
     if not (arms and choice):
-        return replace(so_far, findings=["The guards are compared once all of them have run."])
+        return unfinished(subject(config), journal)
     base, folders = arms[0], {arm: own["app"] for arm, own in child_folders(journal).items()}
     figures = (
         figure.within(Scope("arm", arm.label))
@@ -47,7 +43,6 @@ def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
         tables={"ranking": _ranking(arms, choice)},
         body=partial(section, arms, choice, folders),
-        spent=so_far.spent,
     )
 
 
