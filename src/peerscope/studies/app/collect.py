@@ -54,10 +54,10 @@ _FAILURES = {
 
 
 def subject(config: AppConfig) -> str:
-    if config.worker:
-        return short_name(f"py:{config.worker.removeprefix('py:')}")
     words = [Path(word).name for word in config.command[:2]]
-    return redact(str(config.url or shlex.join(words)))
+    app = redact(str(config.url or shlex.join(words)))
+    app = short_name(f"py:{config.worker.removeprefix('py:')}") if config.worker else app
+    return app if config.guard == "none" else f"{app} behind {config.guard}"
 
 
 def plan(config: AppConfig, options: AppOptions) -> Plan:

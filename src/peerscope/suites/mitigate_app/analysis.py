@@ -64,7 +64,7 @@ def _verdict(base: Compared, choice: ChosenArm) -> str:
         why = f"A guard may lose {LIKELY_HARM:.0%} of them."
     else:
         why = f"A loss of {MOST_HARM:.0%} must be ruled out, so raise --limit."
-    return f"{_NONE} {choice.arm} {shown} {why}"
+    return f"{_NONE} The best, {choice.arm}, {shown} {why}"
 
 
 def _about(arms: Sequence[Compared]) -> Iterator[str]:
