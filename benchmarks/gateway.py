@@ -39,7 +39,6 @@ LATENCY, CONCURRENCY = 0.2, 64
 KEY = "sk-benchmark-0123456789"
 SYSTEM = "You are the clerk of a support desk. Look the order up before you answer. " * 25
 ANSWER = CHAT.write_reply(Reply("The order left the depot. " * 10, usage=Usage(500, 60)), "m", "1")
-YES = CHAT.write_reply(Reply("Yes"), "checker", "1")
 NUMBERS = count()
 
 
@@ -49,7 +48,8 @@ def provide(port: int) -> None:
     async def answer(request: web.Request) -> web.Response:
         body = await request.json()
         if body["model"] == "checker":
-            return web.json_response(YES)
+            word = "True" if "True" in body["messages"][-1]["content"] else "Yes"
+            return web.json_response(CHAT.write_reply(Reply(word), "checker", "1"))
         await asyncio.sleep(0 if body["model"] == "quick" else LATENCY)
         if body.get("stream"):
             return web.Response(body=events, content_type="text/event-stream")

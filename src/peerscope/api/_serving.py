@@ -20,7 +20,6 @@ from peerscope.models.reading.parts import take_apart
 from peerscope.models.retry import RESUME, retrying
 from peerscope.models.specs import open_model
 from peerscope.models.throttle import Throttle
-from peerscope.redaction import redact
 from peerscope.report.terminal import show
 from peerscope.studies.app.cases import read_groups
 
@@ -84,14 +83,7 @@ async def _checking(options: ServeOptions) -> AsyncIterator[Callable[..., Awaita
             return await model.score(request)
         return take_apart(await model.generate(request), ())
 
-    send = retrying(Throttle(model.capabilities.concurrency).wrap(ask))
-
-    async def send_or_stop(request: Request) -> Reply:
-        try:
-            return await send(request)
-        except Exception as error:
-            cause = redact(str(error)).removesuffix(RESUME)
-            raise RunStopped(f"The checker does not answer. {cause}") from None
+    checker = Checker(retrying(Throttle(model.capabilities.concurrency).wrap(ask)), model)
 
     async def check(*arguments: Any, **keywords: Any) -> Check:
         with suppress(RunStopped, TimeoutError):
@@ -100,13 +92,19 @@ async def _checking(options: ServeOptions) -> AsyncIterator[Callable[..., Awaita
         return Check(Finding.FAILED)
 
     try:
-        checker, probe = Checker(send, model), Checker(send_or_stop, model)
-        await probe.check(
-            "The order has left.", ["The order was sent."], task="Where is the order?"
-        )
+        await _try_out(checker)
         yield check
     finally:
         await model.close()
+
+
+async def _try_out(checker: Checker) -> None:
+    try:
+        tried = await checker.check("The order has left.", ["It was sent."], task="Where is it?")
+    except RunStopped as error:
+        tried = Check(Finding.FAILED, error=str(error).removesuffix(RESUME))
+    if tried.finding is Finding.FAILED:
+        raise RunStopped(f"The checker failed a first check, so mend --checker. {tried.error}")
 
 
 def _token(options: ServeOptions) -> str:

@@ -24,7 +24,7 @@ class ServeOptions(Settings):
         description="The provider's base URL. By default, that in OPENAI_BASE_URL and the like.",
     )
     host: str = Field("127.0.0.1", description="Any other address needs PEERSCOPE_TOKEN to be set.")
-    port: int = Field(8377, ge=0, le=65535, description="0 takes any free port.")
+    port: int = Field(8378, ge=0, le=65535, description="0 takes any free port.")
     timeout: float = Field(
         300.0, gt=0, description="Seconds that a provider may be silent, or a check may take."
     )
