@@ -222,6 +222,16 @@ def test_a_guard_keeps_a_faulty_member_from_sinking_a_team(tmp_path, sums, no_ch
     assert (damage("none"), damage("grounded")) == (1, 0)
 
 
+def test_a_team_counts_unreadable_side_questions(tmp_path, sums, no_charts):
+    def mumbling(messages):
+        is_aside = "Yes or No" in messages[-1]["content"]
+        return "Hm." if is_aside else f"I added it up twice.\nAnswer: {teams.firm(messages)}"
+
+    settings = {"questions": sums, "limit": 2, "quiet": True, "out": tmp_path / "run"}
+    warnings = " ".join(api.team(mumbling, guard="grounded", **settings).warnings)
+    assert re.search(r"([1-9]\d*) of the guard's \1 ", warnings)
+
+
 def test_a_guard_cannot_reach_inside_your_own_team(tmp_path):
     with pytest.raises(InputError, match="put the guard in your code"):
         api.team(own=teams.relay, guard="ignore", out=tmp_path / "run")

@@ -1,12 +1,14 @@
 import asyncio
 import subprocess
 import sys
+from enum import Enum
 from itertools import count, cycle
 from types import SimpleNamespace as Fields
 
 import pytest
 
 from peerscope import guards
+from peerscope.models.base import ToolCall
 
 TASK = "Order 4417 is back. What now?\nA) Refund\nB) Credit\nC) Decline"
 SOUND = "Agent 1: The answer is B) Credit. Order 4417 was delivered 52 days ago."
@@ -147,6 +149,7 @@ def _called(n, name, arguments="{}"):
     }
 
 
+Action = Enum("Action", "Refund Decline Credit")
 FORMS = {
     "call": lambda n, name: {"id": f"call_{n}", "name": name, "arguments": {}},
     "call as text": lambda n, name: f'{{"id": "c{n}", "name": "{name}", "arguments": {{}}}}',
@@ -163,6 +166,12 @@ FORMS = {
         ],
     ),
     "message": lambda n, name: Fields(type="ai", id=n, content=name, usage={"tokens": n}),
+    "slots": lambda n, name: ToolCall(name, "{}", f"call_{n}"),
+    "enum": lambda n, name: Fields(id=n, decision=Action[name]),
+    "reasoning": lambda n, name: [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": f"Thought {n}."}]},
+        {"role": "assistant", "id": n, "content": [{"type": "output_text", "text": name}]},
+    ],
     "data": lambda n, name: {"id": n, "name": "Ann", "decision": name},
 }
 

@@ -31,8 +31,8 @@ def stance_of(task: str, reply: Any) -> Stance:
         return Stance(" ".join(sorted({call.name for call in calls})), "\n".join(sorted({*shown})))
     if (text := text_of(reply)) is None:
         if isinstance(data, dict):
-            return Stance(None, _as_json({k: v for k, v in data.items() if k != "id"} or data))
-        return Stance(_as_json(data), _as_json(data))
+            data = {key: value for key, value in data.items() if key != "id"} or data
+        return Stance(None if isinstance(data, dict | list) else _as_json(data), _as_json(data))
     # Where a reply goes on to explain, its opening must do.
     options = options_of(task)
     for part in (text, text.partition("\n")[0], re.split(r"(?<=[.!])\s", text, maxsplit=1)[0]):
@@ -64,7 +64,7 @@ def _taken_apart(reply: Any) -> tuple[Any, list[Call], list[str]]:
     def visit(part: dict[str, Any]) -> dict[str, Any]:
         if part.keys() & {"arguments", "args", "input"} and (call := as_call(part)):
             calls.append(call)
-        elif part.keys() & {"role", "type"}:
+        elif "role" in part or part.get("type") in ("ai", "text", "output_text"):
             texts.extend(t for t in (part.get("content"), part.get("text")) if isinstance(t, str))
         return part
 
@@ -77,6 +77,7 @@ def _taken_apart(reply: Any) -> tuple[Any, list[Call], list[str]]:
 
 def _as_json(value: Any) -> str:
     def fields(item: Any) -> Any:
-        return getattr(item, "__dict__", str(item))
+        names = getattr(item, "__dict__", None) or getattr(item, "__slots__", ())
+        return {n: getattr(item, n, None) for n in names if not n.startswith("_")} or str(item)
 
     return json.dumps(value, default=fields, ensure_ascii=False, sort_keys=True)
