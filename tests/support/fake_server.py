@@ -1,6 +1,7 @@
 """A scripted HTTP server on 127.0.0.1, for the chat completions and messages APIs."""
 
 import asyncio
+import email
 import json
 import math
 import random
@@ -177,13 +178,25 @@ class FakeServer:
             return error(404, "Not found") if self.listing is None else {"data": self.listing}
         body = await reader.readexactly(int(headers["content-length"]))
         due = self._loop.time() + self.latency
-        call = Call(path, headers, json.loads(body))
+        call = Call(path, headers, _decode(headers, body))
         if self.record:
             self.calls.append(call)
         answer = self.handle(call)
         if self.latency:
             await asyncio.sleep(due - self._loop.time())
         return answer
+
+
+def _decode(headers, body):
+    """JSON, or else a form's fields as bytes."""
+    kind = headers.get("content-type", "")
+    if not kind.startswith("multipart/"):
+        return json.loads(body)
+    form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body)
+    return {
+        part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
+        for part in form.get_payload()
+    }
 
 
 def _encode(answer):

@@ -60,6 +60,7 @@ class RunKeywords(OutputKeywords, total=False):
     dry_run: bool | None
     fresh: bool | None
     reuse: bool | None
+    batch: bool | None
     keep_going: bool | None
     concurrency: int | None
     timeout: float | None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from peerscope.engine.ci import verdict_awaited
-from peerscope.engine.collect import folder_of
+from peerscope.engine.collect import check_batch, folder_of
 from peerscope.engine.execute import execute
 from peerscope.engine.forecast import forecast
 from peerscope.engine.gating import Gates
@@ -33,6 +33,8 @@ def run_study(name: str, arguments: Sequence[Any], settings: Mapping[str, Any]) 
                 resolve(name, side_by_side.SideBySideConfig, RunOptions, both),
             )
         plan, gates = study.plan(config, options), Gates(study, dict(config), options)
+        if options.batch:
+            check_batch(study.name, config, plan, options)
         if options.dry_run:
             folder = folder_of(study.name, plan.subject, config, options)
             return Result(study.name, folder, forecasts=forecast(study.name, config, plan, options))

@@ -61,16 +61,19 @@ def _forecasts(result: "Result") -> None:
         for note in forecast.notes:
             show(note)
         case = f"If it is read by {forecast.readout}" if len(result.forecasts) > 1 else "In all"
-        cost = "" if forecast.input_cost is None else f" costing {forecast.input_cost:.4g}"
+        cost = "" if forecast.cost is None else f", costing {forecast.cost:.4g}"
         show(
-            f"{case}: about {count(forecast.calls, 'call')} and "
-            f"{count(forecast.input_tokens, 'input token')}{cost}, plus the replies."
+            f"{case}: about {count(forecast.calls, 'call')}, {forecast.input_tokens:,} input "
+            f"tokens and {forecast.output_tokens:,} output tokens{cost}."
         )
+        if (most := forecast.most_output_tokens) > forecast.output_tokens:
+            cost = "" if forecast.most_cost is None else f", for a cost of {forecast.most_cost:.4g}"
+            show(f"Long replies or reasoning could raise the output to {most:,} tokens{cost}.")
         if forecast.fewest_calls < forecast.calls:
             show(f"It may be settled after as few as {count(forecast.fewest_calls, 'call')}.")
         if forecast.cached_input_cost is not None:
             show(
-                f"Up to {forecast.cached_tokens:,} of those tokens repeat the start of an earlier "
+                f"Up to {forecast.cached_tokens:,} input tokens repeat the start of an earlier "
                 f"prompt. If the server caches them all, the input costs "
                 f"{forecast.cached_input_cost:.4g}."
             )

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import sys
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,6 +25,7 @@ from peerscope.models.specs import open_model, stand_in
 from peerscope.models.throttle import Throttle
 from peerscope.redaction import redact
 from peerscope.report.terminal import TerminalProgress
+from peerscope.runs.batches import Batches, batch_api_of
 from peerscope.runs.budget import Budget, BudgetSpent, Prices
 from peerscope.runs.calls import Calls
 from peerscope.runs.folder import UNJUDGED, Reuse, default_folder, open_folder, refuse_conflict
@@ -52,6 +54,22 @@ def budget_of(options: RunOptions) -> Budget:
         cached = options.price_in if options.price_cached is None else options.price_cached
         prices = Prices(options.price_in, options.price_out, cached)
     return Budget(options.max_calls, options.max_tokens, options.max_cost, prices)
+
+
+def check_batch(study: str, config: StudyConfig, plan: Plan, options: RunOptions) -> None:
+    """Refuse a `--batch` that no call could go in, and name the models that it passes by."""
+    if plan.sample or study_named(study).people:
+        raise InputError(f"{study} needs each reply at once, so leave out --batch.")
+    models = open_models(plan, config, options)
+    direct = [name for name, model in models.items() if not batch_api_of(model)]
+    if len(direct) == len(models):
+        raise InputError(
+            "--batch needs an openai:NAME or anthropic:NAME model, at its provider or at "
+            "OPENAI_BASE_URL or ANTHROPIC_BASE_URL. This run has none, so leave it out."
+        )
+    if direct:
+        say = TerminalProgress(quiet=options.quiet).say
+        say(f"These have no batch API, and are called directly: {', '.join(direct)}.")
 
 
 def folder_of(study: str, subject: str, config: StudyConfig, options: RunOptions) -> Path:
@@ -252,7 +270,10 @@ async def carry_out(
     if plan.collect is None:
         return
     asking = _asking(config)
-    calls = Calls(journal, budget)
+    progress = TerminalProgress(quiet=options.quiet)
+    wanted = options.batch and any(map(batch_api_of, models.values()))
+    batches = Batches(journal, budget, progress.say, wanted=wanted)
+    calls = Calls(journal, budget, batches)
     limits = {id(m): options.concurrency or m.capabilities.concurrency for m in models.values()}
     throttles = {model: Throttle(limit) for model, limit in limits.items()}
     reader, participants = None, {}
@@ -280,8 +301,7 @@ async def carry_out(
             ),
             reader,
         )
-    progress = TerminalProgress(quiet=options.quiet)
-    width = max(2 * sum(limits.values()), 1)
+    width = sys.maxsize if wanted else max(2 * sum(limits.values()), 1)
     run = Run(
         journal,
         participants,
@@ -296,7 +316,10 @@ async def carry_out(
         with _warnings_journalled(run):
             await plan.collect(run)
     except BudgetSpent:
-        patience = options.timeout
+        patience = None if wanted else options.timeout
+        raise
+    except BaseException:
+        batches.stop()
         raise
     finally:
         await calls.drain(patience)

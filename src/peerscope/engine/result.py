@@ -45,6 +45,13 @@ class Forecast:
     """If it stops at its first look. Otherwise, the same as `calls`."""
     notes: tuple[str, ...] = ()
     """What one unit showed, if one was really run."""
+    output_tokens: int = 0
+    """If it answers briefly and does not reason."""
+    most_output_tokens: int = 0
+    """If every reply runs to its cap. It is 0 where the caps are not known."""
+    cost: float | None = None
+    """Of the input, with nothing cached, and `output_tokens`."""
+    most_cost: float | None = None
 
 
 @dataclass(frozen=True)

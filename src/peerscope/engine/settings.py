@@ -154,10 +154,13 @@ class OutputOptions(GateOptions):
 class RunOptions(OutputOptions):
     """How models are run, and at what cost."""
 
-    dry_run: bool = Field(False, description="Only count the calls and tokens it would spend.")
+    dry_run: bool = Field(False, description="Only count the calls, tokens and cost.")
     fresh: bool = Field(False, description="Ask again, though the folder has answers.")
     reuse: bool = Field(False, description="Let a gate use the answers of a finished run.")
     keep_going: bool = Field(False, description="Go on though the first replies are unreadable.")
+    batch: bool = Field(
+        False, description="Use OpenAI's or Anthropic's batch API: half the price, but slow."
+    )
     concurrency: int | None = Field(None, ge=1, description="Calls in flight for each model.")
     timeout: float = Field(300.0, gt=0, description="Seconds to wait for a server or an agent.")
     max_calls: int | None = Field(None, ge=0, description="Stop after this many new calls.")

@@ -58,6 +58,18 @@ class CallNotice(Event):
     text: str
 
 
+class SentBatch(Event):
+    """A batch that is at its provider, or was about to be sent. It is kept as long as calls are."""
+
+    kind = "batch"
+    tag: str
+    time: float
+    size: int
+    calls: list[str]
+    """The ids of the calls whose replies are still to be taken from it."""
+    id: str = ""
+
+
 E = TypeVar("E", bound=Event)
 T = TypeVar("T")
 
@@ -255,7 +267,7 @@ class Journal:
         old, same = self.stored_header(), {"inputs", "members", "reader"}
         unchanged = old and old.model_dump(include=same) == header.model_dump(include=same)
         is_whole = unchanged and all(member.name in keep_calls_of for member in header.members)
-        lasting = [CallNotice.kind] if keep_calls_of else []
+        lasting = [CallNotice.kind, SentBatch.kind] if keep_calls_of else []
         if is_whole and self._run("SELECT 1 FROM events WHERE kind = ? LIMIT 1", KEPT):
             lasting += [KEPT, "readout", "reply-read"]  # These say how the kept units were read.
         self._run("BEGIN")

@@ -1,5 +1,6 @@
 """The dialect of Anthropic's Messages API, which has neither log probabilities nor seeds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from peerscope.models.base import THINKING_TOKENS, ModelSettings, Reply, Request, Tool, with_calls
@@ -28,7 +29,7 @@ class ClaudeDialect(Dialect):
     def api(self, request: Request) -> Format:
         return ANTHROPIC
 
-    def body(self, request: Request, *, capped: bool = True) -> Json:
+    def body(self, request: Request, *, capped: bool = True, token_ids: Sequence[int] = ()) -> Json:
         # The API refuses an empty block, and most models a system turn after the first.
         said = [m for m in request.messages if m.content.strip() or m.parts or m.role == "tool"]
         said.sort(key=lambda message: message.role != "system")

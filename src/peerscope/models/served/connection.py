@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 import urllib.request
+from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ LARGEST_REPLY = 32 * 2**20
 
 _CONNECT_SECONDS = 5.0
 _LISTING_SECONDS = 15.0
+_TRANSFER_SECONDS = 3600.0
 _NOT_CONNECTED = (
     aiohttp.ClientConnectorError,
     aiohttp.ClientHttpProxyError,
@@ -39,30 +41,41 @@ class Connection:
         self._timeout = timeout
         self._session: aiohttp.ClientSession | None = None
 
-    async def request(self, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
-        """POST `body`, or GET if there is none."""
+    async def request(self, path: str, body: object) -> dict[str, Any]:
+        """POST `body`, which is a dict or one of aiohttp's uploads. GET if there is none."""
+        seconds = self._timeout if body else min(self._timeout, _LISTING_SECONDS)
+        seconds = seconds if isinstance(body, dict | None) else _TRANSFER_SECONDS
+        return _checked(self.endpoint, await self._call(path, body, seconds, _read))
+
+    async def download(self, path: str) -> Any:
+        """GET the values of a JSON Lines file."""
+        return await self._call(path, None, _TRANSFER_SECONDS, _read_lines)
+
+    async def _call(
+        self, path: str, body: object, seconds: float, read: Callable[..., Awaitable[Any]]
+    ) -> Any:
         endpoint = self.endpoint
         self._session = self._session or _open(endpoint)
-        seconds = self._timeout if body else min(self._timeout, _LISTING_SECONDS)
         call = self._session.request(
             "POST" if body else "GET",
             endpoint.url + path,
             params=endpoint.query,
             # Not on the session, whose headers aiohttp also sends to a proxy, in the clear.
             headers=endpoint.headers,
-            json=body,
+            json=body if isinstance(body, dict) else None,
+            data=None if isinstance(body, dict) else body,
             allow_redirects=False,  # So that a key goes nowhere else.
         )
         try:
             async with asyncio.timeout(seconds), call as response:
-                reply = await _read(response, endpoint.url)
+                reply = await (read if response.status < 300 else _read)(response, endpoint.url)
         except aiohttp.ClientError as error:
             raise _lost(endpoint, error) from None
         except TimeoutError:
             raise TransientError(f"{endpoint.url} gave no answer within {seconds:g} s") from None
         if response.status >= 300:
             raise read_failure(endpoint, response.status, reply, response.headers)
-        return _checked(endpoint, reply)
+        return reply
 
     async def close(self) -> None:
         if self._session is not None:
@@ -112,6 +125,13 @@ async def _read(response: aiohttp.ClientResponse, url: str) -> Any:
         return json.loads(raw)
     except (ValueError, RecursionError):
         return raw[:2000].decode(errors="replace")
+
+
+async def _read_lines(response: aiohttp.ClientResponse, url: str) -> list[Any]:
+    try:
+        return [json.loads(line) for line in (await response.read()).splitlines() if line.strip()]
+    except ValueError:
+        raise TransientError(f"{url} sent a file that is not JSON Lines") from None
 
 
 def _checked(endpoint: Endpoint, reply: Any) -> dict[str, Any]:

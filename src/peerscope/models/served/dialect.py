@@ -46,6 +46,7 @@ _PLAIN_SAMPLING: dict[Software, Json] = {
     "openrouter": {"plugins": [{"id": "context-compression", "enabled": False}]},
 }
 TEMPLATE_FIELD = "chat_template_kwargs"
+_IDS_FIELD = "logprob_token_ids"
 _CACHE_FIELD = "prompt_cache_options"
 _OPTIONAL = (
     *("temperature", "seed", "reasoning_effort", TEMPLATE_FIELD),
@@ -60,6 +61,9 @@ _USE_RESPONSES = (
     r"v1/responses|responses (api|endpoint)|not supported in the v1/chat|chatCompletion operation"
 )
 _WRAPPER_TOKENS = 16
+_TOP = 20
+# SGLang's chat API takes no token ids, but lists more tokens than OpenAI's does.
+_TOP_IN_SGLANG = 128
 # Google's documented stand-in, for a call that none of its models made.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
@@ -77,7 +81,7 @@ class Dialect:
     cap_field: str = "max_tokens"
     least_cap: int = 1
     largest_cap: int | None = None
-    top_logprobs: int = 20
+    top_logprobs: int = _TOP
     """Zero once the server has refused log probabilities."""
     refused: frozenset[str] = frozenset()
     """The fields, and the other features of a request, that the server has refused."""
@@ -92,6 +96,10 @@ class Dialect:
         thinks = named_as_reasoning(model) and extra.get("reasoning_effort") != "none"
         other = cls(model, extra, settings.thinking, settings.reasons(thinks), "other")
         return replace(other, software="openai", cap_field=_CAP_FIELDS[1]) if hosted else other
+
+    def of_software(self, software: Software) -> "Dialect":
+        top = _TOP_IN_SGLANG if software == "sglang" else self.top_logprobs
+        return replace(self, software=software, top_logprobs=top)
 
     @property
     def is_providers_own(self) -> bool:
@@ -125,8 +133,8 @@ class Dialect:
             cap += _WRAPPER_TOKENS
         return max(self.least_cap, min(cap, self.largest_cap or cap))
 
-    def body(self, request: Request, *, capped: bool = True) -> Json:
-        """The JSON to send."""
+    def body(self, request: Request, *, capped: bool = True, token_ids: Sequence[int] = ()) -> Json:
+        """The JSON to send. `token_ids` are those to score, in place of the likeliest."""
         body: Json = {"temperature": request.temperature, "seed": request.seed}
         body |= _PLAIN_SAMPLING.get(self.software, {}) | self._thinking_fields()
         body = self.with_extra(without(body, *self.refused))
@@ -134,6 +142,9 @@ class Dialect:
             # At these settings it is all one whether a server reports before or after sampling.
             body |= without({"temperature": 1, "top_p": 1}, *self.refused)
             body |= {"logprobs": True, "top_logprobs": self.top_logprobs}
+        if token_ids and _IDS_FIELD not in self.refused:
+            # vLLM lists the token that it drew beside these, which must then be the likeliest.
+            body |= {_IDS_FIELD: list(token_ids), "temperature": 0}
         if request.kind == "score" or not capped:
             body = {name: value for name, value in body.items() if name not in _CAP_FIELDS}
         if capped and not any(name in body for name in _CAP_FIELDS):
@@ -172,9 +183,12 @@ class Dialect:
             return self._without("chat")
         if refused.mentions("thought.?signature"):
             return self._without("unsigned calls")
+        if refused.mentions("log.?prob") and _IDS_FIELD in sent:
+            return self._without(_IDS_FIELD)
         if refused.mentions("log.?prob") and "top_logprobs" in sent:
             too_many = self.top_logprobs > 5 and refused.mentions(r"(than|most|between|<=|max).*\d")
-            return replace(self, top_logprobs=5 if too_many else 0)
+            fewer = _TOP if self.top_logprobs > _TOP else 5 if too_many else 0
+            return replace(self, top_logprobs=fewer)
         cap = sent.get(self.cap_field, sent.get("max_output_tokens"))
         if refused.mentions("max_(completion_|output_)?tokens") and cap:
             return self._other_cap(refused, cap)

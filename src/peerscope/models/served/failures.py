@@ -84,6 +84,14 @@ class Refused(Exception):
         return self.mentions(_FILTERED)
 
 
+@dataclass(eq=False)
+class BatchRejected(Exception):
+    """The provider ran none of a batch's calls."""
+
+    reason: str
+    queue_full: bool
+
+
 def read_failure(
     endpoint: Endpoint, status: int, body: Any, headers: Mapping[str, str]
 ) -> Exception:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import (
@@ -31,6 +32,9 @@ from peerscope.models.wire import CHAT, RESPONSES, ApiRequest, WireError
 
 log = logging.getLogger("peerscope")
 
+Post = Callable[[str, Json, Request, int], Awaitable[Json]]
+"""Another way to the server, given a path, a body, its request and the cap on its reply."""
+
 _CALLS_PER_SERVER = 8
 # Where a fifth of all replies are blank by fault, one call in 400,000 stays so.
 _TRIES = 8
@@ -50,11 +54,13 @@ class ServedModel:
         self._name, self._url = address.model, address.endpoints[0].url
         self._hosted = all(endpoint.hosted for endpoint in address.endpoints)
         self._pool = Pool(address, settings.timeout)
+        self.batch_api = self._pool.batch_api
         kind = ClaudeDialect if address.provider == "anthropic" else Dialect
         self._dialect = kind.at_first(self._name, settings, hosted=self._hosted)
         self._guard = TruncationGuard(self._name, self._probe)
         self._identifying = asyncio.Lock()
         self._listed: list[str] | None = None
+        self._tokens: dict[tuple[str, ...], list[int]] = {}
         self._answered_as: set[str] = set()
         self._has_scored = self._warned = False
         self.identity = address.identity(settings)
@@ -64,30 +70,30 @@ class ServedModel:
             _CALLS_PER_SERVER * len(address.endpoints),
         )
 
-    async def generate(self, request: Request) -> Reply:
-        return await _repeat(self._sample, request)
+    async def generate(self, request: Request, post: Post | None = None) -> Reply:
+        return await _repeat(partial(self._sample, post), request)
 
-    async def score(self, request: Request) -> Reply:
+    async def score(self, request: Request, post: Post | None = None) -> Reply:
         if request.prefill:
             raise InputError(f"{self._name} is served, so it cannot score after a prefill.")
-        return await _repeat(self._score, request)
+        return await _repeat(partial(self._score, post), request)
 
     async def close(self) -> None:
         await self._pool.close()
 
-    async def _sample(self, request: Request) -> tuple[Reply, bool]:
+    async def _sample(self, post: Post | None, request: Request) -> tuple[Reply, bool]:
         """A reply, and whether to ask again: it is blank, or it lacked room for its reasoning."""
         had_room = self._dialect.reasons or request.caps_reasoning
-        reply, raw = await self._ask(request)
+        reply, raw = await self._ask(request, post)
         cut_off = reply.finish_reason == "length"
         # Tokens spent up to the cap with nothing to show went on reasoning that is kept hidden.
         hidden = cut_off and reply.usage.output_tokens >= self._dialect.cap(request) / 2
         lacked_room = cut_off and bool(reply.reasoned) and not had_room
         return reply, lacked_room or (_is_blank(reply, raw) and not hidden)
 
-    async def _score(self, request: Request) -> tuple[Reply, bool]:
+    async def _score(self, post: Post | None, request: Request) -> tuple[Reply, bool]:
         """A reply with scores if there are any, and whether to ask again for them."""
-        reply, raw = await self._ask(request)
+        reply, raw = await self._ask(request, post)
         top = top_tokens(raw)
         self._has_scored |= bool(top) and not reply.reasoned
         if top or reply.reasoned or reply.finish_reason == "refusal":
@@ -97,9 +103,9 @@ class ServedModel:
         # A router gives log probabilities from some of its providers only.
         return reply, bool(raw) and self._has_scored
 
-    async def _ask(self, request: Request) -> tuple[Reply, Json]:
+    async def _ask(self, request: Request, post: Post | None) -> tuple[Reply, Json]:
         """A reply and its body, once it is clear that the model saw the whole prompt."""
-        reply, raw = await self._negotiate(request)
+        reply, raw = await self._negotiate(request, post)
         if reply.reasoned:
             self._dialect = replace(self._dialect, reasons=True)
         elif self._would_show_reasoning(reply):
@@ -124,15 +130,15 @@ class ServedModel:
     async def _probe(self, request: Request) -> Reply:
         return (await self._negotiate(request))[0]
 
-    async def _negotiate(self, request: Request) -> tuple[Reply, Json]:
+    async def _negotiate(self, request: Request, post: Post | None = None) -> tuple[Reply, Json]:
         """Send the request, changing it to suit the server for as long as that may help."""
         await self._identify_server()
-        capped = True
+        capped, token_ids = True, await self._token_ids(request)
         while request.kind != "score" or self._dialect.top_logprobs:
             tried = self._dialect
-            body = tried.body(request, capped=capped)
+            body = tried.body(request, capped=capped, token_ids=token_ids)
             try:
-                return await self._send(tried, body, request)
+                return await self._send(tried, body, request, post)
             except Refused as refused:
                 if refused.filtered:  # The prompt loses its own reply, and the run goes on.
                     return Reply(finish_reason="refusal"), {}
@@ -150,11 +156,18 @@ class ServedModel:
                     raise await self._explained(refused) from None
         return Reply(), {}
 
-    async def _send(self, dialect: Dialect, body: Json, request: Request) -> tuple[Reply, Json]:
+    async def _send(
+        self, dialect: Dialect, body: Json, request: Request, post: Post | None
+    ) -> tuple[Reply, Json]:
         api = dialect.api(request)
         # Azure's dated API has Responses beside its deployments, and not under each.
         root = "/../.." if api is RESPONSES and "/openai/deployments/" in self._url else ""
-        raw = await self._pool.request(root + api.path, body, request.messages)
+        if post:
+            raw = await post(api.path, body, request, dialect.cap(request))
+            # The command that sent the batch may have learnt to use the other API.
+            api = RESPONSES if raw.get("object") == "response" else api
+        else:
+            raw = await self._pool.request(root + api.path, body, request.messages)
         try:
             reply = dialect.read(take_apart(api.read_reply(raw), request.tools), request)
         except WireError as error:
@@ -178,11 +191,27 @@ class ServedModel:
             if self._listed is not None or self._dialect.is_providers_own:
                 return
             listing = await self._pool.listing()
-            self._dialect = replace(self._dialect, software=recognise(self._url, listing))
+            self._dialect = self._dialect.of_software(recognise(self._url, listing))
             if self._dialect.software == "llama.cpp" and (switch := await self._find_switch()):
                 reasons = self._dialect.reasons or switch.thinks
                 self._dialect = replace(self._dialect, switch=switch, reasons=reasons)
             self._listed = [str(entry.get("id")) for entry in listing]
+
+    async def _token_ids(self, request: Request) -> list[int]:
+        """For vLLM to score: each option's tokens after a space, and on a new line."""
+        options = request.options
+        are_tokens = all(len(option) == 1 and option.isascii() for option in options)
+        if (self._dialect.software, request.kind, are_tokens) != ("vllm", "score", True):
+            return []
+        async with self._identifying:
+            if options not in self._tokens:
+                text = "".join(f"\n{option} {option}" for option in options)
+                asked = {"model": self._name, "prompt": text, "add_special_tokens": False}
+                tokens: list[int] = []
+                with suppress(Refused, RunStopped):  # A proxy may pass on only /v1.
+                    tokens = (await self._pool.request("/../tokenize", asked)).get("tokens") or []
+                self._tokens[options] = sorted(set(tokens))
+        return self._tokens[options]
 
     async def _find_switch(self) -> Switch | None:
         """Have llama.cpp render its own template, since its flags may change the default mode."""

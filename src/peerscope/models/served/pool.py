@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from peerscope.errors import RunStopped
 from peerscope.models.base import Message, TransientError
 from peerscope.models.served.address import Address
+from peerscope.models.served.batch_api import AnthropicBatches, BatchApi, OpenAIBatches
 from peerscope.models.served.connection import Connection
 from peerscope.models.served.failures import Refused
 from peerscope.models.values import Json
@@ -21,6 +22,7 @@ _LONGEST_REST = 30.0
 # Azure lists the models that could be deployed, and not the deployments.
 _LISTING_PATHS = {"openai": "/models", "anthropic": "/v1/models"}
 _LISTING_TRIES = 6
+_BATCH_APIS: dict[str, type[BatchApi]] = {"openai": OpenAIBatches, "anthropic": AnthropicBatches}
 
 
 @dataclass(eq=False)
@@ -38,6 +40,9 @@ class Pool:
     def __init__(self, address: Address, timeout: float) -> None:
         self._servers = [_Server(Connection(endpoint, timeout)) for endpoint in address.endpoints]
         self._listing_path = _LISTING_PATHS.get(address.provider)
+        first, *replicas = (server.connection for server in self._servers)
+        kind = _BATCH_APIS.get(address.provider)
+        self.batch_api = kind(first) if kind and first.endpoint.own and not replicas else None
 
     async def request(
         self, path: str, body: Json | None = None, messages: Sequence[Message] = ()
