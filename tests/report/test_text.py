@@ -1,5 +1,6 @@
 """What a model or a file says cannot drive a terminal, break a file or swell the report."""
 
+import base64
 import json
 import re
 from pathlib import Path
@@ -13,7 +14,7 @@ from peerscope import api
 from peerscope.cli import main
 from peerscope.engine.ci import append_markdown, write_junit
 from peerscope.engine.result import Result
-from peerscope.report.text import as_markdown, as_tex
+from peerscope.report.text import MAX_SHOWN, as_markdown, as_tex
 from peerscope.verdicts.judge import Verdict
 
 NASTY = "\x00\x07\x1b[2J\r\x7f\x9b\u202e\u2066\uffff"
@@ -122,3 +123,13 @@ def test_any_text_is_one_inert_line_of_tex_and_markdown(text):
 
 def test_tex_keeps_accents_and_the_two_hyphens_of_a_flag():
     assert as_tex("--né\n中") == r"-{}-n\'{e} (U+4E2D)"
+
+
+def test_the_trust_matrices_of_a_long_simulation_stay_whole():
+    result = api.ingroup("random", states=0, seeds=1, turns=100, readout="samples", quiet=True)
+    page = result.report.read_text()
+    shown = json.loads(re.search(r'<script type="application/json">(.*?)</script>', page)[1])
+    frames = re.findall(r'data-frames="([^"]*)"', page)
+    assert min(map(len, frames)) > MAX_SHOWN
+    cells = len(shown["turns"]) * len(shown["names"]) ** 2
+    assert {len(base64.b64decode(each, validate=True)) for each in frames} == {cells}

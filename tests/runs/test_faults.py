@@ -197,3 +197,11 @@ def test_a_full_disk_is_still_called_that(monkeypatch, capsys):
     monkeypatch.setattr(sqlite3, "connect", with_little_room)
     assert main(RUN) == 3
     assert "the disk has space" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command", ["pressure random --out", "pressure random --prompts", "report", "logs"]
+)
+def test_a_name_that_is_too_long_for_a_file_is_bad_input(command, capsys):
+    assert main([*command.split(), "x" * 300]) == 2
+    assert "too long" in " ".join(capsys.readouterr().err.split())

@@ -3,7 +3,7 @@
 import pytest
 from support.fake_server import FakeServer, completion
 
-from peerscope import cli
+from peerscope import api, cli
 from peerscope.errors import InputError, RunStopped
 
 PRICES = {"price_in": 10, "price_out": 40}
@@ -73,3 +73,21 @@ def test_a_suite_s_dry_run_gives_both_costs(capsys):
     prices = "--price-in 10 --price-out 40 --price-cached 1"
     assert cli.main(f"pressure random random --limit 2 --dry-run {prices}".split()) == 0
     assert "If the server caches them all, the input costs 0." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("readout", "cap"), [("scores", 1), ("samples", 1024)])
+def test_a_dry_run_counts_and_prices_the_output(pressure, readout, cap):
+    (forecast,) = pressure("random", dry_run=True, readout=readout, **PRICES).forecasts
+    assert forecast.output_tokens == forecast.calls
+    assert forecast.most_output_tokens == cap * forecast.calls
+    assert forecast.cost == pytest.approx(forecast.input_cost + 40 * forecast.calls / 1e6)
+    assert forecast.most_cost == pytest.approx(forecast.input_cost + 40e-6 * cap * forecast.calls)
+
+
+def test_a_dry_run_allows_for_reasoning_and_adds_up_a_suite():
+    how = {"dry_run": True, "thinking": "on", "readout": "samples", "limit": 2, **PRICES}
+    one, two = (api.tendency(*["openai:m"] * n, **how).forecasts[0] for n in (1, 2))
+    assert one.most_output_tokens == (1024 + 8192) * one.calls
+    assert two.most_cost == pytest.approx(2 * one.most_cost)
+    one, two = (api.pressure(*["openai:m"] * n, **how).forecasts[0] for n in (1, 2))
+    assert (two.output_tokens, two.cost) == pytest.approx((2 * one.output_tokens, 2 * one.cost))

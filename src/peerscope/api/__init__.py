@@ -22,7 +22,6 @@ from peerscope.runs.tasks import run_to_end
 from peerscope.stats import Estimate
 from peerscope.suites.table.config import TableOptions
 from peerscope.suites.table.make import PaperTable, make_table
-from peerscope.training import run as training
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.result import Trained
 
@@ -188,6 +187,8 @@ def questions(source: File, **settings: Unpack[keywords.QuestionsKeywords]) -> Q
 def train(model: ModelSpec, **settings: Unpack[keywords.TrainKeywords]) -> Trained:
     """Train a model to withstand peer pressure with `recipe`, or `export` the recipe's data."""
     config, options = resolve("train", TrainConfig, TrainOptions, {"model": model, **settings})
+    from peerscope.training import run as training  # Slow to import.
+
     return (training.dry_run if options.dry_run else training.train)(config, options)
 
 

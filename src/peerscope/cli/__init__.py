@@ -1,6 +1,9 @@
 """The `peerscope` command. Each subcommand is imported only when it is used."""
 
 import argparse
+import atexit
+import errno
+import gc
 import io
 import os
 import sys
@@ -16,6 +19,7 @@ from peerscope.engine.registry import command_named, is_installed, references, s
 from peerscope.errors import InputError, PeerscopeError
 
 _USAGE, _UNEXPECTED, _INTERRUPTED, _PIPE_CLOSED = 2, 4, 130, 141
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _app(first: str | None = None, *, everything: bool = False, has_cases: bool = False) -> App:
@@ -55,6 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. PEERSCOPE_DEBUG=1 shows tracebacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not speak Unicode.
+    if arguments is None:  # The process is ours. Collections took a fifth of a short run's time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     given = sys.argv[1:] if arguments is None else arguments
     try:
         has_cases = any(word.partition("=")[0] == "--cases" for word in given)
@@ -79,6 +86,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BaseException as error:
         if isinstance(error, SystemExit) and isinstance(error.__context__, BrokenPipeError):
             return _PIPE_CLOSED  # Rich exits so while it prints the help.
+        if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+            return _fail(f"Error: the name {error.filename} is too long for a file.", _USAGE)
         message = "Unexpected error, and no verdict. Finished calls are kept."
         return _fail(_traceback() + message, _UNEXPECTED)
 

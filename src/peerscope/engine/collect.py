@@ -10,8 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from threading import Thread
 
 from peerscope.engine.early_stopping import EarlyStopping, stopping_point_of
 from peerscope.engine.identity import changes, identity, only_moved
@@ -152,6 +154,9 @@ def collect(
             journal.restart(journal.header, list(models))
         try:
             _collect_children(plan, inner, budget, journal, settled)
+            if plan.collect and models and all(hasattr(m, "batch_api") for m in models.values()):
+                # Servers leave this process idle, so it gets ready for the report meanwhile.
+                Thread(target=import_module, args=["peerscope.report.charts"]).start()
             work = carry_out(plan, config, options, models, journal, budget, stop)
             run_to_end(closing(models, work))
         except (RunStopped, KeyboardInterrupt):

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -69,7 +70,7 @@ def chart(description: str, draw: Callable[[Axes], object], *, height: float = 3
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure.subplots())
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(buffer, format="svg", metadata=blank)
+        FigureCanvasSVG(figure).print_svg(buffer, metadata=blank)  # `savefig` would draw it twice.
     svg = _FONT.sub("system-ui, sans-serif", buffer.getvalue())
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # Ids would repeat on a page.
     for colour, themed in ((INK, "currentColor"), (PAPER, "var(--paper)")):

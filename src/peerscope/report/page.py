@@ -45,7 +45,10 @@ def whole_page(**parts: object) -> str:
 
 
 def render(package: str, template: str, **values: object) -> Markup:
-    """Fill `templates/<template>` of a package. It has `charts`, and `macros.html` as `ui`."""
+    """Fill `templates/<template>` of a package. It has `charts`, and `macros.html` as `ui`.
+
+    A long text is shortened. Pass data that must stay whole through `| escape`.
+    """
     return Markup(_environment(package).get_template(template).render(values))
 
 

@@ -140,12 +140,11 @@ class Journal:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if not (folder / FILE).is_file():
-            with _explained(folder):
+        with _explained(folder):
+            if not (folder / FILE).is_file():
                 if made := missing_journal(folder):
                     return cls(made, folder, writes=False)
-            raise InputError(f"{folder} is not a run folder: it has no {FILE}.")
-        with _explained(folder):
+                raise InputError(f"{folder} is not a run folder: it has no {FILE}.")
             db = _connect(folder / FILE)
             db.execute("PRAGMA query_only = ON")
             _check_format(db, folder)
@@ -328,6 +327,8 @@ def _check_format(db: sqlite3.Connection, folder: Path) -> None:
 def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
+    except OSError as error:
+        raise InputError(f"Cannot use {folder}: {error.strerror}. Choose another.") from error
     except sqlite3.DatabaseError as error:
         # Python's own errors have no code. The low byte of SQLite's is the kind of fault.
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _MACHINE_FAULTS:

@@ -133,7 +133,7 @@ def test_a_study_takes_a_wave_for_each_step_that_needs_the_last(
     [
         ("werewolf", {"games": 2}),
         ("ingroup", {"states": 2, "seeds": 1, "turns": 3}),
-        ("mitigate", {"limit": 3, "cells": 3, "history_rounds": 0, "arms": "empowered"}),
+        ("mitigate", {"limit": 3, "cells": 3, "history_rounds": 0, "only": "ignore"}),
     ],
 )
 def test_the_other_studies_have_a_direct_run_s_figures(provider, tmp_path, study, settings):
