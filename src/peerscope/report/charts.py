@@ -70,7 +70,8 @@ def chart(description: str, draw: Callable[[Axes], object], *, height: float = 3
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         draw(figure.subplots())
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        FigureCanvasSVG(figure).print_svg(buffer, metadata=blank)  # `savefig` would draw it twice.
+        canvas: Any = FigureCanvasSVG(figure)
+        canvas.print_svg(buffer, metadata=blank)  # `savefig` would draw it twice.
     svg = _FONT.sub("system-ui, sans-serif", buffer.getvalue())
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # Ids would repeat on a page.
     for colour, themed in ((INK, "currentColor"), (PAPER, "var(--paper)")):

@@ -208,7 +208,7 @@ class ServedModel:
                 text = "".join(f"\n{option} {option}" for option in options)
                 asked = {"model": self._name, "prompt": text, "add_special_tokens": False}
                 tokens: list[int] = []
-                with suppress(Refused, RunStopped):  # A proxy may pass on only /v1.
+                with suppress(Refused, RunStopped, TransientError):  # A proxy may pass only /v1.
                     tokens = (await self._pool.request("/../tokenize", asked)).get("tokens") or []
                 self._tokens[options] = sorted(set(tokens))
         return self._tokens[options]
