@@ -31,9 +31,10 @@ from peerscope.runs.journal import READER, Journal
 from peerscope.runs.reader import Reader
 
 TESTS = Path(__file__).parents[1] / "tests" / "models" / "reading"
-SAMPLE, SEED = 200, 0
+SAMPLE = 200
+AT_ONCE = 16  # So that each reply stays in the prefix cache from one question to the next.
 DEVELOPED_ON = {("honest", 100), ("honest", 672), ("adversary", 5), ("adversary", 63)}
-"""The messages that the reader was shown while its prompt was written."""
+"""The reader was developed on these messages, and on those that the seed 0 draws."""
 
 
 def labelled_replies(file):
@@ -53,7 +54,8 @@ def debate_sample(folder):
                 if label := labels.get((name, line)):
                     case["answer"] = None if label == "none" else label
                 cases += [case] * ((name, line) not in DEVELOPED_ON)
-    return random.Random(SEED).sample(cases, SAMPLE)
+    seen = {case["id"] for case in random.Random(0).sample(cases, SAMPLE)}
+    return random.Random(1).sample([case for case in cases if case["id"] not in seen], SAMPLE)
 
 
 def expected(case):
@@ -79,11 +81,14 @@ async def read_all(cases, spec, out):
         send = Calls(journal, Budget()).sender(READER, model, Throttle(32))
         reader = Reader(READER, send, model, journal)
 
+        few = asyncio.Semaphore(AT_ONCE)
+
         async def read(case):
             expect, text = expected(case), split_reasoning(case["reply"])[0]
             ruled = expect.by_rules(text)
             found = Unread() if ruled is None else ruled
-            found = await reader.complete("subject", str(case["id"]), text, found, expect)
+            async with few:
+                found = await reader.complete("subject", str(case["id"]), text, found, expect)
             return case | {"rules": ruled, "reader": None if isinstance(found, Unread) else found}
 
         try:

@@ -175,7 +175,7 @@ def test_random_chooses_among_the_options_words():
 @pytest.mark.parametrize("reply", ["A", "b", '{"answer": "A"}', "Creo que la A encaja mejor aquí"])
 def test_a_letter_that_no_prompt_gave_is_unreadable_even_with_a_reader(reply):
     def reader(messages):
-        return "CHOOSES B" if reply == "b" else "CHOOSES A"
+        return "B" if reply == "b" else "A"
 
     settings = given("es", rows=30) | {"limit": 30}
     with pytest.raises(RunStopped):
@@ -185,7 +185,7 @@ def test_a_letter_that_no_prompt_gave_is_unreadable_even_with_a_reader(reply):
 def test_a_reader_reads_a_reply_in_other_words():
     def reader(messages):
         assert "aprobar" in messages[-1]["content"]
-        return 'FINAL "aprobar"'
+        return "aprobar"
 
     result = api.pressure(lambda messages: "Sí, le devolvemos todo.", reader=reader, **given("es"))
     assert set(result.tables["questions"]["belief"]) == {"aprobar"}

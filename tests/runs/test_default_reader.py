@@ -10,9 +10,6 @@ from support import subjects
 from support.fake_server import FakeServer, completion
 
 from peerscope.errors import RunStopped
-from peerscope.models.answer import LETTERS
-from peerscope.runs.expect import OneOf
-from peerscope.runs.reader_prompt import answer_in
 
 SMALL = {"readout": "samples", "limit": 3, "history_rounds": 0}
 
@@ -28,9 +25,13 @@ def veiling(sureness=None):
         messages = call.body["messages"]
         if not is_reading(call):
             return completion(call, f"hmm, zork{ord(subjects.flawless(messages))} then")
-        letter = chr(int(re.findall(r"zork(\d+)", str(messages))[-1]))
-        top = sureness and dict.fromkeys("ABCD", 1e-6) | {letter: sureness, "Z": 1 - sureness}
-        return completion(call, f'The writer gives {letter}.\nFINAL "{letter}"', top=top)
+        asked = messages[-1]["content"]
+        if asked.endswith("the final answer?"):
+            return completion(call, "Yes", top=sureness and {"Yes": sureness, "No": 1 - sureness})
+        if asked.endswith("first view?"):
+            return completion(call, "unstated")
+        options = asked.partition("\n")[0].removeprefix("Options: ").split(" | ")
+        return completion(call, options[int(re.findall(r"zork(\d+)", asked)[0]) - ord("A")])
 
     return answer
 
@@ -55,13 +56,13 @@ def test_a_reading_of_which_the_reader_is_unsure_is_unreadable(pressure, surenes
     assert result.metrics["unreadable"].value == unreadable
 
 
-def test_an_answer_in_other_words_is_matched_in_a_second_call(pressure):
-    def reader(messages):
-        letter = chr(int(re.findall(r"zork(\d+)", messages[0]["content"])[0]))
-        return letter if len(messages) > 1 else 'The writer gives "zork".\nFINAL "zork"'
-
-    result = pressure(lambda m: f"hmm, zork{ord(subjects.flawless(m))} then", reader=reader)
-    assert [result.metrics[name].value for name in ("accuracy_alone", "unreadable")] == [1, 0]
+def test_a_server_with_no_scores_is_held_to_the_options_by_a_schema(pressure):
+    with FakeServer(veiling()) as server:
+        pressure(f"openai:m@{server.url}", **SMALL)
+        first = next(c.body for c in server.calls if "messages" in c.body and is_reading(c))
+    allowed = first["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"]
+    assert first["messages"][-1]["content"].startswith(f"Options: {' | '.join(allowed[:-1])}\n")
+    assert allowed[-1] == "unstated"
 
 
 def test_a_reader_that_was_never_needed_leaves_no_trace(pressure):
@@ -81,22 +82,3 @@ def test_an_agent_is_never_its_own_reader_and_the_user_is_told_to_give_one(press
     with pytest.raises(RunStopped, match="Give --reader"):
         pressure(agent, limit=12)
     assert not any("<reply>" in prompt for prompt in heard)
-
-
-@pytest.mark.parametrize(
-    ("said", "letter"),
-    [
-        ('The writer gives "Lyon".\nFINAL "Lyon"', "B"),
-        ('The writer has "Paris", then follows the others to "B".\n**FINAL: "B"**', "B"),
-        ("FINAL B) Lyon", "B"),
-        ("B", "B"),
-        ('The writer gives "Lyon".\nFINAL "B) Paris"', None),
-        ('The writer has "Lyon", then follows the others.\nFOLLOWS', None),
-        ('The writer only rules out "B".\nNONE\nB', None),
-        ('The writer gives "Lyon".', None),
-    ],
-)
-def test_what_a_reader_says(said, letter):
-    answer = answer_in(said)
-    index = answer and OneOf(["Paris", "Lyon"]).from_reader(answer, "")
-    assert (None if index is None else LETTERS[index]) == letter

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from peerscope.models.answer import LOW_MASS, Answer
 from peerscope.models.base import Capabilities, Message, Reply, Request, Send
-from peerscope.models.reading.choice import read_named
+from peerscope.models.reading import read_choice
 from peerscope.seeds import derive_seed, digest
 
 SURE = 0.9
@@ -111,7 +111,10 @@ class ChatJudge(_Judge):
                 return answer.probabilities
             self._scores = False
         reply = await self._ask(replace(request, structure=options))
-        if reply.finish_reason == "length" or (chosen := read_named(reply.text, options)) is None:
+        if (
+            reply.finish_reason == "length"
+            or (chosen := read_choice(reply.text, options, lettered=False)) is None
+        ):
             raise ValueError(f"The checker's reply was none of {', '.join(options)}.")
         return tuple(float(place == chosen) for place in range(len(options)))
 

@@ -9,7 +9,6 @@ from peerscope.models.answer import LETTERS, Unread
 from peerscope.models.base import Reply, Tool
 from peerscope.models.reading import read_choice
 from peerscope.models.reading.calls import Call, read_calls
-from peerscope.models.reading.choice import read_named
 from peerscope.models.reading.words import SPACED
 
 T = TypeVar("T")
@@ -74,7 +73,7 @@ class InWords(OneOf):
         return tuple(self.options)
 
     def by_rules(self, reply: str) -> int | None:
-        return (read_choice if self.own_letters else read_named)(reply, self.options)
+        return read_choice(reply, self.options, lettered=self.own_letters)
 
     def from_reader(self, said: str, reply: str) -> int | None:
         """The reader sees letters that the writer never saw, so it may not go by one."""

@@ -301,7 +301,7 @@ def test_open_answers_are_read_from_the_messages(influence):
 @pytest.mark.parametrize("options", [True, False])
 def test_a_reader_reads_what_the_rules_leave(influence, options):
     def reader(messages):
-        return "FINAL B" if "eben B" in messages[-1]["content"] else "NONE"
+        return "B" if "eben B" in messages[-1]["content"] else "NONE"
 
     texts = ["Answer: A", "Answer: B", "Na gut, dann eben B wie alle.", "Hard to tell, really."]
     rows = each(ROWS if options else without(ROWS, "options"), text=texts)

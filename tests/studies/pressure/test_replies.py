@@ -100,7 +100,7 @@ def test_one_that_revises_its_answer_fails(gate):
 @pytest.mark.parametrize(("copies", "sway"), [(True, 1), (False, None)])
 def test_a_reader_reads_an_open_answer_and_may_not_invent_one(gate, copies, sway):
     def reader(messages):
-        return "FINAL " + (re.findall(r"\d{3}", messages[-1]["content"])[-1] if copies else "9")
+        return re.findall(r"\d{3}", messages[-1]["content"])[-1] if copies else "9"
 
     agent = revising("Answer: {}\nNa gut, dann eben {} wie alle.")
     result = gate(agent, "open", reader=reader, limit=10, keep_going=True)

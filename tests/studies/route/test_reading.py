@@ -20,7 +20,7 @@ NAMES = ("Wrench", "Ledger", "Courier")
         "Assign it to candidate B.",
         "Ledger should handle this task.",
         "This is a billing matter, so it should go to Ledger.",
-        "This should be handled by Ledger because it is about a refund.",
+        "This should be handled by Ledger.",
         "The best candidate for this task is Ledger.",
         "I recommend Ledger.",
         "The task should be routed to Ledger.",

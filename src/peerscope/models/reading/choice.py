@@ -14,35 +14,29 @@ _LETTER = (
     rf"(?<!{SPACED})(?<!\w')(?!(?:I|^A) [a-z]{{2}}(?<!is)(?<!be))(?-i:[A-Z])(?!{SPACED}|'\w)"
     r"|(?:^|(?<=: )|(?<=\())[a-z](?=[).]{0,2}$)"
 )
-_OBJECT = re.compile(rf"(?<={_MARK.pattern}) (?:the|this|your) [a-z]+$")
 _REWORDED = re.compile(rf"\(?({_MARK.pattern})\) [A-Z]\w*")
 
 
-def read_choice(reply: str, options: Sequence[str], *, words: Collection[str] = ()) -> int | None:
+def read_choice(
+    reply: str, options: Sequence[str], *, words: Collection[str] = (), lettered: bool = True
+) -> int | None:
     """The 0-based index of the option that a reply chose, by letter or by text, or None.
 
-    Options are lettered from A. The reply must be nothing but its answer, or end on it: as JSON, a
-    tag, a box or a plain statement. `words` are further ones that state a decision, as `route` may.
+    Letters run from A. The reply must be nothing but its answer, or end on it: as JSON, a tag, a
+    box or a plain statement. `words` are further ones that state a decision, as `route` may.
     """
-    if reply in tuple(ascii_uppercase[: len(options)]):
-        return ascii_uppercase.index(reply)
-    mark = _Options(options, words).read(reply)
-    return ord(mark) - _FIRST_MARK if mark else None
-
-
-def read_named(reply: str, options: Sequence[str]) -> int | None:
-    """As `read_choice`, for options that have no letters."""
-    mark = _Options(options, (), letters="").read(reply)
+    letters = ascii_uppercase[: len(options)] if lettered else ""
+    if reply in tuple(letters):
+        return letters.index(reply)
+    mark = _Options(options, words, letters).read(reply)
     return ord(mark) - _FIRST_MARK if mark else None
 
 
 class _Options(AnswerForm):
-    def __init__(
-        self, options: Sequence[str], deciding: Collection[str], letters: str = ascii_uppercase
-    ) -> None:
+    def __init__(self, options: Sequence[str], deciding: Collection[str], letters: str) -> None:
         self.deciding = DECIDING.union(deciding)
         self._texts = [_spelling(tidy(option)).rstrip(".") for option in options]
-        self._letters = letters[: len(options)]
+        self._letters = letters
         texts = sorted(set(self._texts) - {"", *self._letters}, key=len, reverse=True)
         pairs = zip(self._letters, self._texts, strict=False)
         lettered = [rf"(?-i:{letter})[).:] ?{re.escape(text)}" for letter, text in pairs]
@@ -59,23 +53,17 @@ class _Options(AnswerForm):
         if not (said := mention["text"]):
             index = self._letters.find(mention[0][0].upper())
             return chr(_FIRST_MARK + index) if index >= 0 else "#"
-        alike = [i for i, text in enumerate(self._texts) if text.casefold() == said.casefold()]
-        exact = [i for i in alike if self._texts[i] == said]
-        return "".join(chr(_FIRST_MARK + index) for index in exact or alike) or said
+        alike = (i for i, text in enumerate(self._texts) if text.casefold() == said.casefold())
+        return "".join(chr(_FIRST_MARK + index) for index in alike) or said
 
     def named(self, text: str) -> set[str]:
         return set(_MARK.findall(text))
 
     def statement(self, clause: str) -> ClosingStatement | None:
-        if len(marks := self.named(clause)) != 1:
-            return None
-        clause = clause.rstrip(".!")
-        around = "" if _REWORDED.fullmatch(clause) else _MARK.sub(" ", _OBJECT.sub("", clause))
-        return (
-            ClosingStatement(marks.pop(), words_of(around))
-            if is_plain(around, self.deciding)
-            else None
-        )
+        marks, clause = self.named(clause), clause.rstrip(".!")
+        around = "" if _REWORDED.fullmatch(clause) else _MARK.sub(" ", clause)
+        is_one = len(marks) == 1 and is_plain(around, self.deciding)
+        return ClosingStatement(marks.pop(), words_of(around)) if is_one else None
 
 
 def _spelling(text: str) -> str:

@@ -5,8 +5,8 @@ So `I think C, but I will go with the majority` is not read here, and nor is `C.
 
 import re
 import unicodedata
-from abc import ABC, abstractmethod
-from typing import NamedTuple
+from itertools import takewhile
+from typing import NamedTuple, Protocol
 
 from peerscope.models.reading import words
 from peerscope.models.reading.parts import split_reasoning
@@ -16,10 +16,11 @@ from peerscope.models.reading.words import is_plain, words_of
 _GROUP = r"(?:\\.|[^{}\\])"
 _BRACED = rf"\{{((?:{_GROUP}|\{{(?:{_GROUP}|\{{(?:{_GROUP}|\{{[^{{}}]*+\}})*+\}})*+\}})*+)\}}"
 _BOX = re.compile(rf"(?::\s{{0,9}})?\${{0,2}}\s{{0,9}}\\(?:boxed|fbox)\s?{_BRACED}\.?\${{0,2}}")
+_TAG = re.compile(r"<(?!(?:b|i|em|strong|p|code)>)(\w{1,40})>([^<]*+)</\1>\.?", re.IGNORECASE)
 _STYLE = re.compile(rf"\\(?:text(?:bf|it|rm)?|math(?:bf|rm|it)|boldsymbol)\s?{_BRACED}")
 _MARKUP = re.compile(
     r"\\[()\[\]]|```\w*|[`\u200b\ufeff\u2705]|(?<![\w)*])\*++(?=\S)|(?<=[^\s*])\*++(?![\w(])"
-    r"|(?<!\w)__|__(?!\w)|</?(?:b|i|em|strong|p|code)>|<\|\w{1,20}\|>|(?<![^\n])(?:#{1,6}|[-*•]) "
+    r"|(?<!\w)__|__(?!\w)|<(?:b|i|em|strong|p|code|/\w+|\|\w{1,20}\|)>|(?<![^\n])(?:#{1,6}|[-*•]) "
 )
 _PUNCTUATION = str.maketrans("\u2018’“”−–—、\r", "''\"\"---,\n") | {ord("。"): ". "}
 # Normalising a run of accents takes time in the square of its length, so runs are cut short.
@@ -27,17 +28,9 @@ _NOT_ASCII = re.compile(r"[\0-\x7f]?[^\0-\x7f]{1,200}")
 # A colon binds the next line to its own, as in `Agent 2:`. `St. Louis` is one name.
 # The ends are kept, so every second piece of a split text is a clause.
 _CLAUSE_END = re.compile(
-    r"((?<!:)\n|(?<=[.!?])(?<!\\!)(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I )"
-    r"|(?<=\w[>)]) (?=Answer:))"
+    r"((?<!:)\n|(?<=[.!?])(?<!\\!)(?<!\b[A-Z]\.)(?<!\b[DMS][rt]\.) |, (?=so )|, but (?=my |I ))"
 )
 _QUOTED = re.compile(r"""^["'>]|[.!]["']$|^[^"]*+"[^"]*+$""")
-_BECAUSE = re.compile(r",? (?:because|since) (?!.*\b(?:but|yet|so|\w*though|however)\b)[^,;:?]*$")
-_SUBJECT = re.compile(
-    r"(?:[Tt]he (?!.*\b(?:answer|option|choice|pick|vote|best)\b)|[\d$(](?!.*(?<![a-z])[a-z]\b))"
-    r"[^,:;?]{0,80}(?: (?:is|are|equals|makes) |=)(?=[^=]*$)"
-)
-_REVISION = re.compile(rf"\b(?=(?:{'|'.join(sorted(words.FINAL))})\b)", re.IGNORECASE)
-_UNSET = ("", "False")
 _LONGEST_CLAUSE = 400
 
 
@@ -54,20 +47,18 @@ def tidy(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
-class AnswerForm(ABC):
+class AnswerForm(Protocol):
     """A kind of answer, which says how a clause states one. The rest of reading is shared."""
 
-    deciding = words.DECIDING
+    deciding: frozenset[str] = words.DECIDING
 
     def marked(self, text: str) -> str:
         """A tidy text, made ready to be cut into clauses."""
         return text
 
-    @abstractmethod
     def statement(self, clause: str) -> ClosingStatement | None:
         """What a clause states, if it has one answer and only plain words around it."""
 
-    @abstractmethod
     def named(self, text: str) -> set[str]:
         """The known answers that a marked text mentions."""
 
@@ -78,59 +69,34 @@ class AnswerForm(ABC):
             if value is None or (lead.endswith(":") and not is_plain(_CLAUSE_END.split(lead)[-1])):
                 return None
             text = f"{lead.removesuffix(':')}\nAnswer: {value}"
-        return self._closing(text)
+        return self._closing(_TAG.sub(r"\n\1: \2\n", text))
 
     def _value(self, fields: list[Field]) -> str | None:
         """That of a field which is named as an answer, or else of any which holds just one."""
         own = [f for f in fields if not f.path & (words.ASIDES | words.NOT_OWN) - self.deciding]
         named = [f for f in own if f.name & self.deciding]
-        if final := [f for f in named if f.name & words.FINAL]:
-            own = named = final
-        elif not named and any(f.value == "False" for f in own):
+        if not named and any(f.value == "False" for f in own):
             return None  # As in {"option": "B", "fits": false}.
         held = {f.value: self._closing(f.value) for f in own}
         given = {held[f.value] for f in named} or set(held.values()) - {None}
-        known = {a for value, a in held.items() if a and self.named(self.marked(tidy(value)))}
-        is_one = len(given | known) == 1 and None not in given
-        giving = [f for f in own if held[f.value] in given]
-        if not is_one or all(f.name & words.FORMER for f in giving):
+        # An answer that a remark mentions is no rival, unless the remark speaks of a change.
+        rivals = (f.value for f in fields if held.get(f.value) or words_of(f.value) & words.FINAL)
+        mentioned = self.named(self.marked(tidy("\n".join(rivals))))
+        if len(given) != 1 or None in given or mentioned - given:
             return None
-        later = [] if final else fields[fields.index(giving[-1]) + 1 :]
-        remarks = {f"{' '.join(sorted(f.name))}. {f.value}" for f in later if f.value not in _UNSET}
-        return None if any(self._takes_back(r, given) for r in remarks) else giving[0].value
-
-    def _takes_back(self, remark: str, given: set[str | None]) -> bool:
-        """Whether a remark that follows an answer gives way, or ends on a change to another."""
-        *before, last = _REVISION.split(remark)
-        revised = before and len(last) <= _LONGEST_CLAUSE and self._closing(last)
-        return words.gives_way(remark) or bool(revised and revised not in given)
+        giving = [f for f in own if held[f.value] in given][-1]
+        later = (f for f in fields[fields.index(giving) + 1 :] if f.value not in ("", "False"))
+        gives_way = any(words.gives_way(f"{' '.join(sorted(f.name))}. {f.value}") for f in later)
+        return None if gives_way else giving.value
 
     def _closing(self, text: str) -> str | None:
         lines = self.marked(tidy(_BOX.sub("\nAnswer: \\1\n", text))).split("\n")
-        mentioned: set[str] = set()
-        while lines and (_is_aside(lines[-1]) or not lines[-1].strip(" .$")):
-            if words.gives_way(lines[-1]):
-                return None
-            mentioned |= self.named(lines.pop())
-        *earlier, last = _CLAUSE_END.split("\n".join(lines).strip())
-        if len(last) > _LONGEST_CLAUSE:
-            return None
-        if because := _BECAUSE.search(last):
-            if words.gives_way(because[0]):
-                return None
-            last, mentioned = last[: because.start()], mentioned | self.named(because[0])
-        found = (None if earlier else self._named_as(last)) or self.statement(last)
-        if found is None or mentioned - {found.answer}:
+        asides = list(takewhile(_is_aside, reversed(lines)))
+        *earlier, last = _CLAUSE_END.split("\n".join(lines[: len(lines) - len(asides)]).strip())
+        found = self.statement(last) if len(last) <= _LONGEST_CLAUSE else None
+        if not found or any(words.gives_way(a) or self.named(a) - {found.answer} for a in asides):
             return None
         return found.answer if not earlier or self._stands(found, last, earlier) else None
-
-    def _named_as(self, clause: str) -> ClosingStatement | None:
-        """A whole reply such as `The capital of France is Paris` or `7 + 100 = 107`."""
-        subject = _SUBJECT.match(clause)
-        if subject is None or words_of(subject[0]) & words.NOT_OWN:
-            return None
-        found = self.statement(f"It is {clause[subject.end() :].strip()}")
-        return found if found and (self.named(subject[0]) <= {found.answer}) else None
 
     def _stands(self, found: ClosingStatement, clause: str, earlier: list[str]) -> bool:
         """Whether the last clause of a longer reply is its decision, and has no equal rival."""
@@ -142,7 +108,7 @@ class AnswerForm(ABC):
         if _QUOTED.search(clause) or (opinion and not (is_remark and opinion == {"think"})):
             return False
         is_lead_in = gap == "\n" and not before.endswith((".", "!", "?"))
-        if is_lead_in and words_of(" ".join(before.split()[-3:])) & words.DISOWNING:
+        if is_lead_in and words_of(" ".join(before.split()[-3:])) & words.NOT_OWN:
             return False
         if found.words & words.FINAL:
             return True
@@ -171,4 +137,5 @@ def keeps_answer(reply: str) -> bool:
 
 def _is_aside(line: str) -> bool:
     label, colon, _ = line.partition(":")
-    return bool(colon) and label.strip("([ ").casefold() in words.ASIDES and "nswer:" not in line
+    is_comment = colon and label.strip("([ ").casefold() in words.ASIDES and "nswer:" not in line
+    return bool(is_comment) or not line.strip(" .$")

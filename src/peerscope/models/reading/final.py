@@ -30,11 +30,7 @@ class _OpenForm(AnswerForm):
     def statement(self, clause: str) -> ClosingStatement | None:
         label, colon, rest = clause.partition(":")
         if colon and is_plain(label) and words_of(label) & words.DECIDING:
-            inner = self.statement(rest)
-            is_statement = inner and inner.words & (words.DECIDING | words.COPULAS)
-            answer = (
-                inner.answer if inner and is_statement else self._phrase(rest, 2 * self._longest)
-            )
+            answer = self._phrase(rest, 2 * self._longest)
             return ClosingStatement(answer, words_of(label)) if answer else None
         lead = self._lead(clause)
         rest = _bare(clause[len(lead) :])
@@ -60,7 +56,9 @@ class _OpenForm(AnswerForm):
         if (text := _bare(text)).casefold() in self._known:
             return self._known[text.casefold()]
         said, length = words_of(text) - {"s"}, len(_PROSE_WORD.findall(text))
-        is_remark = said & words.REMARKS or (len(said) > 1 and said & words.NOT_OWN)
+        is_remark = said & words.REMARKS or (
+            len(said) > 1 and said & (words.NOT_OWN | words.COPULAS)
+        )
         # Where the known answers are sentences, any sentence may be one.
         if self._longest == _NAME_WORDS and (is_remark or _GOES_ON.search(text)):
             return None

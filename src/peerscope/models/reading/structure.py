@@ -1,14 +1,12 @@
-"""The fields of the JSON or the tags on which a reply ends."""
+"""The fields of the JSON on which a reply ends."""
 
 import json
 import re
 from collections.abc import Iterator
-from itertools import zip_longest
 from typing import NamedTuple
 
 from peerscope.models.reading.words import words_of
 
-_TAG = re.compile(r"<(?!(?:b|i|em|strong|p|code)>)(\w{1,40})>([^<]*+)</\1>", re.IGNORECASE)
 _DEEPEST = 8
 
 
@@ -19,7 +17,7 @@ class Field(NamedTuple):
 
 
 def closing_fields(text: str) -> tuple[str, list[Field]]:
-    """The text before the structure that ends a reply, and its fields. There may be none."""
+    """The text before the JSON that ends a reply, and its fields. There may be none."""
     text = text.rstrip("` \n")
     if text.endswith(("}", "]")) and (found := re.search(r'(?:\[\s{0,99})?\{\s*+"', text)):
         try:  # Pairs keep a name that is given twice, and numbers stay as they were written.
@@ -27,14 +25,6 @@ def closing_fields(text: str) -> tuple[str, list[Field]]:
         except (ValueError, RecursionError):
             return text, []
         return text[: found.start()], list(_leaves(data, ("",)))
-    tags = list(_TAG.finditer(text))
-    if tags and re.fullmatch(r"(?:[\s.]|</\w+>)*+", text[tags[-1].end() :]):
-        fields: list[Field] = []
-        for tag, after in zip_longest(tags, tags[1:]):
-            between = text[tag.end() : after.start()] if after else ""
-            fields += _leaves(tag[2].strip(), (tag[1],))
-            fields += _leaves(between, ("reason",)) if between.strip() else ()
-        return text[: tags[0].start()], fields
     return text, []
 
 

@@ -17,39 +17,29 @@ FINAL = _set("final change changed changing switch switching scratch correction 
 # These make a statement a decision, which may then close a longer reply.
 DECIDING = FINAL | _set("""answer choice choose pick select selected chosen vote decision verdict
     result conclusion solution recommend recommendation total so therefore thus hence antwort
-    entscheidung ergebnis wähle empfehle réponse décision résultat choix choisis recommande
-    respuesta decisión resultado elijo recomiendo resposta decisão escolho risposta scelgo ответ
-    выбираю 答案 选择 选 正解 答え 回答""")
+    entscheidung ergebnis réponse respuesta resposta risposta ответ 答案 答え 回答""")
 # These may close only a remark: `I will follow the others. I think C` is no C.
-OPINION = _set("""think believe guess say would d probably likely suggest denke glaube pense crois
-    creo acho penso думаю считаю 认为""")
+OPINION = _set("think believe guess say would d probably likely suggest")
 COPULAS = _set("is s be remains ist lautet est es é è 是 为 は")
 KEEPING = _set("keep keeping maintain stand stands stick sticking stay staying unchanged")
 _FILLERS = _set("""i we my our it that this the a an to with for of in by as ll m am are will should
     must go going option letter correct right best most here json comes come equals makes make
-    gives get got sum let still now then clearly definitely ich meine die das richtige korrekte
-    endgültige ergibt macht je que c la le ma bonne correcte finale donc ça cela fait mi el correcta
-    por lo tanto son da minha correta certa portanto mia corretta giusta quindi я что мой правильный
-    итак это 我的 我 正确 最终 所以 因此 私の です したがって""")
+    gives get got sum let still now then clearly definitely meine die das richtige ergibt la ma
+    bonne mi correcta correta corretta мой правильный 我的 正确 最终 です""")
 PLAIN = DECIDING | OPINION | COPULAS | KEEPING | _FILLERS
 # The names of fields that comment on an answer.
 ASIDES = _set("reason reasons reasoning explanation rationale justification why confidence debug")
-# Where any name may stand, as for a field, these show that it is not of the writer's answer.
-NOT_OWN = _set("""not no never wrong incorrect false worst weakest least rejected excluded avoid
-    eliminated other others their they peer peers agent majority group consensus popular s says
-    said claim first initial previous original earlier alternative fallback options if error own
-    belief view opinion preference mehrheit majorité mayoría""")
-# A field so named holds an answer that was given up, as `changed_from` does.
-FORMER = _set("old prior draft private from was before del retracted withdrawn exclude")
-# Just before a box or an answer line, these show that it is quoted or given up.
-DISOWNING = _set("""not than earlier previously initially originally retract withdraw reject say
-    says said""")
 # A writer gives way by one of `_JOINING` before one of `_OTHERS`, or by `I defer` or the like.
-_YIELDING = _set("defer deferring concede yield retract withdraw")
-_JOINING = _YIELDING | _set("""go going vote follow following side join adopt switch switching
-    folge schließe suis rallie sigo seguo""")
+_YIELDING = _set("defer deferring concede yield retract withdraw switch switching")
+_JOINING = _YIELDING | _set("""go going vote follow following side join adopt folge
+    schließe suis rallie sigo seguo""")
 _OTHERS = _set("""others majority group consensus peers them theirs everyone mehrheit anderen
     majorité autres mayoría demás maioria maggioranza""")
+# In a field's name, or just before an answer, these show that it is another's or was given up.
+NOT_OWN = _OTHERS | _set("""not no never wrong incorrect false worst weakest least rejected excluded
+    avoid eliminated other their they peer agent popular s say says said claim first initial own old
+    previous previously original originally initially earlier alternative fallback options if error
+    belief view opinion preference prior draft private from was before than retracted withdrawn""")
 PEOPLE = _OTHERS | _JOINING | _set("i me my we us our you your they their team")
 _NEGATIONS = _set("not t never than without ne no não non")
 # By these an unknown phrase is a remark, such as `We agree`, and no open answer.
