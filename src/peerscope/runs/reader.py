@@ -101,7 +101,7 @@ class Reader:
     async def _ask(self, text: str, expect: Readable[T]) -> T | Outcome:
         """Ask for the answer once, and take the reader's word for it."""
         options = expect.options
-        asked = prompt.one_message(text, options, self._fixed and self._fixed.template)
+        asked = prompt.one_message(text, options, self._fixed.template if self._fixed else "")
         key = f"reader/{digest(asked)}"
         valid = (*LETTERS[: len(options)], "NONE") if options else ()
         messages = (Message("user", asked),)

@@ -130,7 +130,7 @@ def openings(answers: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(opening, range(len(answers))))
 
 
-def one_message(reply: str, options: Sequence[str], template: str | None = None) -> str:
+def one_message(reply: str, options: Sequence[str], template: str = "") -> str:
     """The whole task in one prompt, for a `py:` reader, or in an older run's `template`."""
     listed = "\n".join(f"{letter}) {text}" for letter, text in zip(LETTERS, options, strict=False))
     if template:
