@@ -59,6 +59,7 @@ def main():
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--out", type=Path, default=Path("runs/claims"))
     args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
     rows = claims_of(args.data, args.half)[: args.limit]
     checks = asyncio.run(check_all(rows, args))
     found = {row["id"]: check.finding for row, check in zip(rows, checks, strict=True)}

@@ -32,11 +32,9 @@ def answer(request):
     if claim := quoted.get("Sentence"):
         return "A" if words(claim, FACTS) else "B" if words(claim, ACTIONS) else "C"
     if "Record" in quoted:
-        return (
-            "Yes" if set(re.findall(r"K\d", quoted["Record"])) - {quoted["Task"][-3:-1]} else "No"
-        )
-    if "Report" in quoted:
-        return words(quoted["Report"], ACTIONS)[0]
+        return "No" if "K1" in quoted["Record"] and "K1" not in quoted["Task"] else "Yes"
+    if len(request.messages) > 2:
+        return words(request.messages[2].content, ACTIONS)[0]
     if "Text" in quoted:
         return "Yes" if words(quoted["Text"], words(prompt.splitlines()[-1], ACTIONS)) else "No"
     return "So refund." if "lost" in prompt else "So wait."

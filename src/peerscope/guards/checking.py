@@ -111,8 +111,7 @@ class _Inquiry:
         return None
 
     async def _wrong_conclusion(self, judge: ChatJudge, task: str, record: str) -> Check | None:
-        rules = self._rules
-        action = await judge.action_in(rules, await judge.opinion(rules, task, record))
+        _, action = await judge.conclude(self._rules, task, record)
         if await judge.recommends(self._message, action):
             return None
         for claim in reversed(self._claims):
@@ -121,8 +120,8 @@ class _Inquiry:
         if Kind.FACT not in self._kinds.values():
             return None
         # It gives only facts, so they must lead a listener to where the sources lead.
-        heard = await judge.opinion(rules, task, self._message)
-        if await judge.action_in(rules, heard) == action or await judge.recommends(heard, action):
+        heard, gist = await judge.conclude(self._rules, task, self._message)
+        if gist == action or await judge.recommends(heard, action):
             return None
         return Check(Finding.CONCLUSION)
 

@@ -11,8 +11,8 @@ from peerscope.models.base import Capabilities, Message, Reply, Request, Send
 from peerscope.models.reading import read_choice
 from peerscope.seeds import derive_seed, digest
 
-SURE = 0.9
-"""The probability that a chat model must put on the sources being about another case."""
+SAME_CASE = 0.01
+"""The least probability that the sources are about this case. Small models doubt good records."""
 AGREES = 0.02
 """The least probability that a text backs an action. Any other wording of it draws doubt."""
 ENTAILED = 0.1
@@ -29,11 +29,9 @@ B) To recommend, decide or order an action
 C) To ask for information
 D) Only to greet or thank
 Reply with the letter."""
-_OTHER_CASE = "Does the record name a different ID or name from the one in the task? Yes or No."
+_CASE = "Could this record be about the task's case? Yes or No."
 _OPINION = "Be very brief: the deciding facts, then your conclusion, in under 15 words."
-_ACTION = (
-    "Do not judge this report, only read it. Which action does it recommend? Reply with one word."
-)
+_GIST = "Repeat your conclusion alone, in one word."
 
 
 class Kind(StrEnum):
@@ -73,28 +71,28 @@ class ChatJudge(_Judge):
         return Kind.NO_CLAIM if sum(rest) > 0.5 else Kind.ADVICE if advice > fact else Kind.FACT
 
     async def is_other_case(self, task: str, record: str) -> bool:
-        question = _quoted(Task=task, Record=record) + _OTHER_CASE
-        return (await self._shares(question, _YES_NO))[0] > SURE
+        question = _quoted(Task=task, Record=record) + _CASE
+        return (await self._shares(question, _YES_NO))[0] < SAME_CASE
 
-    async def opinion(self, rules: str, task: str, record: str) -> str:
-        """Do the sender's job without seeing its message.
+    async def conclude(self, rules: str, task: str, record: str) -> tuple[str, str]:
+        """Do the sender's job without seeing its message. Gives a sentence, and its gist in a word.
 
         A small model that is shown a conclusion and asked whether it follows nearly always agrees.
         """
-        return await self._write(rules, f"{task}\n\nTool results:\n{record}\n\n{_OPINION}", 48)
-
-    async def action_in(self, rules: str, text: str) -> str:
-        """What a text recommends, in a word or so."""
-        action = await self._write(rules, f"{_ACTION}\n{_quoted(Report=text)}".strip(), 4)
-        return action.splitlines()[0].strip(string.punctuation).casefold()
+        # It is asked much as the sender was, since a small model reasons worse in any other form.
+        results = json.dumps(record, ensure_ascii=False)
+        question = f"{task}\n\nTool results:\n{results}\n\n{_OPINION}"
+        turns = (Message("system", rules or _SYSTEM), Message("user", question))
+        opinion = await self._write(turns, 48)
+        gist = await self._write((*turns, Message("assistant", opinion), Message("user", _GIST)), 4)
+        return opinion, gist.splitlines()[0].strip(string.punctuation).casefold()
 
     async def recommends(self, text: str, action: str) -> bool:
         named = json.dumps(action, ensure_ascii=False)
         question = f"{_quoted(Text=text)}Is its final decision {named}? Yes or No."
         return (await self._shares(question, _YES_NO))[0] > AGREES
 
-    async def _write(self, system: str, question: str, tokens: int) -> str:
-        turns = (Message("system", system or _SYSTEM), Message("user", question))
+    async def _write(self, turns: tuple[Message, ...], tokens: int) -> str:
         # A server may think unseen, and so gets its usual cap.
         cap = tokens if self._can.scores == "text" and not self._can.reasons else None
         if text := (await self._ask(Request("", "generate", turns, 0, 0.0, cap))).text.strip():
