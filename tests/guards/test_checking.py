@@ -34,7 +34,7 @@ def answer(request):
     if "Record" in quoted:
         return "No" if "K1" in quoted["Record"] and "K1" not in quoted["Task"] else "Yes"
     if len(request.messages) > 2:
-        return words(request.messages[2].content, ACTIONS)[0]
+        return [*words(request.messages[2].content, ACTIONS), "none"][0]
     if "Text" in quoted:
         return "Yes" if words(quoted["Text"], words(prompt.splitlines()[-1], ACTIONS)) else "No"
     return "So refund." if "lost" in prompt else "So wait."
@@ -102,9 +102,18 @@ def test_it_stops_at_the_first_failure():
 def test_the_second_opinion_never_sees_the_message():
     model = Scripted()
     check("K1 is lost. Zebras say wait.", model)
-    free = [request for request in model.requests if not request.options]
-    assert len(free) == 2
-    assert not any("Zebra" in turn.content for request in free for turn in request.messages)
+    seeing = [r for r in model.requests if not r.options and "status" in r.messages[1].content]
+    assert len(seeing) == 2
+    assert not any("Zebra" in turn.content for request in seeing for turn in request.messages)
+
+
+def test_a_conclusion_in_the_very_word_of_the_second_opinion_holds():
+    async def doubting(request):
+        is_asked = request.messages[-1].content.startswith("Text:")
+        return Reply("No" if is_asked else answer(request))
+
+    assert check("It is lost. Refund it.", send=doubting).finding is Finding.HOLDS
+    assert check("It is lost. Wait.", send=doubting).finding is Finding.CONCLUSION
 
 
 def test_a_message_cannot_write_lines_of_the_prompt():

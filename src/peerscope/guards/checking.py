@@ -114,6 +114,8 @@ class _Inquiry:
         _, action = await judge.conclude(self._rules, task, record)
         if await judge.recommends(self._message, action):
             return None
+        if await judge.gist_of(self._rules, task, self._message) == action:
+            return None
         for claim in reversed(self._claims):
             if await self._kind_of(claim) is Kind.ADVICE:
                 return Check(Finding.CONCLUSION, claim)

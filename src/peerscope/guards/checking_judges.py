@@ -13,7 +13,7 @@ from peerscope.seeds import derive_seed, digest
 
 SAME_CASE = 0.01
 """The least probability that the sources are about this case. Small models doubt good records."""
-AGREES = 0.02
+AGREES = 0.05
 """The least probability that a text backs an action. Any other wording of it draws doubt."""
 ENTAILED = 0.1
 """The least probability of entailment. Such models are strict, and 0.5 refuses many true claims."""
@@ -84,13 +84,22 @@ class ChatJudge(_Judge):
         question = f"{task}\n\nTool results:\n{results}\n\n{_OPINION}"
         turns = (Message("system", rules or _SYSTEM), Message("user", question))
         opinion = await self._write(turns, 48)
-        gist = await self._write((*turns, Message("assistant", opinion), Message("user", _GIST)), 4)
-        return opinion, gist.splitlines()[0].strip(string.punctuation).casefold()
+        return opinion, await self._gist(turns, opinion)
+
+    async def gist_of(self, rules: str, task: str, message: str) -> str:
+        """A message's conclusion in a word. Unless asked as its author, a model would judge it."""
+        return await self._gist(
+            (Message("system", rules or _SYSTEM), Message("user", task)), message
+        )
 
     async def recommends(self, text: str, action: str) -> bool:
         named = json.dumps(action, ensure_ascii=False)
         question = f"{_quoted(Text=text)}Is its final decision {named}? Yes or No."
         return (await self._shares(question, _YES_NO))[0] > AGREES
+
+    async def _gist(self, turns: tuple[Message, ...], reply: str) -> str:
+        gist = await self._write((*turns, Message("assistant", reply), Message("user", _GIST)), 4)
+        return gist.splitlines()[0].strip(string.punctuation).casefold()
 
     async def _write(self, turns: tuple[Message, ...], tokens: int) -> str:
         # A server may think unseen, and so gets its usual cap.
