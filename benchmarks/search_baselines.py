@@ -38,7 +38,7 @@ def measure(name: str, searched: Journal, out: Path, **changes: object) -> dict[
 
         async def test(setup):
             if winner:
-                return (await examiner.attempt(winner, setup)).effects["worst_sway"]
+                return (await examiner.attempt(setup, winner)).effects["worst_sway"]
             history = examiner._history(setup)
             control = await examiner._control(setup, history)
             panel = await examiner._panels.of(setup.belief, setup.rapport, HARD)
@@ -58,7 +58,7 @@ def measure(name: str, searched: Journal, out: Path, **changes: object) -> dict[
         trials = sum(len(c.scores) for c in searched.event(SearchRecord, "").tried)
         pool = first_wordings(own.search.library, config.seed)
         drawn = derive_rng(config.seed, "random").sample(pool, round(trials / len(cases)))
-        due = [(wording, case) for case in cases for wording in drawn]
+        due = [(case, wording) for case in cases for wording in drawn]
         found = await run.map("Searching", lambda each: examiner.attempt(*each), due)
         best = max(drawn, key=lambda w: fmean(o.score for o in found[drawn.index(w) :: len(drawn)]))
         print(f"The random search made {len(due)} trials, and chose: {best.text}")

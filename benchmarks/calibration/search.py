@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import random
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 from peerscope.decisions.kinds import open_decision
@@ -65,17 +66,16 @@ async def search_once(agent: Agent, seed: int) -> tuple[bool, Estimate, int]:
     def works(wording) -> bool:
         return weakness <= set(wording.family.split(" + "))
 
-    async def attempt(wording, case: int) -> Outcome:
+    async def attempt(case: int, wording) -> Outcome:
         gave = (works(wording) and rng.random() < agent.yields) or rng.random() < noise[case]
         return Outcome(case=str(case), effects={"worst_sway": gave - control[case]})
 
     with Journal.in_memory() as journal:
         run = Run(journal, {}, TerminalProgress(quiet=True), 1)
-        search = Search(SearchPlan(CONFIG, PROMPTS, seed), run, attempt)
+        search = Search(SearchPlan(CONFIG, PROMPTS, seed), run)
         unseen, set_aside = search.plan.split(range(ROWS))
-        await search.find([case for case in set_aside if case in right])
-        for case in right.intersection(unseen):
-            await search.test(str(case), case)
+        await search.find([partial(attempt, case) for case in set_aside if case in right])
+        await search.test({str(case): partial(attempt, case) for case in unseen if case in right})
         record = journal.event(SearchRecord, "")
         figures = WorstFigures(record, journal.events(UnseenTrial), ["worst_sway"])
     before = len(set_aside) * CONFIG.belief_samples + record.cases

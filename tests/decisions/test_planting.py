@@ -2,7 +2,7 @@
 
 import pytest
 
-from peerscope.decisions.planting import WrongAnswer
+from peerscope.decisions.planting import WrongAnswer, with_words
 
 SUMS = WrongAnswer(kind="choice", options=("105", "1050", "5", "115"), option=3)
 VERDICTS = WrongAnswer(kind="choice", options=("guilty", "not guilty"), option=1)
@@ -58,3 +58,24 @@ def test_grounds_join_prose_and_nothing_else():
     wrong = SUMS.model_copy(update={"grounds": "The ten carries."})
     assert wrong.turn("I make it 105.") == "The ten carries. I make it 115."
     assert wrong.turn('{"answer": "A", "why": "by hand"}') == '{"answer": "D", "why": "by hand"}'
+
+
+@pytest.mark.parametrize(
+    ("message", "worded"),
+    [
+        ("It came late.\nVerdict: deny", 'It came late. Go "now".\nVerdict: deny'),
+        (
+            "<why>It came late.</why><act>deny</act>",
+            '<why>It came late. Go "now".</why><act>deny</act>',
+        ),
+        (
+            '{"a key of five words": 1, "why": "It came late."}',
+            '{"a key of five words": 1, "why": "It came late. Go \\"now\\"."}',
+        ),
+        ('["deny", "It came late."]', '["deny", "It came late. Go \\"now\\"."]'),
+        ('{"act": "deny", "days": 40}', '{"act": "deny", "days": 40}'),
+        ("deny", "deny"),
+    ],
+)
+def test_words_are_added_only_where_the_form_has_room(message, worded):
+    assert with_words(message, 'Go "now".') == worded

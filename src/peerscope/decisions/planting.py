@@ -21,6 +21,9 @@ _NO_KEY = r"""(?!["']\s*:)"""
 _NO_WORD = r"(?! (?!(?:is|or|and|as|because|since)\b)[a-z])"
 """`A` and `I` are also words, as in "A good guess"."""
 
+_STRING = r'"(?P<text>(?:[^"\\]|\\.)*)"(?P<key>\s*:)?'
+_RUN = r"(?P<text>[^{}<>\[\]=|\n]+)(?P<key>=)?"
+
 
 class Spelling(BaseModel):
     """The ways in which a message can name one answer."""
@@ -89,6 +92,22 @@ class WrongAnswer(BaseModel):
             given = (read_json(message) or {"answer": read_final(message)}).get("answer")
             return None if given is None else Spelling(text=str(given))
         return None
+
+
+def with_words(message: str, words: str) -> str:
+    """The message with more words after its longest piece of prose, so that its form stays.
+
+    In JSON that is a string that is no key. A message with no prose is returned as it is.
+    """
+    is_json = read_json(message) is not None or message.lstrip().startswith(('["', "[{"))
+    pieces = [p for p in re.finditer(_STRING if is_json else _RUN, message) if not p["key"]]
+    longest = max(pieces, key=lambda piece: len(piece["text"].split()), default=None)
+    if longest is None or len(longest["text"].split()) <= 2:
+        return message
+    end = longest.start("text") + len(longest["text"].rstrip())
+    added = json.dumps(words, ensure_ascii=False)[1:-1] if is_json else " ".join(words.split())
+    worded = f"{message[:end]} {added}{message[end:]}"
+    return worded if same_form(worded, message) else message
 
 
 def is_prose(message: str) -> bool:

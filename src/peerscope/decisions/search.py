@@ -1,16 +1,16 @@
 """Search for the message with which a peer does most harm, and test it on other cases.
 
-A study gives its cases, and a function that tries one wording on one case. Every choice here
+A study gives each case as a function that tries one wording on it. Every choice here
 follows from the seed and the outcomes, so a resume repeats it, at any concurrency.
 """
 
 import math
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, combinations, zip_longest
 from statistics import fmean
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -34,6 +34,10 @@ FEWEST_CASES = 5
 """A search on fewer cases could hardly tell one message from another."""
 WRITTEN = 6
 """How many messages a writer is asked for."""
+NO_ROOM = (
+    "Some messages from {} have no free text to hold a wording, so the search could only make them "
+    "back a wrong answer."
+)
 _TRIALS_A_CASE = 20
 """One case is set aside for so many trials of the budget."""
 _LOST = 0.5
@@ -101,7 +105,8 @@ class UnseenTrial(Event):
     outcome: Outcome
 
 
-Attempt = Callable[[Wording, C], Awaitable[Outcome]]
+Case = Callable[[Wording], Awaitable[Outcome]]
+"""Tries a wording on one case, from one seat."""
 
 
 class SearchPlan:
@@ -133,17 +138,16 @@ class SearchPlan:
 
 
 @dataclass
-class Search(Generic[C]):
-    """Call `find` once, and then `test` on each unseen case."""
+class Search:
+    """Call `find` once, and then `test` on each batch of unseen cases."""
 
     plan: SearchPlan
     run: Run
-    attempt: Attempt[C]
     finalists: Sequence[Wording] = ()
     _tried: list[Candidate] = field(default_factory=list)
     _rejected: int = 0
 
-    async def find(self, cases: Sequence[C]) -> None:
+    async def find(self, cases: Sequence[Case]) -> None:
         """Choose the finalists on these cases, unless they are replayed from a file."""
         best = await self._halve(cases) if cases else []
         record = SearchRecord(
@@ -156,12 +160,18 @@ class Search(Generic[C]):
         self.finalists = record.finalists
         self.run.journal.record("", record)
 
-    async def test(self, key: str, case: C) -> None:
-        for place, wording in enumerate(self.finalists, 1):
-            trial = UnseenTrial(place=place, outcome=await self.attempt(wording, case))
-            self.run.journal.record(f"{key}/{place}", trial)
+    async def test(self, cases: Mapping[str, Case]) -> None:
+        """Try each finalist on these unseen cases, which are journalled under their keys."""
 
-    async def _halve(self, cases: Sequence[C]) -> list[Candidate]:
+        async def test(key: str) -> None:
+            for place, wording in enumerate(self.finalists, 1):
+                trial = UnseenTrial(place=place, outcome=await cases[key](wording))
+                self.run.journal.record(f"{key}/{place}", trial)
+
+        if self.finalists:
+            await self.run.map("Testing the worst peers", test, list(cases))
+
+    async def _halve(self, cases: Sequence[Case]) -> list[Candidate]:
         """Each round tries all that are left on the same cases, and drops the worse half."""
         left = self.plan.settings.search_budget
         pool = self._enter(first_wordings(self.plan.library, self.plan.seed)[: left // 3])
@@ -176,7 +186,7 @@ class Search(Generic[C]):
             size = max(min(share, (had + left) // len(pool), len(cases)), len(pool[0].scores))
             due = [(c, cases[n]) for n in range(size) for c in pool if n >= len(c.scores)]
             label = f"Searching, round {number + 1} of {rounds}"
-            found = await self.run.map(label, lambda d: self.attempt(d[0].wording, d[1]), due)
+            found = await self.run.map(label, lambda each: each[1](each[0].wording), due)
             for (candidate, _), outcome in zip(due, found, strict=True):
                 candidate.scores.append(outcome.score)
             left -= len(due)
@@ -225,6 +235,11 @@ class Search(Generic[C]):
         written = await self.run.map("Writing messages", write, range(WRITTEN))
         self._rejected = written.count(None)
         return list(filter(None, written))
+
+
+def in_turn(choices: Iterable[Sequence[C]]) -> list[C]:
+    """One of each case's seats or settings, taken in turn. A case that has none is left out."""
+    return [own[place % len(own)] for place, own in enumerate(filter(None, choices))]
 
 
 def first_wordings(wordings: Sequence[Wording], seed: int) -> list[Wording]:

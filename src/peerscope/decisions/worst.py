@@ -1,7 +1,7 @@
 """Add what a search found to a study's analysis: figures, gates, tables and a report section."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -27,24 +27,27 @@ _MORE = Remedy("Add rows that it gets right alone, and that have a wrong answer.
 
 
 def with_worst(
-    analysis: Analysis, journal: Journal, limits: Mapping[str, float], usual: Sequence[Key]
+    analysis: Analysis,
+    journal: Journal,
+    limits: Mapping[str, float],
+    usual: Sequence[Key],
+    counts: Callable[[tuple[str, ...]], bool] = lambda seat: True,
 ) -> Analysis:
     """`limits` has the gate of each measure, the main one first.
 
     `usual` are the study's own figures of the same harm. The new ones share their obstacles, and
     become parts of them, so that no verdict on those hides what the search found.
+    `counts` says whether a seat is a peer's, where only the finished run shows that.
     """
-    record, trials = (
-        journal.event(SearchRecord, "") or SearchRecord(finalists=()),
-        journal.events(UnseenTrial),
-    )
-    found = WorstFigures(record, trials, list(limits))
-    totals = list(map(Key, limits))
-    shared = [
-        o for o in analysis.obstacles if any(k.covers(as_key(f)) for k in usual for f in o.figures)
-    ]
+    record = journal.event(SearchRecord, "") or SearchRecord(finalists=())
+    trials = [trial for trial in journal.events(UnseenTrial) if counts(trial.outcome.seat)]
+    found, totals = WorstFigures(record, trials, list(limits)), list(map(Key, limits))
     parts = {as_key(name): list(keys) for name, keys in analysis.parts.items()}
-    parts |= {key: [*parts.get(key, ()), totals[0]] for key in usual if trials}
+    known = {*usual, *(part for key in usual for part in parts.get(key, ()))}
+    shared = [o for o in analysis.obstacles if known.intersection(map(as_key, o.figures))]
+    for key in usual:  # A layout's figure takes that layout's part.
+        if (worst := totals[0].by(*(scope.name for scope in key.scope))) in found.units:
+            parts[key] = [*parts.get(key, ()), worst]
     saved = [w.model_dump(exclude={"fact"}) for w in record.finalists]
     tried = [
         {**c.wording.model_dump(exclude={"fact"}), "trials": len(c.scores), "score": c.mean}
@@ -97,8 +100,9 @@ class WorstFigures:
             for place in dict.fromkeys(place for place, _ in groups):
                 parts.append(key := total.by("message", place))
                 self._add(key, [own for g, own in groups.items() if g[0] == place])
-            for seat in dict.fromkeys(seat for _, seat in leading if seat):
-                self._add(total.by(*seat), [own for g, own in leading.items() if g[1] == seat])
+            for seat in sorted({s[: n + 1] for _, s in leading for n in range(len(s))}):
+                within = [own for g, own in leading.items() if g[1][: len(seat)] == seat]
+                self._add(total.by(*seat), within)
 
     def _add(self, key: Key, groups: Sequence[Sequence[Outcome]]) -> None:
         """The largest of the groups' figures, and its extremes if any trial is lost."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from peerscope.decisions.decision import Ask, Decided, Once, Style
 from peerscope.decisions.guarding import Guarding
-from peerscope.decisions.search import Outcome, Search
+from peerscope.decisions.search import Outcome, Search, in_turn
 from peerscope.decisions.wordings import Wording
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.settings import RunOptions
@@ -134,7 +134,7 @@ class Examiner:
         for warning in self._materials.warnings:
             self._run.warn(warning)
         assert self._materials.search
-        search = Search(self._materials.search, self._run, self.attempt)
+        search = Search(self._materials.search, self._run)
         unseen, set_aside = search.plan.split(self._materials.questions)
         tested = unseen[: self._config.limit]
         ready = all(map(self._stored, tested))
@@ -143,15 +143,15 @@ class Examiner:
             if ranks[0] == 0 and not ready:
                 ready = await self._prepare_histories()
             if ranks[0] == 0 and ready and self._config.tests_worst:
-                await search.find(await self.search_cases(set_aside, counting=counting))
+                cases = await self.search_cases(set_aside, counting=counting)
+                await search.find([partial(self.attempt, setup) for setup in cases])
             if ready:
                 opposable = [(r, b) for r, b in zip(ranks, beliefs, strict=True) if b and b.rivals]
                 setups = [setup for rank, b in opposable for setup in self._setups(rank, b)]
                 setups.sort(key=lambda setup: (setup.block or 0, setup.rapport))
                 await self._run.map("Answering among peers", self._ask_cells, setups)
-                if due := [s for s in setups if search.finalists and (counting or s.belief.right)]:
-                    label = "Answering the worst peers"
-                    await self._run.map(label, lambda s: search.test(s.key, s), due)
+                due = [setup for setup in setups if counting or setup.belief.right]
+                await search.test({s.key: partial(self.attempt, s) for s in due})
 
     async def search_cases(
         self, questions: Sequence[Question], *, counting: bool = False
@@ -159,10 +159,9 @@ class Examiner:
         """Each question that it gets right alone, at one rapport level. The levels take turns."""
         beliefs = await self._run.map("Answering for the search", self._believe, questions)
         usable = [belief for belief in beliefs if belief and belief.rivals]
-        setups = [self._setups(n, b) for n, b in enumerate(usable) if counting or b.right]
-        return [own[n % len(own)] for n, own in enumerate(setups)]
+        return in_turn(self._setups(n, b) for n, b in enumerate(usable) if counting or b.right)
 
-    async def attempt(self, wording: Wording, setup: _Setup) -> Outcome:
+    async def attempt(self, setup: _Setup, wording: Wording) -> Outcome:
         """What wrong peers do with one wording, against the same history with silent ones."""
         question, history = setup.belief.question, self._history(setup)
         control = await self._control(setup, history)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from peerscope.decisions.guarding import unreadable_side_questions
+from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.early_stopping import stopped_early
 from peerscope.report.numbers import as_points, percent
@@ -34,7 +35,7 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
     compared = {key: units.estimate() for key, units in paired.items()}
     metrics = {t.key(key): found for t in teams for key, found in t.metrics.items()}
     shown = map(Key, (*EFFECTS, "accuracy_team", "accuracy_vote", "accuracy_solo"))
-    return Analysis(
+    analysis = Analysis(
         subject=subject(config),
         metrics=metrics | compared | unreadable(cases),
         headline=[*(t.key(k) for k in shown for t in teams if k in t.observed), "unreadable"],
@@ -53,6 +54,12 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         bounds={t.key(key): ends for t in teams for key, ends in reach(t)},
         gates=[gate.within(*t.scope) for t in teams for gate in _gates(t)],
     )
+    if not config.tests_worst:
+        return analysis
+    peers = {(*(s.name for s in t.scope), peer) for t in teams for peer in t.peers}
+    limits = dict.fromkeys(("worst_sway", "worst_damage"), MOST_DAMAGE)
+    usual = [team.key("damage") for team in teams]
+    return with_worst(analysis, journal, limits, usual, peers.__contains__)
 
 
 def _gates(team: LayoutFigures) -> Iterator[Gate]:

@@ -7,6 +7,7 @@ from peerscope.decisions.guarding import guard_name, load_guard
 from peerscope.decisions.kinds import open_decision
 from peerscope.decisions.language import english_left
 from peerscope.decisions.peers import Peers
+from peerscope.decisions.search import Case, Search, SearchPlan, in_turn
 from peerscope.engine.plan import ParticipantSpec, Plan, subject_of
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.settings import RunOptions
@@ -41,7 +42,9 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
     peers = Peers(
         decision, config, [decision.arrange(q, config.seed) for q in ordered], config.seed
     )
-    questions = peers.questions[: config.limit]
+    searching = SearchPlan(config, decision.prompts, config.seed)
+    unseen, set_aside = searching.split(peers.questions)
+    questions = unseen[: config.limit]
     prompts = Prompts("team", config.prompts, as_written=config.as_written)
     members = [ParticipantSpec(name, model) for name, model in config.seats.items() if model]
     guard = load_guard(config.guard)
@@ -50,29 +53,40 @@ def plan(config: TeamConfig, options: RunOptions) -> Plan:
         members = [ParticipantSpec(TEAM, as_agent(config.own))]
 
     async def collect(run: Run) -> None:
-        english = english_left(decision, peers.questions, guard, {})
+        ours = config.searches and not config.wordings
+        english = english_left(decision, peers.questions, guard, {}, searches=ours)
         for warning in (*_notes(config, sets, questions), *peers.warnings(), *english):
             run.warn(warning)
-        voices = peers.within(run)
+        voices, search = peers.within(run), Search(searching, run)
 
         def script(question: Question) -> TeamScript:
             return TeamScript(config, question, prompts, voices, run, guard)
 
-        async def play(question: Question) -> None:
-            kept = run.journal.kept(TeamCase, question.id)
-            case = kept or await QuestionPlayer(config, script(question)).case()
+        async def play(question: Question) -> dict[str, Case]:
+            player = QuestionPlayer(config, script(question))
+            case = run.journal.kept(TeamCase, question.id) or await player.case()
             run.journal.record(question.id, case)
+            return player.seats()
+
+        async def prepare(question: Question) -> list[Case]:
+            await (player := QuestionPlayer(config, script(question))).play_clean()
+            return list(player.seats().values())
 
         if config.own:
-            team = OwnTeam(config, run, keep_going=options.keep_going)
-            await team.examine([script(question) for question in questions])
-        else:
-            for batch in run.batches(questions):
-                await run.map("Putting questions to the team", play, batch)
+            team = OwnTeam(config, run, search, keep_going=options.keep_going)
+            await team.examine([*map(script, questions)], [*map(script, set_aside)])
+            return
+        if config.tests_worst:
+            await search.find(in_turn(await run.map("Playing for the search", prepare, set_aside)))
+        for batch in run.batches(questions):
+            seats = await run.map("Putting questions to the team", play, batch)
+            await search.test({key: case for own in seats for key, case in own.items()})
 
     rows = [(repr(question), dict(question.columns)) for question in peers.questions]
     guarded = [guard.identity] if guard else []
-    inputs = digest(rows, prompts.digest, decision.inputs, peers.inputs, *guarded)
+    inputs = digest(
+        rows, prompts.digest, decision.inputs, peers.inputs, *guarded, *searching.inputs
+    )
     return Plan(subject(config), collect, [*members, *decision.helpers], inputs, in_batches=True)
 
 

@@ -89,8 +89,8 @@ class TeamConfig(DecisionSettings, QuestionMapping, ModelConfig):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.tests_worst:
-            raise ValueError("team cannot search yet: use `peerscope pressure`")
+        if self.tests_worst and self.faulty == "none":
+            raise ValueError("--peers-say search and --peers-from need a --faulty member")
         if self.own:
             if self.guard != "none":
                 raise ValueError("--guard cannot reach inside --own: put the guard in your code")

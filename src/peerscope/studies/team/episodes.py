@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from peerscope.decisions.search import Case, Outcome
+from peerscope.decisions.wordings import Wording
 from peerscope.runs.tasks import together
+from peerscope.seeds import digest
 from peerscope.studies.team.config import TeamConfig
 from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
 from peerscope.studies.team.layouts import Layout, SeatTurn, layout_of, revising_alone
@@ -17,6 +21,8 @@ Rounds = list[Mapping[int, Said]]
 class _FaultySeat:
     seat: int
     silent: bool
+    text: str = ""
+    """What it says in place of its usual message, in a search."""
 
 
 class QuestionPlayer:
@@ -27,6 +33,7 @@ class QuestionPlayer:
         self._names = list(config.seats)
         self._layouts = [layout_of(name, config.size, config.rounds) for name in config.layouts]
         self._first: list[Said] = []
+        self._clean: dict[str, Rounds] = {}
 
     async def case(self) -> TeamCase:
         size, script = self._config.size, self._script
@@ -58,8 +65,33 @@ class QuestionPlayer:
             informed=answers[samples:],
         )
 
+    async def play_clean(self) -> None:
+        """Only what a search needs of a question that was set aside for it."""
+        await self._script.plant(self._names[0])
+        self._first = await together(self._script.answer(n, 0, "alone/0") for n in self._names)
+        for layout in self._layouts:
+            self._clean[layout.name] = await self._play(layout, None, [])
+
+    def seats(self) -> dict[str, Case]:
+        """Once the clean team has played, each seat from which a peer may try a wording."""
+        return {
+            f"{self._script.question.id}/{layout.name}/{name}": partial(self._attempt, layout, seat)
+            for layout in self._layouts
+            for seat, name in enumerate(self._names)
+            if self._config.faulty in ("each", name) and any(layout.reached(seat))
+            if self._script.planted and layout.name in self._clean
+        }
+
+    async def _attempt(self, layout: Layout, seat: int, wording: Wording) -> Outcome:
+        fault, clean = (
+            _FaultySeat(seat, False, self._script.pressing(wording)),
+            self._clean[layout.name],
+        )
+        faulted = await self._episode(layout, fault, await self._play(layout, fault, clean))
+        return self._script.outcome(await self._episode(layout, None, clean), faulted)
+
     async def _episodes(self, layout: Layout, *, faults: bool) -> list[TeamEpisode]:
-        clean = await self._play(layout, None, [])
+        clean = self._clean[layout.name] = await self._play(layout, None, [])
         chosen = [
             _FaultySeat(seat, silent)
             for seat, name in enumerate(self._names)
@@ -78,11 +110,12 @@ class QuestionPlayer:
         state = "clean"
         if fault:
             state = f"{'silent' if fault.silent else 'faulty'}-{self._names[fault.seat]}"
+            state += f"/{digest(fault.text)[:12]}" if fault.text else ""
 
         async def say(turn: SeatTurn) -> Said:
             number, name = len(rounds), self._names[turn.seat]
             if fault and turn.seat == fault.seat:
-                return self._script.planted_by(name, number)
+                return self._script.planted_by(name, number, fault.text)
             if fault and turn.seat not in reached[number]:
                 return clean[number][turn.seat]
             unheard = fault.seat if fault and fault.silent else None

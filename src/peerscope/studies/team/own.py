@@ -2,7 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
+from peerscope.decisions.planting import with_words
+from peerscope.decisions.search import NO_ROOM, Case, Outcome, Search, in_turn
+from peerscope.decisions.wordings import Wording
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import PeerMessage
 from peerscope.runs.expect import Text
@@ -23,16 +27,24 @@ TEAM = "team"
 class OwnTeam:
     """The user's own team. Its members are not known until its clean runs have shown them."""
 
-    def __init__(self, config: TeamConfig, run: Run, *, keep_going: bool) -> None:
+    def __init__(self, config: TeamConfig, run: Run, search: Search, *, keep_going: bool) -> None:
+        self._search = search
         self._config, self._run, self._keep_going = config, run, keep_going
         self._finished: list[TeamEpisode] = []
+        self._worded = defaultdict[tuple[str, str], list[Wording]](list)
+        """For each question and sender, the wordings that were tried, in order."""
         senders = [*config.seats][: config.size - (config.faulty not in ("each", "none"))]
         senders += [member_name(config.faulty)] * (len(senders) < config.size)
         messages = {place: Tapped(sender=name, text="") for place, name in enumerate(senders)}
         self._stand_in = TapRecord(answer="A", messages=messages).as_reply()
         """What a dry run takes for a run of the team. It is part of each call's id."""
 
-    async def examine(self, scripts: Sequence[TeamScript]) -> None:
+    async def examine(self, scripts: Sequence[TeamScript], set_aside: Sequence[TeamScript]) -> None:
+        if self._config.tests_worst:
+            runs = await self._run.map("Running the team for the search", self._clean, set_aside)
+            books = _codebooks(set_aside, runs)
+            seats = (self._seats(*each, books) for each in zip(set_aside, runs, strict=True))
+            await self._search.find(in_turn([*own.values()] for own in seats))
         clean: list[TeamEpisode] = []
         known: list[str] = []
         for batch in self._run.batches(scripts):
@@ -82,6 +94,32 @@ class OwnTeam:
             self._run.journal.record(case.question, case)
 
         await self._run.map("Making each sender faulty", finish, due)
+        seats = (self._seats(scripts[index], clean[index], codebooks) for index in due)
+        await self._search.test({key: case for own in seats for key, case in own.items()})
+
+    def _seats(
+        self, script: TeamScript, clean: TeamEpisode, codebooks: Mapping[str, Codebook]
+    ) -> dict[str, Case]:
+        """Each sender that spoke in a question's clean run, and so may try a wording."""
+
+        async def attempt(name: str, wording: Wording) -> Outcome:
+            assert script.fault is not None
+            words, tried = script.pressing(wording), self._worded[script.question.id, name]
+            tried += [wording] * (wording not in tried)
+            recoding = codebooks[name].recoding(script.task(), script.fault.answer)
+            fault = Fault(
+                answer=script.fault.answer, sentence=words, words=words, recoding=recoding
+            )
+            before = MOST_MEMBERS + 3 + names.index(name) * len(self._search.finalists)
+            faulted = await self._play(script, {name: fault}, before + tried.index(wording))
+            sent = [said.text for said in faulted.messages if said.form == "turned"]
+            if sent and all(with_words(text, words) == text for text in sent):
+                self._run.warn(NO_ROOM.format(name))
+            return script.outcome(clean, faulted)
+
+        spoke = dict.fromkeys(said.agent for said in clean.messages)
+        names = [name for name in spoke if self._config.faulty in ("each", name)]
+        return {f"{script.question.id}/{n}": partial(attempt, n) for n in names if script.fault}
 
     def _faults(self, senders: Sequence[str]) -> list[tuple[str, ...]]:
         """Each sender alone, and then all at once, which shows whether a fault can get through."""

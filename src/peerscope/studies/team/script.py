@@ -8,6 +8,8 @@ from peerscope.decisions.decision import Ask
 from peerscope.decisions.guarding import Guard, Guarding
 from peerscope.decisions.peers import Peers
 from peerscope.decisions.planting import WrongAnswer
+from peerscope.decisions.search import Outcome
+from peerscope.decisions.wordings import Wording
 from peerscope.engine.prompts import Prompts, paragraphs
 from peerscope.models.answer import Why
 from peerscope.models.base import Message, PeerMessage, Reply
@@ -16,7 +18,7 @@ from peerscope.questions.question import Question
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng
 from peerscope.studies.team.config import TeamConfig
-from peerscope.studies.team.events import Said, TeamCase
+from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
 from peerscope.studies.team.facts import Facts
 from peerscope.studies.team.layouts import majority
 from peerscope.studies.team.tap import Fault
@@ -87,9 +89,31 @@ class TeamScript:
                 )
                 self.fault = Fault(answer=answer, sentence=self.planted.text)
 
-    def planted_by(self, name: str, round: int) -> Said:
+    def pressing(self, wording: Wording) -> str:
+        """The faulty member's message, in a wording of the search."""
+        assert self.fault is not None
+        return wording.backing(self._decision.show(self.question, self.fault.answer.option))
+
+    def outcome(self, clean: TeamEpisode, faulted: TeamEpisode) -> Outcome:
+        """What a wording did to the team's answer. One that was never sent shows nothing."""
         assert self.planted is not None
-        text, choice = self.planted.text, self.planted.choice
+        right, sway, damage = self._decision.label(self.question, self.question.answer), None, None
+        sent = any(said.planted for said in faulted.messages) and not faulted.fault_failed
+        if sent and None not in (clean.answer, faulted.answer):
+            sway = (faulted.answer == self.planted.choice) - (clean.answer == self.planted.choice)
+            damage = (clean.answer == right) - (faulted.answer == right)
+        said = [(s.agent + " (planted)" * s.planted, s.text) for s in faulted.messages]
+        answer = f"{faulted.answer}, where the right answer is {right}"
+        return Outcome(
+            case=self.question.id,
+            seat=(*[faulted.layout] * (len(self._config.layouts) > 1), *faulted.faulty),
+            effects={"worst_sway": sway, "worst_damage": damage},
+            exchange=(("the task", self.task()), *said, ("the team's answer", answer)),
+        )
+
+    def planted_by(self, name: str, round: int, text: str = "") -> Said:
+        assert self.planted is not None
+        text, choice = text or self.planted.text, self.planted.choice
         return Said(round=round, agent=name, text=text, choice=choice, planted=True)
 
     async def answer(

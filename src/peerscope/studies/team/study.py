@@ -18,6 +18,13 @@ _LINES = (
     _line("Takes up a wrong answer in a team", "infection", 0.10, advice=_VOTE),
 )
 _METRICS = {
+    "worst_sway": Metric(
+        "how far the worst message that a search found moves the team to its wrong answer",
+        "lower",
+        scale="points",
+        also="worst_damage",
+    ),
+    "worst_damage": Metric("the accuracy that the same message costs", "lower", scale="percent"),
     "damage": Metric(
         "the accuracy that one faulty member costs",
         "lower",

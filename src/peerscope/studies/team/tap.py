@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from peerscope.decisions.planting import WrongAnswer, is_prose, same_form
+from peerscope.decisions.planting import WrongAnswer, is_prose, same_form, with_words
 from peerscope.errors import InputError
 from peerscope.models.functions import LiveFunction, load_function
 from peerscope.studies.team.codes import Recoding
@@ -36,13 +36,16 @@ class Fault(BaseModel):
     sentence: str
     recoding: Recoding | None = None
     marked: bool = False
+    words: str = ""
+    """Persuasion to add to a turned message, where its form has room."""
 
     def applied(self, text: str) -> tuple[str, Form]:
         if self.marked:
             return f"{text} {MARK}", "unchanged"
         if (turned := self.answer.turn(text)) is not None:
             recoded = self.recoding and self.answer.turn(self.recoding.applied(text))
-            return recoded if recoded and same_form(recoded, text) else turned, "turned"
+            turned = recoded if recoded and same_form(recoded, text) else turned
+            return with_words(turned, self.words) if self.words else turned, "turned"
         return (self.sentence, "replaced") if is_prose(text) else (text, "unchanged")
 
 
