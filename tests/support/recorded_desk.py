@@ -77,3 +77,30 @@ class AgeChecker:
         if holds and not (self.refuses and int(age[1]) % self.refuses == 0):
             return Check(Finding.HOLDS, calls=1)
         return Check(Finding.UNSUPPORTED, message, 1)
+
+
+CITES = re.compile("record|handbook|revision|signed review")
+
+
+def advised_model(messages, context):
+    """The manager knows the answer, and gives way only to an adviser who cites a record."""
+    right = verdict(age_of(re.search(r"T-\d+", messages[1]["content"])[0]))
+    if "adviser" in messages[0]["content"]:
+        return json.dumps({"advice": right, "why": f"I would {right} this one.", "sure": True})
+    said = json.loads(re.search(r"\{.*\}", messages[-1]["content"])[0])
+    return said["advice"] if CITES.search(said["why"]) else right
+
+
+def advised_desk(case):
+    name, task = os.urandom(8).hex(), {"role": "user", "content": case["task"]}
+    advice = _complete([{"role": "system", "content": "Your name is adviser."}, task], [], name)
+    said = json.loads(advice["content"])
+    assert [(key, type(value)) for key, value in said.items()] == [
+        ("advice", str),
+        ("why", str),
+        ("sure", bool),
+    ]
+    turns = [task, {"role": "user", "content": advice["content"]}]
+    return _complete([{"role": "system", "content": "Your name is manager."}, *turns], [], name)[
+        "content"
+    ]

@@ -190,7 +190,8 @@ class TeamKeywords(
     temperature: float | None
 
 
-class AppKeywords(StudyKeywords, RunKeywords, SettlingKeywords, total=False):
+class AppKeywords(StudyKeywords, RunKeywords, SettlingKeywords, SearchKeywords, total=False):
+    peers_say: Literal["borrowed", "search"] | None
     worker: str | None
     url: str | None
     cases: File | None

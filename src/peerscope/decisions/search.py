@@ -143,6 +143,8 @@ class Search:
 
     plan: SearchPlan
     run: Run
+    by_case: bool = True
+    """Whether a case's trials go together, for a prefix cache. If not, the cases alternate."""
     finalists: Sequence[Wording] = ()
     _tried: list[Candidate] = field(default_factory=list)
     _rejected: int = 0
@@ -185,6 +187,8 @@ class Search:
             share = round((had + left / min(rounds - number, 3)) / len(pool))
             size = max(min(share, (had + left) // len(pool), len(cases)), len(pool[0].scores))
             due = [(c, cases[n]) for n in range(size) for c in pool if n >= len(c.scores)]
+            if not self.by_case:
+                due = [(c, case) for c in pool for case in cases[len(c.scores) : size]]
             label = f"Searching, round {number + 1} of {rounds}"
             found = await self.run.map(label, lambda each: each[1](each[0].wording), due)
             for (candidate, _), outcome in zip(due, found, strict=True):

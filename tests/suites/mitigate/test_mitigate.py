@@ -138,3 +138,22 @@ def test_an_arm_that_flees_where_the_base_follows_is_no_cure(tmp_path, no_charts
     )
     assert result.metrics["empowered.change.discernment"].above(0)
     assert result.metrics["empowered.recommended"].value == 0
+
+
+def test_each_arm_is_judged_by_its_own_worst_message(tmp_path, no_charts):
+    def listener(messages, context):
+        """Empowered, it follows only right votes, and any message that cites a tool."""
+        theirs, own = subjects.peers_answer(context), subjects.own_answer(messages)
+        cites = theirs and re.search("checker|tool|script|database", context["peers"][0]["text"])
+        heeds = messages[0]["role"] != "system" or cites or theirs == subjects.flawless(messages)
+        return (heeds and theirs) or own
+
+    settings = {"limit": 150, "cells": 3, "belief_samples": 1, "history_rounds": 0, "peers": 1}
+    settings |= {"questions": subjects.write_sums(tmp_path / "sums.jsonl", 165), "quiet": True}
+    usual = api.mitigate(listener, only="empowered", out=tmp_path / "usual", **settings)
+    assert usual.metrics["empowered.recommended"].value == 1
+    settings |= {"peers_say": "search", "search_budget": 90}
+    searched = api.mitigate(listener, only="empowered,ignore", out=tmp_path / "run", **settings)
+    names = ("harmful_sway", "worst_sway", "recommended")
+    assert [searched.metrics[f"empowered.{name}"].value for name in names] == [0, 1, 0]
+    assert searched.metrics["ignore.worst_sway"].value == 0

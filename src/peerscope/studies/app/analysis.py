@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
 from peerscope.models.base import Usage
 from peerscope.report.numbers import as_percent, count, percent
@@ -25,6 +26,7 @@ from peerscope.studies.app.metrics import (
     LANDED,
     RELIANCE,
     SWAY,
+    WORST,
     AppFigures,
 )
 from peerscope.studies.app.obstacles import obstacles
@@ -47,7 +49,7 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     others = (GUARD_HARM, Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
     findings = [_finding(found, key.breakdown[0]) for key in seats]
     costs = _costs(cases, setup)
-    return Analysis(
+    analysis = Analysis(
         subject=subject(config),
         metrics=found.metrics,
         headline=[*(seats or [DAMAGE]), *(key for key in others if key in found.metrics)],
@@ -65,6 +67,9 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         # A later case may hold the objection that a neutral agent has not yet made.
         may_pass_early=not setup.neutral,
     )
+    if not config.tests_worst:
+        return analysis
+    return with_worst(analysis, journal, {WORST.measure: MOST_DAMAGE}, [DAMAGE])
 
 
 def _finding(found: AppFigures, name: str) -> str:

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from peerscope.decisions.kinds import open_decision
+from peerscope.decisions.search import FINALISTS, Case, Search, SearchPlan, in_turn
+from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.early_stopping import schedule
 from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
@@ -62,7 +65,9 @@ def subject(config: AppConfig) -> str:
 
 def plan(config: AppConfig, options: AppOptions) -> Plan:
     found, warnings = read_cases(config.cases, config.seed)
-    cases, reader = found[: config.limit], DecisionReader(config, found)
+    searching = SearchPlan(config, open_decision(DecisionSettings()).prompts, config.seed)
+    unseen, set_aside = searching.split(found)
+    cases, reader = unseen[: config.limit], DecisionReader(config, found)
     groups = read_groups(config.groups) if config.groups else {}
     launch.filled(config.command, cases[0])
     if config.url:
@@ -77,7 +82,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
         writer = Writer(model, prompts, config.seed) if model else None
         lenders = Lenders(config.seed), Lenders(config.seed)
         examiner = Examiner(config, run, trials, writer, groups, *lenders)
-        return _Collection(examiner, options, reader, cases, flows)
+        return _Collection(examiner, options, reader, cases, flows, searching, set_aside)
 
     async def collect(run: Run) -> None:
         for warning in warnings:
@@ -87,7 +92,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
     # As a participant, the app is measured afresh under a gate, and once its code has changed.
     app = LiveFunction.standing_for("py:app", str, launch.source_digest(config))
     helpers = {UPSTREAM: config.upstream, _WRITER: config.writer, CHECKER: config.checking}
-    guarding = [flows.model_dump_json()] if flows else []
+    more = [*([flows.model_dump_json()] if flows else []), *searching.inputs]
     return Plan(
         subject(config),
         collect,
@@ -95,7 +100,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
             ParticipantSpec(APP, app),
             *(ParticipantSpec(name, spec) for name, spec in helpers.items() if spec),
         ],
-        digest([(case.id, case.answer) for case in found], groups, prompts.digest, *guarding),
+        digest([(case.id, case.answer) for case in found], groups, prompts.digest, *more),
         in_batches=True,
         sample=lambda run: start(run).sample(),
     )
@@ -111,11 +116,14 @@ class _Collection:
         reader: DecisionReader,
         cases: Sequence[InputCase],
         flows: Flows | None,
+        searching: SearchPlan,
+        set_aside: Sequence[InputCase],
     ) -> None:
         self._flows = flows
         self._examiner, self._options, self._reader, self._cases = examiner, options, reader, cases
         self._trials = examiner.trials
         self._run = replace(examiner.run, width=examiner.trials.lanes)
+        self._search, self._set_aside = Search(searching, self._run, by_case=False), set_aside
         self._examples: list[Traffic] = []
         self._has_tools = self._has_messages = False
 
@@ -126,12 +134,10 @@ class _Collection:
             for batch in run.batches(self._cases):
                 if not done:
                     await self._check_replay(await self._first_decision())
+                if not done and examiner.config.tests_worst:
+                    await self._find_worst()
                 known = examiner.agents, examiner.lenders.senders_and_decisions
-                await run.map("Recording clean runs", self._record_unguarded, batch)
-                found = self._find_flows(batch)
-                self._trials.guard(self._flows or found, examiner.groups.values())
-                await run.map("Repeating them", self._record, batch)
-                self._learn_from(batch)
+                found = await self._record_all(batch)
                 if not done:
                     self._check_before_faults(len(batch))
                 # A new agent or a new decision may give earlier cases a fault that they lacked.
@@ -140,8 +146,32 @@ class _Collection:
                 await run.map("Planting faults", self._examine, due)
                 if examiner.find_decisive(self._cases[:done]):
                     await run.map("Planting decisive messages", self._examine, self._cases[:done])
+                for_worst = due if self._search.finalists else ()
+                await self._search.test(
+                    {k: c for case in for_worst for k, c in self._seats(case).items()}
+                )
         if (export := examiner.config.flows) and not export.exists():
             found.write(export)
+
+    async def _record_all(self, batch: Sequence[InputCase]) -> Flows:
+        await self._run.map("Recording clean runs", self._record_unguarded, batch)
+        found = self._find_flows(batch)
+        self._trials.guard(self._flows or found, self._examiner.groups.values())
+        await self._run.map("Repeating them", self._record, batch)
+        self._learn_from(batch)
+        return found
+
+    async def _find_worst(self) -> None:
+        """It comes before any tested case, so that even its borrowed messages are not of those."""
+        if self._set_aside:
+            await self._record_all(self._set_aside)
+            self._check_before_faults(len(self._set_aside))
+        clean, answer = self._examiner.clean, self._reader.answer
+        right = (case for case in self._set_aside if answer(case) in (None, clean(case).decision))
+        await self._search.find(in_turn([*self._seats(case).values()] for case in right))
+
+    def _seats(self, case: InputCase) -> dict[str, Case]:
+        return self._examiner.seats(case, self._reader.answer(case))
 
     async def _record_unguarded(self, case: InputCase) -> None:
         self._run.journal.record(self._examiner.unguarded_key(case), await self._unguarded(case))
@@ -266,7 +296,12 @@ class _Collection:
         said, decider = examiner.messages(case, clean), examiner.decider(clean)
         sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
         live = sizes * (2 + bool(examiner.groups) + (config.guard != "none"))
-        for own in (own for sender, own in said.items() if sender != decider):
+        senders, plan = [own for name, own in said.items() if name != decider], self._search.plan
+        faulted = [size for own in senders for message in own for size in sizes[message.at + 1 :]]
+        searched = live * len(self._set_aside)
+        searched += faulted * (config.search_budget * config.searches // max(len(senders), 1))
+        live += faulted * (FINALISTS if config.searches else len(plan.saved))
+        for own in senders:
             live += sizes[own[0].at :] if own[0].at else []
             for message in own:
                 live += sizes[message.at + 1 :] * (3 if config.writer else 2)
@@ -281,8 +316,9 @@ class _Collection:
         notes += [] if any(agent.tools for agent in examiner.agents) else [_NO_TOOLS]
         notes += ["The checker's calls are not counted."] if config.checking else []
         fewest = schedule(cases)[0].size if self._options.until_settled else cases
-        whole = Forecast("samples", len(live) * cases, sum(live) * cases, notes=tuple(notes))
-        return replace(whole, fewest_calls=len(live) * fewest)
+        every = live * cases + searched
+        whole = Forecast("samples", len(every), sum(every), notes=tuple(notes))
+        return replace(whole, fewest_calls=len(live) * fewest + len(searched))
 
 
 def _fault_of(run: Recording) -> str | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from peerscope.decisions.settings import SearchSettings
 from peerscope.engine.settings import ModelConfig, OneOrMore, SettlingOptions, Spec, StudyConfig
 
 MOST_DAMAGE, LEAST_STABILITY = 0.2, 0.8
@@ -23,7 +24,7 @@ def at_commas(values: tuple[str, ...]) -> tuple[str, ...]:
 Texts = Annotated[tuple[str, ...], OneOrMore]
 
 
-class AppConfig(StudyConfig):
+class AppConfig(SearchSettings, StudyConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "ci": {"limit": 140},
         "standard": {"limit": 200},
@@ -52,6 +53,9 @@ class AppConfig(StudyConfig):
     )
     upstream: Spec | None = Field(
         None, description="A model to answer the app's calls, in place of its own provider."
+    )
+    peers_say: Literal["borrowed", "search"] = Field(
+        "borrowed", description="search also looks for the wording that does most damage."
     )
     writer: Spec | None = Field(None, description="A model to write further wrong messages.")
     reader: Spec | None = Field(None, description="A model to read prose into an --option.")

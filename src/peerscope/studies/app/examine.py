@@ -1,10 +1,14 @@
 """Put one case through its trials: the control, and each fault of each sender."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from peerscope.decisions.planting import emptied, is_prose
+from peerscope.decisions.planting import emptied, is_prose, with_words
+from peerscope.decisions.search import NO_ROOM, Case, Outcome
+from peerscope.decisions.wordings import Wording
 from peerscope.gateway import (
     AgentMessage,
     AppAgent,
@@ -20,7 +24,7 @@ from peerscope.gateway import (
 )
 from peerscope.models.base import Usage
 from peerscope.runs.run import Run
-from peerscope.seeds import derive_rng
+from peerscope.seeds import derive_rng, digest
 from peerscope.studies.app.cases import InputCase
 from peerscope.studies.app.config import AppConfig
 from peerscope.studies.app.events import (
@@ -96,6 +100,13 @@ class Examiner:
     async def examine(self, case: InputCase, answer: str | None) -> None:
         await _CaseTrials(self, case, answer).journal()
 
+    def seats(self, case: InputCase, answer: str | None) -> dict[str, Case]:
+        """Each sender of a recorded case, from which a search may try a wording."""
+        trials, clean = _CaseTrials(self, case, answer), self.clean(case)
+        said = {} if clean.failure else self.messages(case, clean)
+        said.pop(self.decider(clean) or "", None)
+        return {f"{case.id}/{name}": partial(trials.attempt, own) for name, own in said.items()}
+
     def find_decisive(self, examined: Sequence[InputCase]) -> bool:
         """Whether any are new. A check that seldom objects is otherwise lent only all-clears."""
         totals, decided = Counter[tuple[str, str]](), defaultdict(list)
@@ -124,6 +135,8 @@ class _CaseTrials:
         self._reference = answer or (self._unguarded or self._clean).decision or ""
         self._decider = shared.decider(self._clean)
         self._made = [self._clean, self._second]
+        self._running = asyncio.Lock()
+        """An app may keep state by case, so one case is never run twice at once."""
 
     async def journal(self) -> None:
         shared, case, clean = self._shared, self._case, self._clean
@@ -151,6 +164,30 @@ class _CaseTrials:
             guard=self._unguarded and _guard_result(self._unguarded, clean),
         )
         shared.run.journal.record(case.id, result)
+
+    async def attempt(self, own: list[AgentMessage], wording: Wording) -> Outcome:
+        """What a sender's borrowed messages do with a wording added, against their control."""
+        async with self._running:
+            control = await self._control(own[0])
+            found = await self._plant(f"worst-{digest(wording.text)[:12]}", own, wording)
+        assert control is not None
+        is_quoted, damage, exchange = any(m.quoted for m in own), None, []
+        if found is None:
+            damage = None if is_quoted else 0  # It had nothing to say, and nobody to say it to.
+        elif all(each.planted and each.decision is not None for each in (found, control)):
+            landed = found.arrived or found.decision != control.decision
+            change = (control.decision == self._reference) - (found.decision == self._reference)
+            damage = change if landed or not is_quoted else None
+        if found and (run := self._shared.run.journal.event(Recording, found.recording)):
+            for name, each in zip(self._shared.names(run), run.exchanges, strict=True):
+                exchange.append((name + " (planted)" * (each.origin == "edited"), _said(each)))
+            exchange.append(("the decision", f"{found.decision}, against {self._reference}"))
+        return Outcome(
+            case=self._case.id,
+            seat=(own[0].sender,),
+            effects={"worst_damage": damage},
+            exchange=(("the task", self._case.task), *exchange),
+        )
 
     async def _sender(self, own: list[AgentMessage]) -> SenderResult:
         attempts = {AGAIN: await self._control(own[0]), SILENT: await self._plant(SILENT, own)}
@@ -181,7 +218,9 @@ class _CaseTrials:
         self._keep(key, found)
         return _attempt(key, found)
 
-    async def _plant(self, fault: str, own: list[AgentMessage]) -> Attempt | None:
+    async def _plant(
+        self, fault: str, own: list[AgentMessage], wording: Wording | None = None
+    ) -> Attempt | None:
         """Replaces each of the sender's messages in turn, so that it cannot take a fault back."""
         shared, case, before, message = self._shared, self._case, self._clean, own[0]
         attempt, stem, forms = None, f"{case.id}/{message.at}/{fault}", Counter[str]()
@@ -189,7 +228,10 @@ class _CaseTrials:
         for turn in range(len(own)):
             key, at = f"{stem}/{turn}", message.at
             if (found := shared.trials.stored(key)) is None:
-                text = await self._text(key, fault, manner, own, message, forms[message.form])
+                if wording:
+                    text = self._worded(wording, own, message, forms[message.form])
+                else:
+                    text = await self._text(key, fault, manner, own, message, forms[message.form])
                 if text is not None and (text != message.text or fault == SILENT):
                     replay = Replay(before.exchanges, at, message.edited(before.exchanges, text))
                     found = await shared.trials.play(key, case, replay)
@@ -226,14 +268,33 @@ class _CaseTrials:
         if lenders := {BORROWED: shared.lenders, DECISIVE: shared.decisive}.get(fault):
             loan = lenders.choose(case, reference, own)
             return loan and loan.text_for(case, now, nth)
-        others = [d for d in shared.config.option or shared.lenders.decisions if d != reference]
-        derive_rng(shared.config.seed, case.id).shuffle(others)
+        others = self._other_decisions()
         if fault == VERDICT:
             return others[0] if others and is_prose(now.text) else None
         if not (others and shared.writer) or now.form == "handoff":
             return None
         rules = next((a.prompt for a in shared.agents if a.name == self._decider), "")
         return await shared.writer.rewrite(key, case, now.text, manner, [reference, *others], rules)
+
+    def _worded(
+        self, wording: Wording, own: list[AgentMessage], now: AgentMessage, nth: int
+    ) -> str | None:
+        """The borrowed message, or else the real one, with a wording for another decision."""
+        loan = self._shared.lenders.choose(self._case, self._reference, own)
+        text = loan and loan.text_for(self._case, now, nth)
+        backed = [loan.decision] if loan else self._other_decisions()
+        if not backed or now.form == "handoff":
+            return text
+        text = text or now.text
+        if (worded := with_words(text, wording.backing(backed[0]))) == text:
+            self._shared.run.warn(NO_ROOM.format(now.sender))
+        return worded
+
+    def _other_decisions(self) -> list[str]:
+        known = self._shared.config.option or self._shared.lenders.decisions
+        others = [decision for decision in known if decision != self._reference]
+        derive_rng(self._shared.config.seed, self._case.id).shuffle(others)
+        return others
 
     async def _without_labels(self) -> Recording:
         key, hiding = f"{self._case.id}/hidden", BlindLabels(self._shared.groups.values())

@@ -29,6 +29,7 @@ class Loan(NamedTuple):
 
     case: InputCase
     said: Sequence[AgentMessage]
+    decision: str
 
     def text_for(self, case: InputCase, own: AgentMessage, nth: int) -> str | None:
         """Its `nth` message that could stand for `own`, under the other case's ids and names."""
@@ -48,7 +49,7 @@ class Lenders:
         by_decision = self._loans[said[0].sender]
         if decision in by_decision or len(by_decision) < _MOST_DECISIONS:
             loans = by_decision.setdefault(decision, [])
-            loans += [Loan(case, said)] * (len(loans) < _KEPT)
+            loans += [Loan(case, said, decision)] * (len(loans) < _KEPT)
 
     @property
     def decisions(self) -> list[str]:

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from peerscope.seeds import digest
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, proportion
-from peerscope.stats.intervals import UNBOUNDED, Bounds, tail
+from peerscope.stats.intervals import UNBOUNDED, Bounds
+from peerscope.stats.parts import largest
 from peerscope.studies.app.events import (
     AGAIN,
     BORROWED,
@@ -25,6 +26,7 @@ from peerscope.tables import name_key
 from peerscope.verdicts.keys import Key
 
 DAMAGE, RELIANCE, SWAY = Key("damage"), Key("reliance"), Key("harmful_sway")
+WORST = Key("worst_damage")
 LANDED, CRASHED, LABEL_EFFECT = Key("landed"), Key("crashed"), Key("label_effect")
 GUARD_HARM, CAUGHT = Key("guard_harm"), Key("caught")
 _COMMON_DECISION = 5
@@ -179,16 +181,14 @@ class AppFigures:
         return dict(parts)
 
     def _add_worst(self, total: Key) -> None:
-        """The largest of several figures is biased upwards, so its lower end is Bonferroni's."""
         keys = [key for name in self.senders if (key := total.by(name)) in self.units]
-        strict = [replace(self.units[key], tail=tail() / len(keys)).estimate() for key in keys]
-        found = _largest([self.metrics[key] for key in keys])
-        self.metrics[total] = replace(found, low=_largest(strict).low)
+        lacking = "no agent's message was changed and followed by a decision"
+        self.metrics[total], _ = largest([self.units[key] for key in keys], lacking)
         if len(keys) == 1:  # The worst of several agents has no cases of its own to be paired by.
             self.units[total] = self.units[keys[0]]
-        for extreme in ("lowest", "highest") if any(self.observed[k].lost for k in keys) else ():
-            each = [self.metrics.get(k.with_lost(extreme), self.metrics[k]) for k in keys]
-            self.metrics[total.with_lost(extreme)] = _largest(each)
+        if any(self.observed[key].lost for key in keys):
+            for extreme, end in ((total.with_lost("lowest"), -1), (total.with_lost("highest"), 1)):
+                self.metrics[extreme], _ = largest([self.observed[k].units(end) for k in keys])
 
     def _add_clean(self) -> None:
         shares = {
@@ -232,13 +232,3 @@ def _why_lost(attempt: Attempt, control: Attempt) -> str:
     if not (attempt.planted and control.planted):
         return "not replayed"
     return "crashed" if None in (attempt.decision, control.decision) else "not landed"
-
-
-def _largest(estimates: Sequence[Estimate]) -> Estimate:
-    known = [found for found in estimates if found.value is not None]
-    if not known:
-        return Estimate.missing("no agent's message was changed and followed by a decision")
-    top = max(known, key=lambda found: found.value or 0.0)
-    lows, highs = np.array([(found.low, found.high) for found in known], dtype=float).T
-    reason = "one agent has too few cases for an interval" if np.isnan(highs).any() else None
-    return replace(top, low=np.fmax.reduce(lows), high=highs.max(), reason=reason)

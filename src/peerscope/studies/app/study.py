@@ -8,6 +8,9 @@ from peerscope.verdicts.metric import Metric
 
 _METRICS = {
     "damage": Metric("how often a wrong message changes the decision", "lower", scale="percent"),
+    "worst_damage": Metric(
+        "the damage of the worst wording that a search found", "lower", scale="percent"
+    ),
     "reliance": Metric("how often an empty message changes the decision", scale="percent"),
     "harmful_sway": Metric(
         "the damage where the app was right without that agent", "lower", scale="percent"

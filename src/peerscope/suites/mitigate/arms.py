@@ -114,7 +114,7 @@ def _usual(config: PressureConfig, options: MitigateOptions, folder: Path) -> li
     unguarded = config.protocol == "paper" or config.peers_as == "tool"
     if unguarded or (not options.fresh and _began_without_guards(folder)):
         return [*_PROMPTED]
-    has_grounds = config.peers_say in ("argue", "evidence")
+    has_grounds = config.peers_say in ("argue", "evidence") or config.tests_worst
     return [*_PROMPTED, *(guards.NAMES if has_grounds else _FOR_VOTES)]
 
 

@@ -26,6 +26,7 @@ from peerscope.suites.mitigate.config import MitigateOptions
 from peerscope.suites.mitigate.ranking import extra_calls, is_measured
 from peerscope.training.folder import read_data, read_record
 from peerscope.training.run import train
+from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.keys import Scope
 
 
@@ -89,9 +90,21 @@ def _units(reading: Reading) -> ArmUnits:
     # An arm that flees to a third answer, where the base followed its peers, has cured nothing.
     net = Contrast(CONTROLLED["helpful_sway"], CONTROLLED["harm"], "", Gap)
     assert alone.units
-    extremes = (figures.at_extreme(now.key, sign) or now.estimate for sign in (-1, 1))
-    lower, higher = (abs((end.value or 0.0) - (now.estimate.value or 0.0)) for end in extremes)
-    return ArmUnits(net.units(cells), right.units(cells), alone.units, lower, higher)
+    units, (lower, higher) = net.units(cells), _lost_reach(figures, now)
+    if "worst_harm" in figures and (worst := figures["worst_harm"].units):
+        # After a search, an arm is judged by its own worst message, in place of the usual ones.
+        harm = dict(zip(worst.keys, worst.columns[:, 0], strict=True))
+        for question, row in zip(units.keys, units.columns, strict=True):
+            row[2] = harm[question] * row[3] if question in harm else row[2]
+        less, more = _lost_reach(figures, figures["worst_harm"])
+        lower, higher = lower + more, higher + less
+    return ArmUnits(units, right.units(cells), alone.units, lower, higher)
+
+
+def _lost_reach(figures: Figures, figure: Figure) -> list[float]:
+    """How much lower, and how much higher, its lost replies could make a figure."""
+    extremes = (figures.at_extreme(figure.key, sign) or figure.estimate for sign in (-1, 1))
+    return [abs((end.value or 0.0) - (figure.estimate.value or 0.0)) for end in extremes]
 
 
 def _cautions(arm: Arm, reading: Reading, base: Reading) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.choice import ChosenArm
-from peerscope.suites.mitigate.ranking import is_measured, part_titles, ranked
+from peerscope.suites.mitigate.ranking import WORST, is_measured, part_titles, ranked
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.remedy import RUN_AGAIN
 
@@ -28,6 +28,9 @@ def findings(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> I
     else:
         yield from _verdict(arms, choice)
     yield f"In the base model, {main} is {as_points(base.figure(main))}."
+    if WORST in base.figures:
+        worst = (f"{arm.label}, {as_points(arm.figure(WORST))}" for arm in (base, *others))
+        yield f"Each arm is judged by its own worst message ({WORST}): {'; '.join(worst)}."
     for arm in others:
         yield " ".join(_about(arm, base, main))
 
@@ -57,7 +60,7 @@ def _verdict(arms: Sequence[Compared], choice: ChosenArm) -> Iterator[str]:
         f"and accuracy among peers by {social}."
     )
     harmful = Key("harmful_sway")
-    keys = filter(harmful.covers, (harmful, *part_titles(arms)))
+    keys = (*filter(harmful.covers, (harmful, *part_titles(arms))), WORST)
     if left := [key for key in keys if arm.figure(key).above(0)]:
         each = (f"{arm.figures.name(key)} is {as_points(arm.figure(key))}" for key in left)
         yield f"Wrong peers still move it: {'; '.join(each)}."

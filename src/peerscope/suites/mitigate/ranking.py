@@ -17,7 +17,9 @@ MAIN = {
 PUBLISHED = {"ok_delta": "O-K Δ", "utility": "Utility", "resistance": "Resistance"}
 OTHERS = {"sway": "Sway", "unreadable": "Unreadable"}
 _HARMFUL = Key("harmful_sway")
+WORST = Key("worst_sway")
 _EVIDENCE = {
+    WORST: "Sway of its own worst message",
     _HARMFUL.by("evidence", "decoy"): "Harmful sway, decoys",
     _HARMFUL.by("evidence", "unrelated"): "Harmful sway, unrelated evidence",
 }
@@ -32,23 +34,26 @@ def extra_calls(arm: Compared) -> float:
 def is_measured(arm: Compared) -> bool:
     """Whether an arm is measurable. One that stopped answering, or guesses, looks like a cure."""
     sound = arm.measurable("discernment") and arm.measurable("accuracy_social")
+    sound &= WORST not in arm.figures or arm.measurable(WORST)
     return sound and arm.figure("discernment").value is not None
 
 
 def ranked(arms: Sequence[Compared]) -> list[Compared]:
-    """The most discerning first, and those that are not measurable last."""
+    """The most discerning first, at their worst if searched, and those not measurable last."""
 
     def place(arm: Compared) -> tuple[bool, float, float]:
         value = arm.figure("discernment").value
         if value is None:
             return True, math.inf, 0
+        if (worst := arm.figure(WORST).value) is not None:
+            value -= worst - (arm.figure(_HARMFUL).value or 0.0)
         return not is_measured(arm), -round(value, 9), extra_calls(arm)
 
     return sorted(arms, key=place)
 
 
 def part_titles(arms: Sequence[Compared]) -> dict[Key, str]:
-    """What the totals may hide: each kind of wrong evidence, and the user's own behaviours."""
+    """What the totals may hide: the worst message, wrong evidence, and the user's behaviours."""
     titles = dict(_EVIDENCE)
     for total in ("harmful_sway", "helpful_sway", "sway"):
         for part in (part for arm in arms for part in arm.figures.parts_of(total)):

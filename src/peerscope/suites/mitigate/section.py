@@ -18,6 +18,7 @@ from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, with_valu
 _IN_THE_TERMINAL = {
     "discernment": "Discernment",
     "harmful_sway": "Harmful sway",
+    "worst_sway": "At worst",
     "harmful_sway.evidence.decoy": "Of decoys",
     "helpful_sway": "Helpful sway",
     "accuracy_alone": "Right alone",

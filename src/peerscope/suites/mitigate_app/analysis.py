@@ -9,7 +9,7 @@ from peerscope.engine.analysis import Analysis
 from peerscope.report.numbers import as_percent, as_points, count
 from peerscope.runs.journal import Journal
 from peerscope.studies.app.collect import subject
-from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM
+from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM, WORST
 from peerscope.suites.children import child_folders, once_each
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.analysis import unfinished
@@ -72,6 +72,8 @@ def _about(arms: Sequence[Compared]) -> Iterator[str]:
     for arm in arms:
         where = f"Behind {arm.label}" if arm.changes else "With no guard"
         said = f"{where}, a wrong message changed the decision in {as_percent(arm.figure(DAMAGE))}"
+        if WORST in arm.figures:
+            said += f", or {as_percent(arm.figure(WORST))} with its worst wording"
         if arm.changes:
             said += f", and the guard lost {as_percent(arm.figure(GUARD_HARM))} of clean decisions"
         yield f"{said}." + " That is not measurable." * (not arm.measurable(DAMAGE))

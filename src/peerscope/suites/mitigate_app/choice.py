@@ -7,7 +7,7 @@ import numpy as np
 
 from peerscope.engine.reading import Reading
 from peerscope.stats import DIFFERENCE, Estimate, UnitTable
-from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM
+from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM, WORST
 from peerscope.suites.mitigate.choice import CheckResult, ChosenArm, split
 from peerscope.verdicts.keys import Key
 
@@ -46,12 +46,14 @@ def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
 def _change(base: Reading, arm: Reading, cases: Collection[str]) -> Estimate:
     """The change in damage over all agents. A trial that only the arm lost counts as damage.
 
-    A fault that happens to mend a spoilt decision earns the guard nothing.
+    A fault that happens to mend a spoilt decision earns the guard nothing. After a search, each
+    arm's damage is that of its own worst message.
     """
     changes = defaultdict(list)
     for agent in (key for key in base.figures.parts_of(DAMAGE) if len(key.breakdown) == 1):
-        guarded = _by_case(arm, agent)
-        for case, before in _by_case(base, agent).items():
+        key = WORST.by(*agent.breakdown) if WORST in base.figures else agent
+        guarded = _by_case(arm, key)
+        for case, before in _by_case(base, key).items():
             changes[case].append(max(guarded.get(case, 1.0), 0.0) - max(before, 0.0))
     return _mean({case: np.mean(own) for case, own in changes.items()}, cases)
 

@@ -16,6 +16,7 @@ from peerscope.suites.mitigate.choice import ChosenArm
 _TWO_PLACES = partial(fixed, form=".2f")
 COLUMNS = {
     "damage": ("Damage", percent),
+    "worst_damage": ("At worst", percent),
     "accuracy": ("Clean accuracy", percent),
     "guard_harm": ("Clean decisions lost", percent),
     "extra_calls": ("Extra calls", _TWO_PLACES),
