@@ -99,15 +99,15 @@ class _CsvReader:
 
     def _by_polars(self, data: bytes) -> tuple[pl.DataFrame, int, int] | None:
         """The whole rows, and the bytes and lines that they take. None unless they are regular."""
-        codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-        quotes = np.flatnonzero(codes == ord('"'))
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == ord('"')) if b'"' in data else np.zeros(0, int)
         # In regular CSV, quotes alternate between the start of a cell and its end.
-        beside = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+        beside = codes.take(np.r_[quotes[::2] - 1, quotes[1::2] + 1], mode="clip")
         edges = list(f'{self.dialect.separator}"\r\n'.encode())
         is_regular = np.isin(beside, edges).all()
         if not is_regular or self.dialect.padded or (self.heading and self.heading in data):
             return None
-        starts = np.flatnonzero(codes[:-1] == ord("\n"))
+        starts = np.r_[0, np.flatnonzero(codes == ord("\n")) + 1]
         lines = np.flatnonzero(np.searchsorted(quotes, starts) % 2 == 0)  # Those that start a row.
         used = int(starts[lines[-1]])
         try:
@@ -127,7 +127,7 @@ class _CsvReader:
         frame = frame.with_columns(pl.Series(ROW, lines[:-1] + 1, pl.Int64))
         if b"'" in data:
             frame = frame.with_columns(cell.str.replace(GUARDED, "$1") for cell in cells)
-        if np.isin(codes[starts[:-1] + 1], [*edges, *b" \t"]).any():  # A row may be blank.
+        if np.isin(codes[starts[:-1]], [*edges, *b" \t"]).any():  # A row may be blank.
             frame = frame.filter(pl.any_horizontal(cell.str.strip_chars() != "" for cell in cells))
         return frame.select(*cells, ROW, _NO_FAULT), used, int(lines[-1])
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 
 from peerscope.models.reading.closing import AnswerForm, ClosingStatement, tidy
@@ -28,7 +29,7 @@ def read_choice(
     letters = ascii_uppercase[: len(options)] if lettered else ""
     if reply in tuple(letters):
         return letters.index(reply)
-    mark = _Options(options, words, letters).read(reply)
+    mark = _options(tuple(options), frozenset(words), letters).read(reply)
     return ord(mark) - _FIRST_MARK if mark else None
 
 
@@ -64,6 +65,10 @@ class _Options(AnswerForm):
         around = "" if _REWORDED.fullmatch(clause) else _MARK.sub(" ", clause)
         is_one = len(marks) == 1 and is_plain(around, self.deciding)
         return ClosingStatement(marks.pop(), words_of(around)) if is_one else None
+
+
+_options = lru_cache(maxsize=64)(_Options)
+"""Many replies in a row answer one question."""
 
 
 def _spelling(text: str) -> str:

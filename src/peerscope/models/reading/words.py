@@ -47,7 +47,8 @@ REMARKS = _set("""we sorry agree agreed same unknown unsure unclear undecided id
     nicht keine oder je ne pas ou sé não non не 不 没 我 或 ない ません""")
 
 UNSPACED = "[\u3040-\u30ff\u4e00-\u9fff]"
-SPACED = rf"(?:(?!{UNSPACED})[^\W_])"
+# Ignoring the case of so wide a range would take milliseconds each time a pattern is compiled.
+SPACED = rf"(?:(?!(?-i:{UNSPACED}))[^\W_])"
 _KNOWN = sorted((w for w in PLAIN | REMARKS if re.match(UNSPACED, w)), key=len, reverse=True)
 WORD = re.compile("|".join([*_KNOWN, UNSPACED, f"{SPACED}+"]))
 

@@ -11,6 +11,7 @@ from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.runs.run import Run
+from peerscope.seeds import derive_seed
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.log import EventLog, LogFacts
@@ -27,6 +28,7 @@ from peerscope.traces.trace import ByDesign
 
 _MOST_WARNINGS = 20
 _MOST_ACTIONS = 1000
+_SAMPLED_ROWS = 100_000
 
 
 def plan(config: LogsConfig, options: OutputOptions) -> Plan:
@@ -87,7 +89,7 @@ def read_log(config: LogsConfig) -> EventLog:
     if actions["class"].is_duplicated().any():
         place = np.full(len(rows), NONE, np.int16)
         place[commonest] = np.arange(len(commonest))
-        subset["action"] = place.take(action_of)
+        subset["action"] = place[action_of]
     files = [*dict.fromkeys(source.path for source in sources)]
     if files[1:]:
         places = np.array([files.index(source.path) for source in sources], np.int32)
@@ -118,8 +120,24 @@ def read_log(config: LogsConfig) -> EventLog:
     del sources, frames, events, action, action_of, classes  # Most of a large log's memory.
     edges = _edges(keys, counts, weights)
     del keys["period"]
-    subsets = _edges(subset | keys, counts, weights) if subset else None
+    subsets = _subsets(subset, keys, counts, weights, config.seed) if subset else None
     return EventLog(facts, agents, edges, pools.members, actions[commonest], subsets)
+
+
+def _subsets(
+    subset: dict[str, Ints],
+    keys: dict[str, Ints],
+    counts: Floats | None,
+    weights: Floats | None,
+    seed: int,
+) -> pl.DataFrame:
+    """The edges by action and file. A sample of a large one is plenty, and far quicker."""
+    _, cell = distinct(*subset.values())
+    chance = (_SAMPLED_ROWS / np.bincount(cell)).astype(np.float32)
+    draws = np.random.default_rng(derive_seed("subsets", seed)).random(len(cell), np.float32)
+    rows = np.flatnonzero(draws < chance[cell])
+    sampled = {name: codes[rows] for name, codes in (subset | keys).items()}
+    return _edges(sampled, *(None if each is None else each[rows] for each in (counts, weights)))
 
 
 def _edges(keys: dict[str, Ints], counts: Floats | None, weights: Floats | None) -> pl.DataFrame:

@@ -58,6 +58,7 @@ class EventLog:
     """The edges again with no `period`, where a log has several files or a class several actions.
 
     `file` is a place in `facts.files`. `action` is a row of `actions`, or -1 if too rare for one.
+    Of an action with very many rows in one file, it holds a sample.
     """
 
     def parts(self) -> list[LogPart]:

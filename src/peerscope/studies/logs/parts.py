@@ -132,13 +132,13 @@ def _gaps(
         return
     usual = _usual_shares(*sent_within(population, network), network.observed.sent, group)
     actors, weights = edges["actor"].to_numpy(), edges["weight"].to_numpy()
-    chance = usual.take(actors)
-    gap = weights * ((group.take(actors) == group.take(edges["recipient"].to_numpy())) - chance)
+    chance = usual[actors]
+    gap = weights * ((group[actors] == group[edges["recipient"].to_numpy()]) - chance)
     noise = weights**2 / edges["events"].to_numpy() * chance * (1 - chance)
     for column in columns:
         codes = edges[column].to_numpy().astype(np.intp) + 1  # -1 has no name.
         total, off, variance = (np.bincount(codes, each)[1:] for each in (weights, gap, noise))
-        rest = 1 - total / weights.sum()
+        rest = 1 - np.bincount(codes, edges["events"])[1:] / network.observed.sent.sum()
         for code in np.flatnonzero((variance > 0) & (rest > 1e-9)).tolist():
             z = abs(off[code]) / np.sqrt(variance[code] * rest[code])
             yield column, code, abs(off[code]) / total[code], float(2 * ndtr(-z))

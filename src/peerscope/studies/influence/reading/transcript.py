@@ -95,7 +95,9 @@ def written_in(
     has_choices = rows["choice"].null_count() < rows.height
     stated = _stated(rows, tasks, config, path)
     messages = []
-    ordered = rows.select("episode", "round", "agent", "choice", "text", "row").sort("round", "row")
+    ordered = rows.select("episode", "round", "agent", "choice", "text", "row").sort(
+        "episode", "round", "row"
+    )
     with progress.stage(f"Reading {label}", rows.height) as advance:
         for episode, number, agent, cell, text, row in ordered.iter_rows():
             task, choice = tasks[episode], stated.get((episode, cell))

@@ -62,11 +62,10 @@ class NameCodes:
         """The number of each cell of a categorical column. Do not write to the result."""
         if column.null_count() == len(column):
             return np.broadcast_to(np.int32(NONE), len(column))
-        values = column.unique().drop_nulls()
-        physical = values.to_physical().to_numpy()
-        table = np.full(physical.max() + 2, NONE, np.int32)  # The last entry is for null.
-        table[physical] = [self._code[text] for text in values]
-        return table.take(column.to_physical().fill_null(len(table) - 1).to_numpy())
+        numbers, texts, _ = _physical(column)
+        table = np.full(max(texts) + 2, NONE, np.int32)  # The last entry is for null.
+        table[list(texts)] = [self._code[text] for text in texts.values()]
+        return table[numbers]
 
     def texts(self, codes: NDArray[np.integer]) -> pl.Series:
         return pl.Series([*self.names, None], dtype=pl.String).gather(codes)
@@ -74,7 +73,22 @@ class NameCodes:
 
 def value_counts(column: pl.Series) -> dict[str, int]:
     """How often each value of a categorical column occurs."""
-    return dict(column.drop_nulls().alias("value").value_counts().iter_rows())
+    if column.null_count() == len(column):
+        return {}
+    _, texts, counts = _physical(column)
+    return {text: int(counts[number]) for number, text in texts.items()}
+
+
+def _physical(column: pl.Series) -> tuple[Codes, dict[int, str], NDArray[np.int64]]:
+    """Polars' own number for each cell, or -1 for null, and each number's text and count.
+
+    Counting by these numbers is several times quicker than hashing.
+    """
+    assert isinstance(column.dtype, pl.Categorical)
+    numbers = column.to_physical().reinterpret(signed=True).fill_null(NONE).to_numpy()
+    counts, known = np.zeros(numbers.max() + 2, np.int64), column.dtype.categories
+    np.add.at(counts, numbers, 1)
+    return numbers, {n: str(known[n]) for n in np.flatnonzero(counts[:-1]).tolist()}, counts
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -110,7 +124,7 @@ def distinct(*columns: NDArray[np.integer]) -> tuple[NDArray[np.intp], Codes]:
     first = np.full(space, len(key), np.int32)
     np.minimum.at(first, key, np.arange(len(key), dtype=np.int32))
     present = first < len(key)
-    return first[present].astype(np.intp), (present.cumsum(dtype=np.int32) - 1).take(key)
+    return first[present].astype(np.intp), (present.cumsum(dtype=np.int32) - 1)[key]
 
 
 def tally(

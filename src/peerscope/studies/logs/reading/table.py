@@ -107,13 +107,14 @@ def _ends_a_line(path: str) -> bool:
 def _usable(events: pl.DataFrame, path: str, notes: Notes) -> pl.DataFrame:
     for cause in events[FAULT].drop_nulls().unique(maintain_order=True):
         events = _without(events, (events[FAULT] == cause).fill_null(False), cause, path, notes)
+    events.drop_in_place(FAULT)  # `drop` would copy every column.
     for side in SIDES:
         empty = [name for name in value_counts(events[side]) if not name.strip()]
         nameless = events[side].is_null()
         if empty:
             nameless |= events[side].cast(pl.String).is_in(empty)
         events = _without(events, nameless, f"no {side}", path, notes)
-    return events.drop(FAULT)
+    return events
 
 
 def _without(
