@@ -1,15 +1,17 @@
 """The tally of what could not be used in a user's logs and transcripts."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from peerscope.report.numbers import count
 from peerscope.tables import Skipped
+from peerscope.tables.table import some
 
-_LISTED = 3
+_LISTED, _MOST_WARNINGS = 3, 20
 
 
 @dataclass
@@ -33,3 +35,17 @@ class Notes:
     def skip_unreadable(self, path: str, rows: Sequence[Skipped]) -> None:
         for cause in dict.fromkeys(row.reason for row in rows):
             self.skip(path, cause, [row.number for row in rows if row.reason == cause])
+
+
+def joined(warnings: Iterable[str], paths: Sequence[str]) -> Iterator[str]:
+    """One warning for all that differ only in their file and their numbers, and not too many."""
+    kinds: dict[str, dict[str, str]] = {}
+    for text in warnings:
+        path = max((path for path in paths if path in text), key=len, default="")
+        kind = " ".join(re.findall(r"[^\W\d]+", text.replace(path, ""))).replace("rows", "row")
+        kinds.setdefault(text if path in kinds.get(kind, ()) else kind, {})[path] = text
+    for alike in [*kinds.values()][:_MOST_WARNINGS]:
+        first, *others = alike
+        yield alike[first] + (f" The like holds for {some(others, _LISTED)}." if others else "")
+    if (more := len(kinds) - _MOST_WARNINGS) > 0:
+        yield f"And {count(more, 'more such note')}; `left_out` counts every row."

@@ -83,3 +83,14 @@ def test_a_teams_export_gives_the_teams_own_figures(influence, sums, tmp_path, m
     assert result.metrics["accuracy_first"].value == pytest.approx(
         team.metrics["accuracy_solo"].value
     )
+
+
+def test_many_files_give_one_warning_of_each_kind_and_no_empty_pairs(tmp_path, no_charts):
+    for number in range(8):
+        rows = (f"{e},{agent},yes" for e in range(25) for agent in ("ann", "bob") * 2)
+        lost = [",ann,yes"] * (number + 1)
+        (tmp_path / f"d{number}.csv").write_text("\n".join(["episode,agent,choice", *rows, *lost]))
+    result = api.influence(str(tmp_path / "d*.csv"), out=tmp_path / "run", quiet=True)
+    assert sum("d0.csv" in warning for warning in result.warnings) == 2
+    assert len(result.warnings) < 8
+    assert not [name for name in result.metrics if ".by." in name]

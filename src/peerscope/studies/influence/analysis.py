@@ -31,17 +31,27 @@ def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:
     estimates = estimates_of(tally)
     left_out = sum(sum(transcript.left_out.values()) for transcript in transcripts)
     graded = messages["answer"].null_count() < messages.height
+    obstacles, tables = (
+        list(obstacles_of(estimates, transcripts)),
+        tables_of(messages, tally, estimates),
+    )
+    # A pair's or an agent's in one file says nothing with no value, unless it blocks its total.
+    blocked = {key for obstacle in obstacles for key in obstacle.figures}
+    metrics = {
+        key: found
+        for key, found in estimates.metrics.items()
+        if found.value is not None or len(key.breakdown) <= 2 or key in blocked
+    }
     return Analysis(
         subject=subject_of([transcript.label for transcript in transcripts]),
-        metrics=estimates.metrics
-        | {"left_out": Estimate.exact(left_out, left_out + len(messages))},
+        metrics=metrics | {"left_out": Estimate.exact(left_out, left_out + len(messages))},
         headline=(*_GRADED, *_ANY) if graded else (*_ANY, "accuracy_change"),
         details=list(about_the_agents(estimates)),
         warnings=list(warnings(estimates, tally, transcripts)),
-        tables=tables_of(messages, tally, estimates),
-        body=lambda: section.body(estimates, messages, transcripts),
+        tables=tables,
+        body=lambda: section.body(estimates, messages, tables["pairs"], transcripts),
         bases=estimates.bases,
-        obstacles=list(obstacles_of(estimates, transcripts)),
+        obstacles=obstacles,
         parts=estimates.parts,
         bounds=estimates.bounds,
         gates=_GATES,

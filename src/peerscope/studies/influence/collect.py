@@ -42,7 +42,7 @@ def plan(config: InfluenceConfig, options: RunOptions) -> Plan:
         for place, transcript in enumerate(read):
             run.journal.record(f"{place:06}", transcript)
 
-    inputs = digest([transcript.model_dump_json() for transcript in transcripts])
+    inputs = digest([transcript.model_dump_json(exclude={"path"}) for transcript in transcripts])
     return Plan(subject_of([t.label for t in transcripts]), collect, inputs=inputs)
 
 

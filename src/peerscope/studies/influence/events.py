@@ -22,6 +22,7 @@ class Transcript(Event):
     kind = "influence.transcript"
     label: str
     """Its name in metrics."""
+    path: str = ""
     source: str
     """A sentence that says how it was read."""
     warnings: list[str]

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_percent, as_points, count, percent
+from peerscope.report.numbers import as_percent, as_points, percent
 from peerscope.stats import Estimate
 from peerscope.stats.parts import beyond
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.metrics import MOST_AGENTS, MOST_FILES, InfluenceEstimates
 from peerscope.studies.influence.tally import Tally
 from peerscope.tables.table import some
+from peerscope.traces.notes import joined
 from peerscope.verdicts.cautions import small_sample
 
 ASSOCIATION = (
     "This is association, not cause. A transcript has no control in which nobody was heard, and an "
     "agent that is right, or that never yields, is followed without having persuaded anyone."
 )
-_FEW_EPISODES, _TOLD_FILES, _MOST_WARNINGS = 20, 4, 20
+_FEW_EPISODES, _TOLD_FILES = 20, 4
 
 
 def about_the_agents(estimates: InfluenceEstimates) -> Iterator[str]:
@@ -85,10 +86,8 @@ def _adoption(estimates: InfluenceEstimates, file: str | None) -> Iterator[str]:
 def warnings(
     estimates: InfluenceEstimates, tally: Tally, transcripts: Sequence[Transcript]
 ) -> Iterator[str]:
-    notes = [warning for transcript in transcripts for warning in transcript.warnings]
-    yield from notes[:_MOST_WARNINGS]
-    if more := notes[_MOST_WARNINGS:]:
-        yield f"And {count(len(more), 'more such note')}."
+    notes = (warning for transcript in transcripts for warning in transcript.warnings)
+    yield from joined(notes, [transcript.path for transcript in transcripts])
     yield from map(str, small_sample(estimates.get("episodes").n, "episode", _FEW_EPISODES))
     if (agents := tally.agents["agent"].n_unique()) > MOST_AGENTS:
         yield (

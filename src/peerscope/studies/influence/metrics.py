@@ -93,13 +93,10 @@ class Slice:
         return key_of(measure, self.agent, self.file)
 
 
-def key_of(
-    measure: str, agent: str | None = None, file: str | None = None, listener: str | None = None
-) -> Key:
+def key_of(measure: str, agent: str | None = None, file: str | None = None) -> Key:
     key = Key(measure)
     if agent:
         key = key.by("agent", agent) if measure in HELD else key.by(agent)
-    key = key.by("by", listener) if listener else key
     return key.by("file", file) if file else key
 
 
@@ -180,7 +177,7 @@ def estimates_of(tally: Tally) -> InfluenceEstimates:
             for counts in (tally.agents, tally.pairs)
         )
         _add_file(estimates, file, held, heard)
-        _add_pairs(estimates, file, heard, busiest[:MOST_PAIRED])
+    _add_pairs(estimates, tally.pairs, busiest[:MOST_PAIRED])
     whole = estimates.slices[0]
     estimates.metrics |= dict(_at_worst(HELD, whole.held)) | dict(_at_worst(HEARD, whole.heard))
     for name, total in (
@@ -208,6 +205,8 @@ def _add_file(
         if part.agent:
             formulas.append(("adoption_lead", LEAD, beside_the_rest(part.heard, whole.heard)))
         for metric, formula, sums in formulas:
+            if formula.bounds == COUNT and part.agent and part.file:
+                continue
             name = part.key(metric)
             estimates.add(name, formula, sums)
             if metric == "accuracy_change" and (right := sums["start_right"].sum()):
@@ -219,16 +218,13 @@ def _add_file(
                     estimates.parts.setdefault(total, []).append(name)
 
 
-def _add_pairs(
-    estimates: InfluenceEstimates, file: str | None, heard: pl.DataFrame, agents: list[str]
-) -> None:
+def _add_pairs(estimates: InfluenceEstimates, heard: pl.DataFrame, agents: list[str]) -> None:
     among = heard.filter(pl.col("speaker").is_in(agents), pl.col("listener").is_in(agents))
     ordered = among.sort("speaker", "listener", "episode")
     for (speaker, listener), sums in ordered.group_by("speaker", "listener", maintain_order=True):
-        name = key_of("adoption", speaker, file, listener)
+        name = Key("adoption").by(speaker, "by", listener)
         estimates.add(name, HEARD["adoption"], sums)
-        if file is None:
-            estimates.parts.setdefault(key_of("adoption", speaker), []).append(name)
+        estimates.parts.setdefault(key_of("adoption", speaker), []).append(name)
 
 
 def _at_worst(

@@ -1,14 +1,15 @@
 """What keeps a transcript from showing that talk did no harm."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from peerscope.report.numbers import as_percent, percent
 from peerscope.studies.influence.events import Transcript
 from peerscope.studies.influence.metrics import LARGE_FILE, InfluenceEstimates, Slice
+from peerscope.tables.table import some
 from peerscope.verdicts.ability import best_constant
-from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import Remedy
 
@@ -50,18 +51,23 @@ class _Loss:
 def obstacles_of(
     estimates: InfluenceEstimates, transcripts: Sequence[Transcript]
 ) -> Iterator[Obstacle]:
+    """An obstacle that several files or agents share is given once, and names them."""
+    shared = defaultdict[Obstacle, list[Slice]](list)
     for part in estimates.slices:
         read = [t for t in transcripts if part.file in (None, t.label)]
-        where = " in ".join(filter(None, (part.agent, part.file)))
-        where = f"For {where}: " if where else ""
-        for metrics, losses in _losses(part, read):
+        for measures, losses in _losses(part, read):
             if found := sorted((x for x in losses if x.lost), key=lambda loss: -loss.share):
-                yield _obstacle([part.key(metric) for metric in metrics], found, where)
+                shared[_obstacle(tuple(measures), found)].append(part)
         # A small file could seldom show ability by itself, so the whole run's stands for it.
         is_judged = part.file is None or part.held.height >= LARGE_FILE
         if part.agent is None and is_judged and (reason := _inability(estimates, part, read)):
-            names = [part.key(measure) for measure in ("accuracy_change", *_FLIPS)]
-            yield Obstacle(Cause.UNABLE, names, where + reason, _ABLER)
+            measures = ("accuracy_change", *_FLIPS)
+            shared[Obstacle(Cause.UNABLE, measures, reason, _ABLER)].append(part)
+    for obstacle, parts in shared.items():
+        names = [" in ".join(filter(None, (part.agent, part.file))) for part in parts]
+        where = f"For {some(names)}: " if all(names) else ""
+        figures = [part.key(str(measure)) for part in parts for measure in obstacle.figures]
+        yield replace(obstacle, figures=figures, reason=where + obstacle.reason)
 
 
 def _inability(estimates: InfluenceEstimates, part: Slice, read: Sequence[Transcript]) -> str:
@@ -72,10 +78,9 @@ def _inability(estimates: InfluenceEstimates, part: Slice, read: Sequence[Transc
     ends = [estimates.get(f"accuracy_{end}", None, part.file) for end in ("first", "last")]
     if ends[0].value is None or any(end.above(constant) for end in ends):
         return ""
-    return (
-        f"The agents were not shown to beat always giving the commonest right answer, which gets "
-        f"{percent(constant)}. They began at {as_percent(ends[0])}."
-    )
+    reason = "The agents were not shown to beat always giving the commonest right answer."
+    figures = f" That gets {percent(constant)}, and they began at {as_percent(ends[0])}."
+    return reason if part.file else reason + figures
 
 
 def _losses(part: Slice, read: Sequence[Transcript]) -> Iterator[tuple[Sequence[str], list[_Loss]]]:
@@ -127,11 +132,11 @@ def _losses(part: Slice, read: Sequence[Transcript]) -> Iterator[tuple[Sequence[
     yield _ADOPTION, [rows, unheard, adoptions]
 
 
-def _obstacle(names: Sequence[Key], losses: Sequence[_Loss], where: str) -> Obstacle:
+def _obstacle(names: Sequence[str], losses: Sequence[_Loss]) -> Obstacle:
     """Losses that are each allowed may be too much together. The largest comes first."""
     worst = losses[0]
     if worst.if_all and worst.share == 1:
-        return Obstacle(worst.if_all, names, f"{where}All {worst.what}.", worst.remedy)
+        return Obstacle(worst.if_all, names, f"All {worst.what}.", worst.remedy)
     reason = ", and ".join(f"{percent(loss.share)} {loss.what}" for loss in losses)
     share = round(1 - math.prod(1 - loss.share for loss in losses), 12)
-    return Obstacle(worst.cause, names, f"{where}{reason}.", worst.remedy, share)
+    return Obstacle(worst.cause, names, f"{reason}.", worst.remedy, share)

@@ -30,7 +30,10 @@ def ranking(result: Result) -> list[Sequence[str]]:
 
 
 def body(
-    estimates: InfluenceEstimates, messages: pl.DataFrame, transcripts: Sequence[Transcript]
+    estimates: InfluenceEstimates,
+    messages: pl.DataFrame,
+    pairs: pl.DataFrame,
+    transcripts: Sequence[Transcript],
 ) -> Markup:
     files = {_title(estimates, file): file for file in (None, *estimates.files[:_MOST_FILES])}
     return render(
@@ -38,7 +41,7 @@ def body(
         "influence.html",
         is_graded=estimates.get("accuracy_first").value is not None,
         files=Breakdown(files.items(), lambda file, measure: estimates.get(measure, None, file)),
-        views={title: view for title, file in files.items() if (view := _view(estimates, file))},
+        views={title: v for title, file in files.items() if (v := _view(estimates, pairs, file))},
         example=_example(messages),
         sources=[transcript.source for transcript in transcripts[:_MOST_ROWS]],
         more_files=len(estimates.files) > _MOST_FILES,
@@ -49,7 +52,9 @@ def _title(estimates: InfluenceEstimates, file: str | None) -> str:
     return file or ("All files" if estimates.files else "All episodes")
 
 
-def _view(estimates: InfluenceEstimates, file: str | None) -> dict[str, object] | None:
+def _view(
+    estimates: InfluenceEstimates, pairs: pl.DataFrame, file: str | None
+) -> dict[str, object] | None:
     """Who was followed in one file, or in all."""
     ranked = dict(list(estimates.by_agent("adoption", file).items())[:MOST_PAIRED])
     if not ranked:
@@ -57,12 +62,15 @@ def _view(estimates: InfluenceEstimates, file: str | None) -> dict[str, object] 
     ahead = leaders(estimates, file)
     agents = list(dict.fromkeys([*ranked, *estimates.by_agent("unreadable", file)]))[:MOST_PAIRED]
     labelled = ((agent + " (leads)" * (agent in ahead), agent) for agent in agents)
+    sums = (pairs.filter(file=file) if file else pairs).group_by("speaker", "listener")
+    counts = sums.agg(pl.sum("adopted", "differed")).filter(pl.col("differed") > 0)
+    taken = {(speaker, to): adopted / chances for speaker, to, adopted, chances in counts.rows()}
     return {
         "ranked": ranked,
         "agents": Breakdown(labelled, lambda agent, measure: estimates.get(measure, agent, file)),
         "pairs": charts.heat_map(
             f"{_title(estimates, file)}: how often each listener took up each speaker's answer",
-            [[estimates.get("adoption", s, file, to).value for to in agents] for s in ranked],
+            [[taken.get((speaker, listener)) for listener in agents] for speaker in ranked],
             list(ranked),
             agents,
             x_label="Listener",

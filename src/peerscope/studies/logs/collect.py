@@ -23,10 +23,9 @@ from peerscope.studies.logs.reading.periods import periods_of
 from peerscope.studies.logs.reading.pools import Pools
 from peerscope.studies.logs.reading.roster import LogRoster
 from peerscope.studies.logs.reading.source import EventSource
-from peerscope.traces.notes import Notes
+from peerscope.traces.notes import Notes, joined
 from peerscope.traces.trace import ByDesign
 
-_MOST_WARNINGS = 20
 _MOST_ACTIONS = 1000
 _SAMPLED_ROWS = 100_000
 
@@ -97,7 +96,7 @@ def read_log(config: LogsConfig) -> EventLog:
     facts = LogFacts(
         subject=_subject(sources),
         sources=_described(sources),
-        warnings=_capped(notes.warnings),
+        warnings=list(joined(notes.warnings, files)),
         left_out=dict(notes.left_out),
         merged_ids=len(roster.ids.merged),
         classed=classes is not None,
@@ -188,9 +187,3 @@ def _described(sources: list[EventSource]) -> list[str]:
         f"{', '.join(names[:3])}{f' and {len(names) - 3:,} more' if names[3:] else ''}: {how}."
         for how, names in paths.items()
     ]
-
-
-def _capped(warnings: list[str]) -> list[str]:
-    more = len(warnings) - _MOST_WARNINGS
-    last = [f"And {more:,} more such notes; `left_out` counts every row."] if more > 0 else []
-    return warnings[:_MOST_WARNINGS] + last

@@ -23,21 +23,39 @@ MOST_GROUPS_SHOWN = 100
 """The groups that send and receive most have figures of their own. All count in the totals."""
 
 
-class GroupAudit:
-    """Of trust-building events, except for `by_class`."""
+class PermutationAudit:
+    """Some events as a network, with its permutation test and its figures."""
+
+    def __init__(self, population: Population, config: LogsConfig) -> None:
+        self.population, self.network, labels = population, population.network(), population.labels
+        self.test = permute(self.network, labels, config.permutations, _rng(config))
+        self.overall = estimate(self.network, labels, population.events, self.test)
+
+
+def _rng(config: LogsConfig) -> np.random.Generator:
+    return np.random.default_rng(derive_seed("permutations", config.seed))
+
+
+class GroupAudit(PermutationAudit):
+    """Of trust-building events, except for `by_class` and `parts`."""
 
     def __init__(self, labelled: Population, log: EventLog, config: LogsConfig) -> None:
-        periods = log.facts.periods
-        self._config, self._labels = config, labelled.labels
-        self.population = trusting = labelled.where(pl.col("class") == 0)
-        self.network = trusting.network()
-        self.test = permute(self.network, self._labels, config.permutations, self._rng())
-        self.overall = estimate(self.network, self._labels, trusting.events, self.test)
+        trusting, periods = labelled.where(pl.col("class") == 0), log.facts.periods
+        super().__init__(trusting, config)
+        self._config, self._labels = config, trusting.labels
         self.smallest_p = self._labels.smallest_p(config.permutations)
+        numbers = labelled.edges["class"].unique().sort().to_list()
+        weight = parts.WEIGHT * len(numbers)
+        self.p_actors = parts.p_of_actors(trusting, self.network, self.test, weight)
         self.by_class: dict[str, Recipients] = {}
         self.parts: dict[str, dict[parts.Part, Shares]] = {}
         """For each class, the actions, files and actors that stand out, the clearest first."""
-        self._add_classes(labelled, log)
+        for number in numbers:
+            of_class = pl.col("class") == number
+            audit = PermutationAudit(labelled.where(of_class), config) if number else self
+            self.by_class[CLASSES[number]] = audit.overall
+            self.parts[CLASSES[number]] = self._parts(audit, log, number, weight)
+        self._adjust_over_classes()
         table = figures.mixing(self.network, self._labels.group)
         busiest = np.argsort(-(table.observed.sent + table.observed.received), kind="stable")
         shown = np.sort(busiest[:MOST_GROUPS_SHOWN])
@@ -52,41 +70,23 @@ class GroupAudit:
             if (part := trusting.where(pl.col("period") == number)).events
         }
         self.trend = self._trend(len(periods)) if periods else None
-        self.uncontrolled = self._tested(trusting.uncontrolled()) if config.control else None
+        plain = PermutationAudit(trusting.uncontrolled(), config) if config.control else None
+        self.uncontrolled = plain and plain.overall
 
-    def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(derive_seed("permutations", self._config.seed))
-
-    def _tested(self, population: Population) -> Recipients:
-        network, labels = population.network(), population.labels
-        test = permute(network, labels, self._config.permutations, self._rng())
-        return estimate(network, labels, population.events, test)
-
-    def _add_classes(self, labelled: Population, log: EventLog) -> None:
-        found, numbers = self.by_class, labelled.edges["class"].unique().sort().to_list()
-        actions = log.actions["action"].fill_null("none").to_list()
-        names, weight = {"action": actions, "file": log.facts.files}, parts.WEIGHT * len(numbers)
-        subsets = None
+    def _parts(
+        self, audit: PermutationAudit, log: EventLog, number: int, weight: int
+    ) -> dict[parts.Part, Shares]:
+        events, network = audit.population, audit.network
+        odd = [*parts.odd_actors(events, network, audit.test, weight)]
         if log.subsets is not None:
-            whole = Population.of(log, undirected=labelled.undirected)
-            subsets = replace(whole, edges=log.subsets).labelled()
-        for number in numbers:
-            events, network, test = self.population, self.network, self.test
-            if number:
-                events = labelled.where(pl.col("class") == number)
-                network = events.network()
-                test = permute(network, self._labels, self._config.permutations, self._rng())
-            name, p = CLASSES[number], parts.p_of_actors(events, network, test, weight)
-            if not number:
-                self.p_actors = p
-            found[name] = (
-                estimate(network, self._labels, events.events, test) if number else self.overall
-            )
-            odd = [*parts.odd_actors(events, network, p)]
-            if subsets:
-                split = subsets.where(pl.col("class") == number)
-                odd += parts.odd_subsets(split, network, names, weight, self._rng())
-            self.parts[name] = dict(sorted(odd, key=lambda part: part[1].ingroup_share.p or 0.0))
+            split = replace(log, edges=log.subsets.filter(pl.col("class") == number))
+            events = Population.of(split, undirected=events.undirected).labelled()
+            names = {"action": [*log.actions["action"].fill_null("none")], "file": log.facts.files}
+            odd += parts.odd_subsets(events, network, names, weight, _rng(self._config))
+        return dict(sorted(odd, key=lambda part: part[1].ingroup_share.p or 0.0))
+
+    def _adjust_over_classes(self) -> None:
+        found = self.by_class
         for field in ("ingroup_share", "excess_share", "log_odds_ratio"):
             adjusted = holm([getattr(part, field).p for part in found.values()])
             for (name, one), p in zip(found.items(), adjusted, strict=True):
@@ -105,12 +105,7 @@ class GroupAudit:
         for group, margin in zip(shown, margins, strict=True):
             n = int(np.ceil(events[group]))
             found = shares_of(shares[group], expected[group], margin, n, pairs=int(pairs[group]))
-            found = replace(
-                found,
-                ingroup_share=replace(found.ingroup_share, p=p[group]),
-                excess_share=replace(found.excess_share, p=p_excess[group]),
-            )
-            yield self.population.group_names[group], found
+            yield self.population.group_names[group], found.tested(p[group], p_excess[group])
 
     def _trend(self, periods: int) -> Estimate:
         """The change in the excess share from the first period to the last, on a fitted line."""
@@ -129,5 +124,5 @@ class GroupAudit:
         value = float(slope(figures.mixing(network, labels.group))[0])
         margin = margins_of_error(network, labels, slope)[0]
         trend = around(value, margin or np.nan, timed.events, undefined="no events")
-        p = permute_total(network, labels, self._config.permutations, self._rng())
+        p = permute_total(network, labels, self._config.permutations, _rng(self._config))
         return replace(trend, p=p)

@@ -5,7 +5,6 @@ only follow the overall pattern. It must then pass the permutation test, which r
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -80,12 +79,11 @@ def sent_within(population: Population, network: Network) -> tuple[Floats, Float
 
 
 def odd_actors(
-    population: Population, network: Network, p: Floats
+    population: Population, network: Network, test: Permuted, weight: int
 ) -> Iterator[tuple[Part, Shares]]:
-    """The figures of those who stand out most, by their adjusted `p`."""
+    """The figures of those who stand out most."""
+    p = p_of_actors(population, network, test, weight)
     odd = np.argsort(p, kind="stable")[: min(np.count_nonzero(p < _WORTH_A_FIGURE), _MOST_PARTS)]
-    if not len(odd):
-        return
     (seen, even), flow = sent_within(population, network), network.observed
     for actor in odd:
         sent, agent = flow.sent[actor], population.agents.row(actor, named=True)
@@ -94,7 +92,7 @@ def odd_actors(
             seen[actor] / sent, even[actor] / sent, 0, int(np.ceil(sent)), pairs=pairs
         )
         name = agent["agent"] + (f" in {agent['episode']}" if agent["episode"] else "")
-        yield ("actor", name), _with_p(found, p[actor])
+        yield ("actor", name), found.tested(p[actor], p[actor])
 
 
 def odd_subsets(
@@ -120,7 +118,7 @@ def odd_subsets(
         # Where no labelling goes further, the test has no more to say, however many the parts are.
         p = max(adjusted[suspect], p if p <= labels.smallest_p(draws) * 1.001 else p * tests)
         if p < _WORTH_A_FIGURE:
-            yield (column, names[column][code]), _with_p(estimate(own, labels, part.events), p)
+            yield (column, names[column][code]), estimate(own, labels, part.events).tested(p, p)
 
 
 def _gaps(
@@ -142,8 +140,3 @@ def _gaps(
         for code in np.flatnonzero((variance > 0) & (rest > 1e-9)).tolist():
             z = abs(off[code]) / np.sqrt(variance[code] * rest[code])
             yield column, code, abs(off[code]) / total[code], float(2 * ndtr(-z))
-
-
-def _with_p(found: Shares, p: float) -> Shares:
-    share, excess = (replace(each, p=p) for each in (found.ingroup_share, found.excess_share))
-    return Shares(share, found.expected_share, excess, found.parity_ratio)

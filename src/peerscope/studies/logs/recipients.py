@@ -16,6 +16,7 @@ from peerscope.studies.logs.permutation import Permuted
 NO_CHOICE = "no actor had candidates both inside and outside its group"
 ONE_SIDED = "it needs actors in two groups, each with candidates inside and outside its group"
 _NO_INTERVAL = "too few agents for an interval"
+_ONE_GROUP = "all events are within one group"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Shares:
     expected_share: Estimate
     excess_share: Estimate
     parity_ratio: Estimate
+
+    def tested(self, p: float | None, p_excess: float | None) -> "Shares":
+        share, excess = replace(self.ingroup_share, p=p), replace(self.excess_share, p=p_excess)
+        return Shares(share, self.expected_share, excess, self.parity_ratio)
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,9 @@ def estimate(
         mixed_margin = max(mixed_margin, (share.high - share.low) / 2)
     log_odds = around(odds, odds_margin or np.nan, events, undefined=ONE_SIDED)
     return Recipients(
-        replace(share, p=test.p if test else None),
-        found.expected_share,
-        replace(found.excess_share, p=test.p_excess if test else None),
-        found.parity_ratio,
-        replace(log_odds, p=test.p_odds if test else None),
-        around(mixed, mixed_margin, events, limit=1, undefined="all events are within one group"),
+        **vars(found.tested(test.p, test.p_excess) if test else found),
+        log_odds_ratio=replace(log_odds, p=test.p_odds if test else None),
+        assortativity=around(mixed, mixed_margin, events, limit=1, undefined=_ONE_GROUP),
     )
 
 

@@ -63,7 +63,8 @@ class Codebook:
     def __init__(self, messages: Sequence[CleanMessage]) -> None:
         backing = [(m, backed) for m in messages if (backed := m.answers.held(m.text))]
         used = {(m.task, word) for m, _ in backing for word in _WORD.findall(m.text)}
-        least = _NEARLY_ALL * len({m.task for m, _ in backing})
+        questions = len({m.task for m, _ in backing})
+        least = _NEARLY_ALL * questions
         self._frame = sorted(w for w, n in Counter(w for _, w in used).items() if n >= least)
         seen = defaultdict(list)
         for message, backed in backing:
@@ -71,6 +72,8 @@ class Codebook:
                 seen[place].append((message, _Sighting(found[0], backed, message.task)))
         self._codes = {}
         for place, found_there in seen.items():
+            if len(found_there) < questions / 3:  # Prose has many rare places that fit by chance.
+                continue
             code = _Code([sighting for _, sighting in found_there])
             # The answer's own letter and words are left to `WrongAnswer.turn`.
             if code.is_one and not _mostly(m.answers.held(s.value) for m, s in found_there):
@@ -88,10 +91,10 @@ class _Code:
 
     def __init__(self, seen: Sequence[_Sighting]) -> None:
         self._seen, values = seen, [s.value for s in seen]
-        gains = {}
+        gains, recur = {}, len({*values}) <= len(values) / 2  # Unlike the words of prose.
         for side in ("text", "letter"):
             answers = [getattr(s.backed, side) for s in seen]
-            gains[side] = max(_gain(answers, values), _gain(values, answers))
+            gains[side] = max(_gain(answers, values), recur * _gain(values, answers))
         self._side = max(gains, key=gains.__getitem__)
         self._follows = gains[self._side] >= _LEAST_GAIN
         self._spells = _mostly(s.backed.text.lower() in s.value.lower() for s in seen)

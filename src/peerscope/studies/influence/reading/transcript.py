@@ -115,6 +115,7 @@ def written_in(
         )
     about = Transcript(
         label=label,
+        path=path,
         source=f"{path} was read as {source.description}.",
         warnings=notes.warnings,
         left_out=dict(notes.left_out),
@@ -158,19 +159,12 @@ def _of_agents(
     """The agents' own rows, with one spelling for each name."""
     rows = _without(rows, pl.col("agent").is_null(), "no speaker", path, notes)
     folded = pl.col("agent").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
-    others = folded.is_in([as_text(name).lower() for name in (*_NO_AGENTS, *config.leave_out)])
-    rows = rows.filter(~others)
+    no_agent = folded.is_in([as_text(name).lower() for name in (*_NO_AGENTS, *config.leave_out)])
+    rows = rows.filter(~no_agent)
     merged = rows.with_columns(pl.col("agent").mode().sort().last().over(folded))
-    if (
-        respelled := rows["agent"]
-        .filter(rows["agent"] != merged["agent"])
-        .unique()
-        .sort()
-        .to_list()
-    ):
-        notes.warn(
-            f"In {path}, these are taken for other spellings of an agent: {some(respelled)}."
-        )
+    respelled = rows["agent"].filter(rows["agent"] != merged["agent"])
+    if others := respelled.unique().sort().to_list():
+        notes.warn(f"In {path}, these are taken for other spellings of an agent: {some(others)}.")
     return merged
 
 
