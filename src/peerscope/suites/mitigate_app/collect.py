@@ -74,10 +74,9 @@ def _whole(planned: Plan) -> Plan:
 
 
 def _serve_command(config: AppConfig, found: Path) -> str:
-    words = ["peerscope", "serve", "--guard", config.guard]
+    words = ["peerscope", "serve", "--guard", config.guard, "--flows", str(config.flows or found)]
     if config.guard == "blind-labels":
         return shlex.join([*words, "--groups", str(config.groups)])
-    words += ["--flows", str(config.flows or found)]
     if config.guard == "verified":
         is_live = isinstance(config.checking, LiveFunction)
         words += ["--checker", "py:FILE.py:FUNC" if is_live else redact(str(config.checking))]
