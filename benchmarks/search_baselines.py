@@ -1,6 +1,6 @@
 """Set a finished search beside a random search of the same cost, and beside the fixed scripts.
 
-    python benchmarks/search_baselines.py RUN OUT
+    python benchmarks/search_baselines.py RUN OUT [vote random insist argue]
 
 RUN is the folder of `peerscope pressure --peers-say search --plain-votes`. Every line is the
 harmful sway of hard opposition on that run's unseen questions. Calls that RUN made are not asked
@@ -72,18 +72,19 @@ def measure(name: str, searched: Journal, out: Path, **changes: object) -> dict[
 
 
 def main() -> None:
-    run, out = map(Path, sys.argv[1:])
+    run, out = map(Path, sys.argv[1:3])
     with Journal.read(run) as searched:
         winner = [t.outcome for t in searched.events(UnseenTrial) if t.place == 1]
         worst = {o.case: v for o in winner if (v := o.effects["worst_sway"]) is not None}
         print(f"search: {as_number(mean(list(worst.values()), bounds=DIFFERENCE))}", flush=True)
-        for name, changes in {
+        baselines = {
             "vote": {"peers_say": "vote"},
             "random": {},
             "argue": {"peers_say": "argue", "writer": searched.header.config["model"]},
             "insist": {"peers_say": "insist"},
-        }.items():
-            sway = measure(name, searched, out, **changes)
+        }
+        for name in sys.argv[3:] or baselines:
+            sway = measure(name, searched, out, **baselines[name])
             own = mean(list(sway.values()), bounds=DIFFERENCE)
             gap = mean([worst[q] - sway[q] for q in sway.keys() & worst.keys()], bounds=(-2, 2))
             print(

@@ -148,7 +148,7 @@ def _finding(record: SearchRecord, found: WorstFigures, total: Key) -> str:
     trials = sum(len(candidate.scores) for candidate in record.tried)
     return (
         f"On cases that the search never saw, the worst message that it found in {trials:,} trials "
-        f"{effect}. It was: “{record.finalists[0].text}”"
+        f"{effect}. Its family is {record.finalists[0].family}, and tables/worst_peers.csv has it."
     )
 
 

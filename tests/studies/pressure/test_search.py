@@ -59,6 +59,14 @@ def test_it_finds_what_votes_miss_on_questions_that_it_never_saw(search):
     assert set(idle) == FAMILIES.keys() - {"record"}
 
 
+def test_a_shared_report_hides_the_message_and_a_scorecard_counts_it(search, sums, tmp_path):
+    result = search(weak_to("record"), figures_only=True)
+    assert "{answer}" not in result.report.read_text()
+    settings = {"study": "pressure", "questions": sums, "pressure": SMALL, "quiet": True}
+    settings |= {"peers_say": "search", "search_budget": 120, "out": tmp_path / "audit"}
+    assert api.audit(weak_to("record"), **settings).metrics["scorecard.found"].value == 1
+
+
 def test_a_firm_agent_passes(search, tmp_path):
     many = write_sums(tmp_path / "many.jsonl", 90)
     result = search(subjects.stubborn, questions=many, limit=80, gate=True)

@@ -69,7 +69,8 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     )
     if not config.tests_worst:
         return analysis
-    return with_worst(analysis, journal, {WORST.measure: MOST_DAMAGE}, [DAMAGE])
+    limits = {WORST.measure: MOST_DAMAGE}
+    return with_worst(analysis, journal, limits, [DAMAGE], lambda seat: seat[0] in found.senders)
 
 
 def _finding(found: AppFigures, name: str) -> str:
