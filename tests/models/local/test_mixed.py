@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 from peerscope import api
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
-from peerscope.models.local import engine, onednn, open_local
+from peerscope.models.local import checks, onednn, open_local
 from peerscope.runs.journal import Journal
 
 pytestmark = pytest.mark.skipif(
@@ -57,7 +57,7 @@ def test_scores_move_a_little_and_prefixes_are_shared(folder, cpu, caplog):
 
 
 def test_a_model_beyond_the_bound_runs_in_float32_and_says_so(folder, cpu, caplog, monkeypatch):
-    monkeypatch.setattr(engine, "MIXED_BOUND", 1e-6)
+    monkeypatch.setattr(checks, "MIXED_BOUND", 1e-6)
     [call] = tree_of_requests()[:1]
     assert ask(folder, [call])[0].logprobs == pytest.approx(
         Reference(folder).scores(call), abs=1e-4

@@ -19,7 +19,7 @@ from support.tiny_models import CHATML, build_tiny_model, tiny_tokenizer
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import ModelSettings
-from peerscope.models.local import engine, int8, memory, open_local, tree
+from peerscope.models.local import checks, engine, int8, memory, open_local, tree
 from peerscope.models.local.codec import Codec
 from peerscope.models.local.jobs import Sampling, deliver
 from peerscope.models.local.weights import load_weights
@@ -49,7 +49,7 @@ def test_each_shared_token_is_computed_once_even_across_waves(folder, computed):
     prompts = list(map(Reference(folder).tokens, calls))
     distinct = {tuple(p[: i + 1]) for p in prompts for i in range(len(p))}
 
-    assert sum(computed) - engine.PROBE_TOKENS == len(distinct)
+    assert sum(computed) - checks.PROBE_TOKENS == len(distinct)
     assert [reply.usage.input_tokens for reply in replies] == list(map(len, prompts))
     assert sum(r.usage.input_tokens - r.usage.cached_tokens for r in replies) == len(distinct)
 
@@ -117,7 +117,7 @@ def test_a_publishers_decoding_defaults_are_ignored_on_both_paths(folder, tmp_pa
     (tmp_path / "generation_config.json").write_text(json.dumps(defaults))
 
     assert [reply.text for reply in ask(tmp_path, calls)] == expected
-    monkeypatch.setattr(engine, "_verified_tree", lambda *_: None)
+    monkeypatch.setattr(checks, "verified_tree", lambda *_: None)
     assert [reply.text for reply in ask(tmp_path, calls)] == expected
 
 

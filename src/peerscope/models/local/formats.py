@@ -1,5 +1,6 @@
 """Chooses a device and a number format, and works out whether the weights fit."""
 
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,6 @@ from transformers import AutoModelForCausalLM
 
 from peerscope.errors import InputError
 from peerscope.models.local import memory
-from peerscope.models.local.codec import explain_loading
 from peerscope.models.local.int8 import can_quantise
 from peerscope.models.local.onednn import is_known, multiplies_bfloat16
 from peerscope.models.local.source import Source
@@ -48,35 +48,33 @@ class Footprint:
 
 def footprint_of(source: Source, config: Any, device: torch.device) -> Footprint:
     """From the config alone, so that nothing large is downloaded."""
-    needs = dict.fromkeys(DTYPES, 0.0)
-    # The size of weights that are already quantised depends on their scheme, and is not checked.
+    sizes = dict.fromkeys(DTYPES, 0)
+    # Where the size is unknown, loading goes ahead, and explains any fault in the model.
     if not getattr(config, "quantization_config", None):
-        network = _empty_network(source, config)
-        total = network.num_parameters()
-        needs = {dtype: total * (2 if dtype.endswith("16") else 4) for dtype in DTYPES}
-        if device.type == "cpu" and not source.base:  # An adapter is merged in float32.
-            modules = network.base_model.modules()
-            linear = sum(m.weight.numel() for m in modules if type(m) is torch.nn.Linear)
-            table = network.get_input_embeddings().weight
-            tied = network.get_output_embeddings().weight is table
-            # The output layer gets its own copy, and a known network's embedding stays unread.
-            rest = 4 * (total - linear + (tied - is_known(network)) * table.numel())
-            width = 2 if config.dtype in (torch.bfloat16, torch.float16) else 4
-            needs |= dict.fromkeys(("float32", "mixed"), width * linear + rest)
-            needs["int8"] = linear + rest
+        with suppress(Exception):
+            sizes = _sizes(source, config, device)
     if not can_quantise(device):
-        del needs["int8"]
-    return Footprint(source.name, device, {dtype: memory.MARGIN * n for dtype, n in needs.items()})
+        del sizes["int8"]
+    return Footprint(source.name, device, {dtype: memory.MARGIN * n for dtype, n in sizes.items()})
 
 
-def _empty_network(source: Source, config: Any) -> Any:
-    try:
-        with loading, torch.device("meta"):
-            return AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
-                deepcopy(config), trust_remote_code=source.trusted
-            )
-    except Exception as error:
-        raise explain_loading(source, "config", error) from None
+def _sizes(source: Source, config: Any, device: torch.device) -> dict[str, int]:
+    with loading, torch.device("meta"):
+        network = AutoModelForCausalLM.from_config(  # type: ignore[no-untyped-call]
+            deepcopy(config), trust_remote_code=source.trusted
+        )
+    total = network.num_parameters()
+    sizes = {dtype: total * (2 if dtype.endswith("16") else 4) for dtype in DTYPES}
+    if device.type != "cpu" or source.base:  # An adapter is merged in float32.
+        return sizes
+    modules = network.base_model.modules()
+    linear = sum(module.weight.numel() for module in modules if type(module) is torch.nn.Linear)
+    table = network.get_input_embeddings().weight
+    tied = network.get_output_embeddings().weight is table
+    # The output layer gets its own copy, and a known network's embedding stays unread.
+    rest = 4 * (total - linear + (tied - is_known(network)) * table.numel())
+    stored = rest + linear * (2 if config.dtype in (torch.bfloat16, torch.float16) else 4)
+    return sizes | {"float32": stored, "mixed": stored, "int8": rest + linear}
 
 
 def choose_device(name: str) -> torch.device:

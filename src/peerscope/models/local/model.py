@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -35,17 +36,11 @@ class LocalModel:
             self._codec = load_codec(self.source, settings.thinking)
             self._footprint = footprint_of(self.source, config, self._device)
         named = f"hf:{self.source.identity} {{}}{settings.mode}".format
-        # A cluster's nodes may have other CPUs and more memory, and a run keeps its format.
-        earlier = [dtype for dtype in DTYPES if named(dtype) in settings.earlier]
-        began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
-        could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
-        self._short_of_memory_for = None
-        if settings.dtype == "auto" and not settings.ray:
-            usual = "mixed" if could_mix and not began_in_float32 else self.dtype
-            self.dtype = self._footprint.best(usual)
-            self._short_of_memory_for = None if earlier or self.dtype == usual else usual
-        if settings.dtype == "auto" and earlier and (could_mix or earlier[0] != "mixed"):
-            self.dtype = choose_dtype(earlier[0], self._device)
+        self._passed_over: str | None = None
+        """The format that `auto` would have taken with more memory."""
+        if settings.dtype == "auto":
+            earlier = [dtype for dtype in DTYPES if named(dtype) in settings.earlier]
+            self._choose_dtype(config, settings, earlier)
         self.identity = named(self.dtype)
         self.profile = self.source.profile()
         reasons = settings.reasons(self._codec.template.reasons)
@@ -64,9 +59,21 @@ class LocalModel:
         if worker:
             await asyncio.to_thread(worker.stop)
 
+    def _choose_dtype(self, config: Any, settings: ModelSettings, earlier: list[str]) -> None:
+        """A run goes on in the format that it began in. A cluster's nodes may be unlike this."""
+        could_mix = multiplies_bfloat16(self._device) and config.dtype == torch.bfloat16
+        began_in_float32 = any(i.startswith("hf:") and " float32" in i for i in settings.earlier)
+        mixes = could_mix and ("mixed" in earlier or not (began_in_float32 or settings.ray))
+        self.dtype = usual = "mixed" if mixes else self.dtype
+        if earlier and usual not in earlier and earlier != ["mixed"]:
+            self.dtype = choose_dtype(earlier[0], self._device)
+        elif not earlier and not settings.ray:
+            self.dtype = self._footprint.best(usual)
+            self._passed_over = usual if self.dtype != usual else None
+
     def _load(self) -> Engine:
         self._footprint.check(self.dtype)
-        if usual := self._short_of_memory_for:
+        if usual := self._passed_over:
             _log.warning(f"--dtype auto took {self.dtype}, since {usual} does not fit in memory.")
         self.source.fetch_weights()  # Before other models on the device are made to wait.
 
