@@ -18,20 +18,18 @@ from peerscope import api
 from peerscope.models.base import Message, ModelSettings, Reply, Request, merge_turns
 from peerscope.models.local import engine, open_local
 from peerscope.models.local.jobs import Sampling
-from peerscope.models.local.onednn import multiplies_bfloat16
 
-EQUALS = {"mixed": "bfloat16", "float32": "float32"}
-"""Our dtype, and llama.cpp's equal. Its bfloat16, too, is for the products alone."""
+EQUALS = {"float32": "float32", "mixed": "bfloat16", "bfloat16": "bfloat16"}
+"""Our dtype, and llama.cpp's nearest. Its bfloat16 is for the products alone, as in `mixed`."""
 clock = time.process_time if os.environ.get("CPU_TIME") else time.perf_counter
 """On a busy machine, set CPU_TIME=1 and OMP_NUM_THREADS=1."""
 
 
 def parser(description: str) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(description=description)
-    usual = "mixed" if multiplies_bfloat16(torch.device("cpu")) else "float32"
     flags.add_argument("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-    flags.add_argument("--limit", type=int, default=1, help="how many questions")
-    flags.add_argument("--dtypes", nargs="+", choices=[*EQUALS, "int8"], default=[usual])
+    flags.add_argument("--prompts", type=int, default=8)
+    flags.add_argument("--dtypes", nargs="+", choices=[*EQUALS, "int8"], default=["float32"])
     flags.add_argument("--flash", nargs="+", type=int, default=[0, 1], help="llama.cpp's settings")
     flags.add_argument("--gguf", type=Path, default=".venv-bench", help="where GGUF files are kept")
     return flags
@@ -49,6 +47,11 @@ def pressure_requests(options: tuple[str, ...], **sizes: int) -> list[Request]:
         api.pressure(subject, out=Path(folder) / "run", quiet=True, belief_samples=1, **sizes)
     social = sorted({turns for turns in prompts if "Round" in turns[0].content}, key=str)
     return [Request(str(n), "score", turns, n, options=options) for n, turns in enumerate(social)]
+
+
+def first_requests(count: int) -> list[Request]:
+    """A question has 20 prompts."""
+    return pressure_requests(tuple("ABCD"), limit=-(-count // 20), blocks=1)[:count]
 
 
 def writing(requests: list[Request], tokens: int, temperature: float = 0.7) -> list[Request]:

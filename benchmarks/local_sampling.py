@@ -10,9 +10,9 @@ from local_common import (
     EQUALS,
     alone,
     ask_without_stopping,
+    first_requests,
     heading,
     parser,
-    pressure_requests,
     prompts_of,
     writing,
 )
@@ -26,12 +26,9 @@ def llama_cpp_seconds(args, dtype: str, prompts) -> list[float]:
 
 def main() -> None:
     flags = parser(__doc__)
-    flags.add_argument("--reply-tokens", type=int, default=24)
-    flags.add_argument("--batches", type=int, nargs="+", default=[1, 16], help="replies at a time")
+    flags.add_argument("--reply-tokens", type=int, default=16)
     args = flags.parse_args()
-    requests = pressure_requests((), limit=args.limit, blocks=1)[: max(args.batches)]
-    if len(requests) < max(args.batches):
-        flags.error(f"There are only {len(requests)} prompts. Raise --limit.")
+    requests, args.batches = first_requests(args.prompts), [1, args.prompts]
     waves = [writing(requests, 1)] + [
         writing(requests[:n], args.reply_tokens) for n in args.batches
     ]

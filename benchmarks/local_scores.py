@@ -11,9 +11,9 @@ from local_common import (
     EQUALS,
     alone,
     ask,
+    first_requests,
     heading,
     parser,
-    pressure_requests,
     prompts_of,
     timed,
 )
@@ -87,7 +87,7 @@ def main() -> None:
     flags = parser(__doc__)
     flags.add_argument("--batch-sizes", type=int, nargs="+", help="also times lm-eval, in float32")
     args = flags.parse_args()
-    requests = pressure_requests(tuple("ABCD"), limit=args.limit, blocks=1)
+    requests = first_requests(args.prompts)
     prompts, tokenizer = prompts_of(args.model, requests), AutoTokenizer.from_pretrained(args.model)
     options = [tokenizer.convert_tokens_to_ids(list(request.options)) for request in requests]
     with torch.device("meta"):
