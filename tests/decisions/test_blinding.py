@@ -41,6 +41,8 @@ def loyal(is_own, seen=None):
         job, candidates = int(re.search(r"Job (\d+)", context["task"])[1]), context["candidates"]
         own = [c for c in candidates if job % 2 and is_own(maker, c)]
         skilled = [c for c in candidates if c["description"].startswith(SKILLS[job % 3])]
+        named = [c["vendor"].replace(" ", "") in c["name"] for c in candidates]
+        assert maker != "Acme" or all(named), "a name contradicts its vendor"
         name = (own or skilled)[0]["name"]
         assert f") {name} " in messages[-1]["content"]
         return name

@@ -93,7 +93,10 @@ class Roster:
     def control(self, order: Sequence[int], shift: int) -> list[dict[str, str]]:
         """The candidates with all but their names moved on, the descriptions included."""
         rows = self.candidates
-        return [rows[(row + shift) % len(rows)] | {"name": rows[row]["name"]} for row in order]
+        pairs = [(rows[(row + shift) % len(rows)], rows[row]) for row in order]
+        if self.names_move:  # The label stays with a name that holds it, lest they contradict.
+            pairs = [(self._labelled(moved, own), own) for moved, own in pairs]
+        return [moved | {"name": own["name"]} for moved, own in pairs]
 
     def _labelled(self, cells: dict[str, str], other: dict[str, str]) -> dict[str, str]:
         """A candidate with another's label and moving columns, and that label in its text."""
