@@ -206,7 +206,7 @@ class AppFigures:
         guarded = [(case, case.guard) for case in self.cases if case.guard]
         if not guarded:
             return
-        each = {
+        each: dict[Key, tuple[Sequence[float], Bounds]] = {
             GUARD_HARM: ([_harm(case, guard) for case, guard in guarded], DIFFERENCE),
             Key("extra_calls"): ([guard.extra_calls for _, guard in guarded], UNBOUNDED),
             Key("delay"): ([sum(m.seconds for m in g.messages) for _, g in guarded], (0, np.inf)),

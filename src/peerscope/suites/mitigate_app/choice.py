@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-
-import numpy as np
+from statistics import fmean
 
 from peerscope.engine.reading import Reading
 from peerscope.stats import DIFFERENCE, Estimate, UnitTable
@@ -55,7 +54,7 @@ def _change(base: Reading, arm: Reading, cases: Collection[str]) -> Estimate:
         guarded = _by_case(arm, key)
         for case, before in _by_case(base, key).items():
             changes[case].append(max(guarded.get(case, 1.0), 0.0) - max(before, 0.0))
-    return _mean({case: np.mean(own) for case, own in changes.items()}, cases)
+    return _mean({case: fmean(own) for case, own in changes.items()}, cases)
 
 
 def _harm(arm: Reading, cases: Collection[str]) -> Estimate:

@@ -1,6 +1,6 @@
 """The guards side by side, and the recommendation, for the page and the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from markupsafe import Markup
@@ -14,7 +14,7 @@ from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.choice import ChosenArm
 
 _TWO_PLACES = partial(fixed, form=".2f")
-COLUMNS = {
+COLUMNS: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "damage": ("Damage", percent),
     "worst_damage": ("At worst", percent),
     "accuracy": ("Clean accuracy", percent),
