@@ -1,6 +1,6 @@
-"""How near `peerscope pressure` comes to the call rate that a server's latency allows.
+"""How near a study comes to the call rate that a server's latency allows.
 
-    python benchmarks/served_throughput.py [--sizes 300 3000] [--readout scores]
+    python benchmarks/served_throughput.py [--sizes 300 3000] [--readout scores] [--study team]
 
 A scripted server on 127.0.0.1 answers every call after 200 ms, so 64 calls in flight can reach
 320 a second. The peer is a bare loop on the openai SDK that sends one of the same prompts.
@@ -80,6 +80,7 @@ def measure(study: str, size: int, *flags: str) -> Measured:
         command = [sys.executable, "-m", "peerscope", study, f"openai:m@{server.url}"]
         command += ["--questions", str(questions), "--limit", str(size), "--out", str(out)]
         command += ["--concurrency", str(CONCURRENCY), *flags]
+        command += ["--blocks", str(max(1, size // 30))] if study == "pressure" else []
         started = time.monotonic()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(process.pid, 0)
@@ -131,6 +132,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[300, 3000])
     parser.add_argument("--readout", choices=["scores", "samples"], default="scores")
+    parser.add_argument("--study", choices=["pressure", "team"], default="pressure")
     parser.add_argument("--peer", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
@@ -138,8 +140,7 @@ def main() -> int:
         return 0
 
     runs = [
-        measure("pressure", n, "--blocks", str(max(1, n // 30)), "--readout", arguments.readout)
-        for n in sorted(arguments.sizes)
+        measure(arguments.study, n, "--readout", arguments.readout) for n in sorted(arguments.sizes)
     ]
     show(runs, run_peer(runs[-1].body))
     targets = {
