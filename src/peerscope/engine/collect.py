@@ -60,8 +60,9 @@ def budget_of(options: RunOptions) -> Budget:
 
 def check_batch(study: str, config: StudyConfig, plan: Plan, options: RunOptions) -> None:
     """Refuse a `--batch` that no call could go in, and name the models that it passes by."""
-    if plan.sample or study_named(study).people:
-        raise InputError(f"{study} needs each reply at once, so leave out --batch.")
+    runs_app = plan.sample or any(child.plan.sample for child in plan.children)
+    if runs_app or study_named(study).people:
+        raise InputError("An app or a person cannot wait hours for a reply, so leave out --batch.")
     models = open_models(plan, config, options)
     direct = [name for name, model in models.items() if not batch_api_of(model)]
     if len(direct) == len(models):
@@ -154,7 +155,8 @@ def collect(
             journal.restart(journal.header, list(models))
         try:
             _collect_children(plan, inner, budget, journal, settled)
-            if plan.collect and models and all(hasattr(m, "batch_api") for m in models.values()):
+            served = [hasattr(model, "batch_api") for model in models.values()]
+            if plan.collect and served and all(served):
                 # Servers leave this process idle, so it gets ready for the report meanwhile.
                 Thread(target=import_module, args=["peerscope.report.charts"]).start()
             work = carry_out(plan, config, options, models, journal, budget, stop)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 FIRST_POLL, LONGEST_POLL = 0.5, 60.0
 """Seconds between two looks at a batch."""
+_MAY_STOP = "If you stop, the same command collects it."
 _FAILED_POLLS = 30
 _QUIET_TURNS = 100
 """Turns of the event loop. A study takes far fewer to get from one reply to its next call."""
@@ -141,7 +142,7 @@ class Batches:
         missing = TransientError(f"{api.url} left a call out of its batch")
         try:
             batch = self._record(batch, id=await api.create(tag, calls[0].path, lines))
-            self._say(f"Wave {self._waves}: sent {len(ids):,} to {api.url}, as {batch.id}.")
+            self._say(f"Wave {self._waves}: sent a batch of {len(ids):,}. {_MAY_STOP}")
         except TransientError as error:  # It may have arrived all the same.
             missing = error
         except Refused as refused:
@@ -159,7 +160,7 @@ class Batches:
 
     async def _pick_up(self, api: "BatchApi", batch: SentBatch) -> None:
         """Take the replies of an earlier command's batch. Its failed calls are sent anew."""
-        self._say(f"Picking up the batch of {batch.size:,} that was sent to {api.url} earlier.")
+        self._say(f"Collecting a batch that an earlier command sent to {api.url}.")
         own = {call for call in batch.calls if self._pending.get(call) == batch.tag}
         with suppress(BatchRejected):
             outcomes = await self._collect(api, batch)

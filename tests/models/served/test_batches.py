@@ -1,11 +1,13 @@
 """`--batch`, against a stand-in for both providers' batch APIs."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
 from collections import Counter
 from contextlib import ExitStack
+from pathlib import Path
 
 import anthropic
 import openai
@@ -350,14 +352,16 @@ def test_a_model_with_no_batches_is_called_directly_beside_one_with_them(provide
         "pressure random",
         "pressure openai:m@http://127.0.0.1:{port}/other/v1",
         "play openai:m",
+        "mitigate --cases examples/desk/tickets.csv --upstream openai:m -- python",
         "app --cases examples/desk/tickets.csv --upstream openai:m -- python",
     ],
 )
-def test_a_run_that_can_use_no_batch_is_refused(provider, tmp_path, capsys, command):
+def test_a_run_that_can_use_no_batch_is_refused(provider, tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(Path(__file__).parents[3])
     server = provider()
     study, *rest = command.format(port=server.port).split()
     assert main([study, "--batch", "--out", str(tmp_path / "run"), *rest]) == 2
-    assert "--batch" in capsys.readouterr().err
+    assert re.search(r"leave out --batch|--batch needs", " ".join(capsys.readouterr().err.split()))
     assert not server.paid
     assert not (tmp_path / "run").exists()
 
