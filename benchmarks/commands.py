@@ -35,8 +35,8 @@ API = (
 )
 RUNS = (("cli", 10), ("api", 10), ("cli", 3), ("cli", 1), ("api", 1))
 MARGIN = 1.25
-NOISE = {"seconds": 0.1, "megabytes": 5.0}
-"""By how much the difference between the two smaller runs may fall short by chance."""
+NOISE = {"seconds": 0.1, "megabytes": 0.03}
+"""The share of the smallest run's cost by which two runs may differ by chance."""
 THINGS = ("ledger", "shipment", "contract", "invoice", "survey", "permit", "sample", "forecast")
 SENTENCES = (
     "The {} from week {} shows a gap that the later records never close.",
@@ -178,7 +178,7 @@ def outgrowing(small: Cost, middle: Cost, large: Cost) -> list[str]:
     reach, grown = (large.work - small.work) / (middle.work - small.work), []
     for measured, noise in NOISE.items():
         first, second, third = (getattr(cost, measured) for cost in (small, middle, large))
-        if third > first + MARGIN * reach * (max(second - first, 0) + noise):
+        if third > first + MARGIN * reach * (max(second - first, 0) + noise * first):
             grown.append("time" if measured == "seconds" else "memory")
     return grown
 
