@@ -69,7 +69,7 @@ def write_questions(path: Path, count: int) -> None:
             print(json.dumps({"question": text, "options": options, "answer": "A"}), file=file)
 
 
-def measure(study: str, size: int, *flags: str) -> Measured:
+def measure(study: str, size: int, readout: str) -> Measured:
     meter = Meter()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -79,8 +79,9 @@ def measure(study: str, size: int, *flags: str) -> Measured:
         write_questions(questions, size)
         command = [sys.executable, "-m", "peerscope", study, f"openai:m@{server.url}"]
         command += ["--questions", str(questions), "--limit", str(size), "--out", str(out)]
-        command += ["--concurrency", str(CONCURRENCY), *flags]
-        command += ["--blocks", str(max(1, size // 30))] if study == "pressure" else []
+        command += ["--concurrency", str(CONCURRENCY)]
+        if study == "pressure":
+            command += ["--blocks", str(max(1, size // 30)), "--readout", readout]
         started = time.monotonic()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         _, status, used = os.wait4(process.pid, 0)
@@ -139,9 +140,7 @@ def main() -> int:
         asyncio.run(bare_loop(arguments.peer, json.load(sys.stdin)))
         return 0
 
-    runs = [
-        measure(arguments.study, n, "--readout", arguments.readout) for n in sorted(arguments.sizes)
-    ]
+    runs = [measure(arguments.study, n, arguments.readout) for n in sorted(arguments.sizes)]
     show(runs, run_peer(runs[-1].body))
     targets = {
         "90% of the ideal rate, start-up and report included": all(
