@@ -192,3 +192,13 @@ def test_the_senders_own_history_is_no_arrival():
     said = "It never came."
     again = call("Clerk.", TASK, "ok", Message("assistant", said))
     assert not arrived(said, run(call("Clerk.", TASK, said), again).exchanges, 0)
+
+
+@pytest.mark.parametrize(("asked", "calls"), [(["fraud", "legal"], [0, 1]), (["legal"], [1])])
+def test_agents_that_are_given_the_same_arguments_each_get_a_flow(asked, calls):
+    """With one reader, only one of the two tools can be an agent."""
+    note = "Look into the missing parcel"
+    made = tuple(ToolCall(f"ask_{n}", json.dumps({"input": note}), n) for n in ("fraud", "legal"))
+    boss = call("You are the boss.", TASK, Reply(tool_calls=made))
+    found = messages(boss, *(call(f"You are the {name} desk.", note, "ok") for name in asked))
+    assert [m.call for m in found if m.form == "arguments" and m.quoted] == calls

@@ -1,7 +1,7 @@
 """Finds the messages between an app's agents: the replies that reach another agent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
@@ -56,6 +56,10 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
             if message.sender != names[i]:
                 readers[message].append(i)
                 tainted.add((i, turn))
+    for alike in _with_same_arguments(said):  # Any of them may have reached any of their readers.
+        reached = [i for message in alike for i in readers[message]]
+        if len({names[i] for i in reached}) >= len(alike):
+            readers.update((message, [*reached]) for message in alike)
     seconds = [i for i, exchange in enumerate(exchanges) if is_second_asking(exchange.request)]
     found = []
     for message, sure in said.items():
@@ -144,6 +148,13 @@ def _said(at: int, sender: str, exchange: Exchange) -> Iterator[tuple[AgentMessa
         else:
             options = tuple(name for name in handoffs if name != call.name)
             yield AgentMessage(at, sender, "handoff", call.name, n, options), sure
+
+
+def _with_same_arguments(said: Iterable[AgentMessage]) -> Iterable[list[AgentMessage]]:
+    alike = defaultdict(list)
+    for message in (m for m in said if m.form == "arguments"):
+        alike[message.at, words(message.text)].append(message)
+    return alike.values()
 
 
 def _quoted(
