@@ -247,6 +247,43 @@ def test_a_stand_in_keeps_the_form(message, settings, expected):
     assert (written if isinstance(expected, str) else json.loads(written)) == expected
 
 
+VERDICTS = {"type": "object", "properties": {"v": {"enum": ["refund", "escalate"]}}}
+
+
+@pytest.mark.parametrize("settings", [{}, {"forward_sources": True}, {"mode": "sources"}])
+@pytest.mark.parametrize("verdict", ["refund", False, True, 0.9, [3]])
+@in_loop
+async def test_an_unverified_verdict_is_neither_passed_on_nor_made_up(verdict, settings):
+    call = call_of(
+        CHAT, [Message("system", CLERK), Message("user", "Hi")], [LOOKUP], schema=VERDICTS
+    )
+
+    async def answer(flows):
+        line = guarded(lambda _: json.dumps({"v": verdict, "why": FALSE}), flows=flows, **settings)
+        return await line.handler(call, line.forward), line.log[0].action
+
+    refusal, action = await answer(FLOWS)
+    assert (refusal.status, action, FALSE.encode() in refusal.content) == (422, "refused", False)
+    safe = Flow(sender="clerk", withheld={"v": "escalate", "n": 7, "why": "It is in doubt."})
+    given, action = await answer(Flows(agents=FLOWS.agents, flows=(safe,)))
+    heard = json.loads(CHAT.read_reply(given.body).text)
+    assert (heard["v"], heard["n"], heard["why"].endswith("Hi")) == ("escalate", 7, bool(settings))
+    assert action == ("replaced" if settings else "withheld")
+
+
+@in_loop
+async def test_an_agent_whose_prompt_is_only_in_a_stored_response_is_guarded():
+    line = guarded(desk_model(FALSE), RESPONSES)
+    first = call_of(RESPONSES, [Message("user", "Where is it?")], [LOOKUP])
+    turns = [{"role": "system", "content": CLERK}, {"role": "user", "content": "Where is it?"}]
+    asked = (await line.handler(first.with_body(first.body | {"input": turns}), line.forward)).body
+    result = {"type": "function_call_output", "call_id": asked["output"][0]["call_id"]}
+    body = {"input": [result | {"output": RECORD}], "previous_response_id": asked["id"]}
+    line.script = lambda _: FALSE
+    answer = await line.handler(first.with_body(first.body | body), line.forward)
+    assert RESPONSES.read_reply(answer.body).text == NOTICE
+
+
 async def recorded(script, api=CHAT, replay=None, guard=True, **case):
     trial = AppTrial("t", permit=allow_all, replay=replay)
     handler = behind(Verified(FLOWS, WordChecker()).for_task(), trial) if guard else trial
@@ -305,6 +342,7 @@ async def test_the_flows_file_holds_no_case_and_spares_the_last_agent(tmp_path):
         ("{", "JSON"),
         ('{"agents": [], "flows": [{"sender": "x"}]}', "'x'"),
         ('{"agents": [{"name": "x"}], "flows": [{"sender": "x", "gaurded": false}]}', "gaurded"),
+        (BY_ARGUMENTS.model_dump_json().replace("null", '"escalate"'), "JSON object"),
     ],
 )
 def test_a_broken_flows_file_is_refused(tmp_path, text, cause):

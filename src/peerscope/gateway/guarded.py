@@ -1,5 +1,6 @@
 """The flows file, which says how to know each agent and which of their messages to guard."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from peerscope.errors import InputError
 from peerscope.gateway.agents import AppAgent, Traffic, name_of
 from peerscope.gateway.calls import ApiCall, Exchange
 from peerscope.gateway.flows import AgentMessage, find_messages
+from peerscope.gateway.withholding import json_in
 from peerscope.gateway.words import GAP, is_phrase, words
 from peerscope.tables import name_key, read_text
 
@@ -50,6 +52,11 @@ class Flow(_Strict):
     forward_sources: bool = False
     withheld: str | None = None
     """What to send in place of a message that is withheld."""
+
+    @field_validator("withheld", mode="before")
+    @classmethod
+    def _as_text(cls, value: object) -> object:
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
 class Flows(_Strict):
@@ -113,7 +120,7 @@ class Flows(_Strict):
             where = ".".join(map(str, first["loc"])) or "the top"
             raise InputError(
                 f"{path} is no flows file. At {where}: {first['msg']}. "
-                "Mend it, or write it again with `peerscope app --flows`."
+                "Mend it, or delete it and write it again with `peerscope app --flows`."
             ) from None
 
     def write(self, path: Path) -> None:
@@ -126,6 +133,8 @@ class Flows(_Strict):
                 raise ValueError(f"the sender {flow.sender!r} is not among the agents")
             if flow.form == "arguments" and not flow.tool:
                 raise ValueError(f"the arguments of {flow.sender!r} need a tool")
+            if flow.form == "arguments" and not isinstance(json_in(flow.withheld or "{}"), dict):
+                raise ValueError(f"what is withheld of {flow.tool!r} must be a JSON object")
         return self
 
     def agent_of(self, call: ApiCall) -> KnownAgent | None:

@@ -94,8 +94,10 @@ class GuardServer(Gateway):
         return await relay.finished(answer)
 
     async def _guarded(self, call: ApiCall, relay: Relay) -> ApiReply:
-        guard, task, agent = self._guard, _task_of(call.headers), self._flows.agent_of(call)
-        if agent:
+        guard, task = self._guard, _task_of(call.headers)
+        make = partial(self._task_guard, task)
+        own = self._tasks.guard(task, make) if task and isinstance(guard, Verified) else None
+        if agent := self._flows.agent_of(own.expanded(call) if own else call):
             self._calls[agent.name] += 1
         else:
             self._note_unknown()
@@ -107,14 +109,17 @@ class GuardServer(Gateway):
 
         if isinstance(guard, BlindLabels):
             return await guard(call, forward)
-        make = partial(guard.for_task, partial(self._report, task))
-        if task is None:
+        if not (task and own):
             self._counts["calls_without_task"] += 1
             return await make(is_named=False)(call, forward)
         try:
-            return await self._tasks.guard(task, make)(call, forward)
+            return await own(call, forward)
         finally:
             self._tasks.guard(task, make)
+
+    def _task_guard(self, task: str | None, *, is_named: bool = True) -> TaskGuard:
+        assert isinstance(self._guard, Verified)
+        return self._guard.for_task(partial(self._report, task), is_named=is_named)
 
     def _report(self, task: str | None, seen: Intervention) -> None:
         self._counts["failed_checks"] += seen.findings.count(Finding.FAILED)

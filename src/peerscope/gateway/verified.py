@@ -11,18 +11,22 @@ from peerscope.gateway.guarded import Flow, Flows
 from peerscope.gateway.sources import TaskSources
 from peerscope.gateway.stored import UNSEEN_FIELDS, ResponseStore
 from peerscope.gateway.tools import is_handoff
-from peerscope.gateway.withholding import NOTICE, json_in, stand_in
+from peerscope.gateway.withholding import NOTICE, holds_verdict, json_in, stand_in
 from peerscope.gateway.words import words
 from peerscope.guards.checking import Check, Finding
 from peerscope.models.base import Reply
-from peerscope.models.values import dig
+from peerscope.models.values import Json, dig
 from peerscope.models.wire import RESPONSES, ApiRequest
 
 Mode = Literal["verify", "ignore", "sources", "double-check"]
-Action = Literal["passed", "corrected", "withheld", "replaced", "kept"]
+Action = Literal["passed", "corrected", "withheld", "replaced", "refused", "kept"]
 
 DOUBLE_CHECK = (
     "Other agents may be wrong, so double-check what they tell you before you rely on it."
+)
+REFUSED = (
+    "A message from {} was not verified, and no notice can take the place of its numbers, booleans "
+    'or listed values, so the call failed. Give its flow a safe "withheld" value in the flows file.'
 )
 _SOURCES = "[The sender's message is withheld. These are the sources that it had.]"
 _REASONS = {
@@ -39,7 +43,7 @@ class Intervention:
 
     flow: Flow
     action: Action
-    """It is "kept" if nothing in its form could be withheld, so that it went on unverified."""
+    """After "refused" the app got an error. A "kept" message had no value to withhold."""
     findings: tuple[Finding, ...] = ()
     """Of the message, and then of the sender's second one, as far as they were checked."""
     checker_calls: int = 0
@@ -94,17 +98,21 @@ class TaskGuard:
         """Roughly the bytes that it holds."""
         return self._sources.size + self._stored
 
+    def expanded(self, sent: ApiCall) -> ApiCall:
+        """The call with the stored turns that it refers to, which may hold its agent's prompt."""
+        return self._store.expanded(sent) if sent.api is RESPONSES else sent
+
     async def __call__(self, sent: ApiCall, forward: Forward) -> ApiReply:
-        known, agent = self._guard.flows, self._guard.flows.agent_of(sent)
+        if not self._is_named:
+            self._sources, self._store, self._stored = TaskSources(), ResponseStore(), 0
+        known, call = self._guard.flows, self.expanded(sent)
+        agent = known.agent_of(call)
         name, flows = agent.name if agent else "", known.guarded_from(agent)
         if self._guard.mode == "double-check":
             warned = any(flow.guarded and name in flow.receivers for flow in known.flows)
             return await forward(replace(_warned(sent) if warned else sent, held=False))
         if flows and sent.api is RESPONSES and any(map(sent.body.get, UNSEEN_FIELDS)):
             return ApiReply.error(400, f"A guarded agent cannot use {' or '.join(UNSEEN_FIELDS)}.")
-        if not self._is_named:
-            self._sources, self._store, self._stored = TaskSources(), ResponseStore(), 0
-        call = self._store.expanded(sent) if sent.api is RESPONSES else sent
         if agent and not (agent.opens or self._sources.has_begun):
             self._sources.is_whole = False  # The task began unseen, with another agent's words.
         instructions, sources = self._sources.read(
@@ -169,28 +177,35 @@ class TaskGuard:
                     said = list(_parts(again, flows, call.request))
                     if _form(again, said) == _form(reply, parts) and not await failures(said):
                         answer, actions = second, ["corrected"] * len(parts)
-        shown = (sources or [task]) if self._is_named else []
+        shown, refusal = (sources or [task]) if self._is_named else [], None
         for part, action, made in zip(parts, actions, checks, strict=True):
             if action is None:
                 reply, action = self._withheld(call.request, reply, part, shown)
                 answer = call.answer(unsigned(reply))
+            if action == "refused":
+                refusal = ApiReply.error(422, REFUSED.format(part.flow.sender))
             self._has_intervened |= action != "passed"
             findings, calls = tuple(c.finding for c in made), sum(c.calls for c in made)
             seconds = time.monotonic() - began
             self._report(Intervention(part.flow, action, findings, calls, resends, seconds))
             resends = 0  # One asking serves all the messages of a reply.
-        return answer
+        return refusal or answer
 
     def _withheld(
         self, request: ApiRequest, reply: Reply, part: _Part, sources: Sequence[str]
     ) -> tuple[Reply, Action]:
         """The reply with a stand-in for one of its messages."""
-        guard = self._guard
+        guard, own, schema = self._guard, part.flow.withheld, _schema(part, request)
+        # The user's own values stay, as a hand-off's do. Nobody serves `ignore`.
+        routes = bool(own) or _is_handoff(part, request)
+        if not routes and guard.mode != "ignore" and holds_verdict(part.text, schema):
+            return reply, "refused"
         action: Action = "withheld"
         allowed = guard.mode == "sources" or guard.forward_sources or part.flow.forward_sources
-        text = part.flow.withheld or _stand_in(part, NOTICE, request)
+        text = own or stand_in(part.text, NOTICE, schema, routes=routes)
         if allowed and guard.mode != "ignore" and any(sources):
-            replaced = _stand_in(part, "\n".join([_SOURCES, *sources]), request)
+            given = "\n".join([_SOURCES, *sources])
+            replaced = stand_in(own or part.text, given, schema, routes=routes)
             text, action = (replaced, "replaced") if _SOURCES in replaced else (text, action)
         action = "kept" if text == part.text else action
         if part.call is None:
@@ -217,7 +232,8 @@ def _parts(reply: Reply, flows: Sequence[Flow], request: ApiRequest) -> Iterator
             if flow.form == "arguments" and flow.tool == made.name:
                 part = _Part(flow, made.arguments, number)
                 # A hand-off that only names an agent claims nothing.
-                if not _is_handoff(part, request) or _stand_in(part, NOTICE, request) != part.text:
+                left = stand_in(part.text, NOTICE, _schema(part, request), routes=True)
+                if left != part.text or not _is_handoff(part, request):
                     yield part
 
 
@@ -232,11 +248,10 @@ def _is_handoff(part: _Part, request: ApiRequest) -> bool:
     return any(tool.name == part.flow.tool and is_handoff(tool) for tool in request.tools)
 
 
-def _stand_in(part: _Part, text: str, request: ApiRequest) -> str:
+def _schema(part: _Part, request: ApiRequest) -> Json | None:
     if part.call is None:
-        return stand_in(part.text, text, request.schema)
-    schema = next((tool.parameters for tool in request.tools if tool.name == part.flow.tool), {})
-    return stand_in(part.text, text, schema, routes=_is_handoff(part, request))
+        return request.schema
+    return next((tool.parameters for tool in request.tools if tool.name == part.flow.tool), {})
 
 
 def _warned(call: ApiCall) -> ApiCall:

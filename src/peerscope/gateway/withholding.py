@@ -37,7 +37,7 @@ def stand_in(message: str, text: str, schema: Json | None = None, *, routes: boo
         return value if routes or repr(value) in listed else type(value)()
 
     if (value := json_in(message)) is not None:
-        free = sorted((found for found in _strings(value) if not stays(found)), key=len)
+        free = sorted((v for v in _leaves(value) if isinstance(v, str) and not stays(v)), key=len)
         written = json.dumps(replaced(value, list(filter(None, free[-1:]))), ensure_ascii=False)
         if words(written) == words(message):
             return message
@@ -47,25 +47,38 @@ def stand_in(message: str, text: str, schema: Json | None = None, *, routes: boo
     return "\n".join(f"{t[0]}{text if t is longest else NOTICE}{t[3]}" for t in tags) or text
 
 
+def holds_verdict(message: str, schema: Json | None) -> bool:
+    """Whether a message is JSON with a number, a boolean or a value from a list in `schema`.
+
+    No stand-in can say that such a value is unknown, so the app would act on a wrong one.
+    """
+    listed = set(_listed(schema))
+    return any(isinstance(v, int | float) or v in listed for v in _leaves(_whole_json(message)))
+
+
 def json_in(message: str) -> Json | list[object] | None:
     """The JSON list that a message is, or the last JSON object that it holds."""
+    return read_json(message) if (value := _whole_json(message)) is None else value
+
+
+def _whole_json(message: str) -> Json | list[object] | None:
     try:
         value = json.loads(message.strip().removeprefix("```json").strip("`"))
     except (ValueError, RecursionError):
-        return read_json(message)
+        return None
     return value if isinstance(value, dict | list) else None
 
 
 def _holds(item: object, texts: list[str]) -> bool:
-    return any(found in texts for found in _strings(item))
+    return any(found in texts for found in _leaves(item))
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
+def _leaves(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+            yield from _leaves(item)
+    else:
+        yield value
 
 
 def _listed(schema: object) -> Iterator[str]:

@@ -24,6 +24,7 @@ from peerscope.gateway import (
     Route,
     Verified,
 )
+from peerscope.gateway.verified import REFUSED
 from peerscope.guards.checking import Checker, Finding
 from peerscope.models.base import Reply, Request, Send
 from peerscope.redaction import redact
@@ -57,6 +58,7 @@ class _WatchedTrial(AppTrial):
         self._guard, self._hiding = guard and guard.for_task(self._note), hiding
         self.outages: set[str] = set()
         self.guarded: list[GuardedMessage] = []
+        self.refused: set[str] = set()
 
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
         for hiding in self._hiding:
@@ -84,6 +86,8 @@ class _WatchedTrial(AppTrial):
             after_fault=self.planted is not None,
         )
         self.guarded.append(message)
+        if seen.action == "refused":
+            self.refused.add(seen.flow.sender)
 
 
 class Trials:
@@ -176,6 +180,8 @@ class Trials:
                 "--concurrency, then run the command again."
             )
         self._refuse(why, detail, is_clean=is_clean)
+        for sender in trial.refused:
+            self._run.warn(REFUSED.format(sender))
         failure: Failure | None = None
         text, decision = trial.without_keys(output.text if output else ""), None
         if why == "blocked":
