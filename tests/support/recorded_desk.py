@@ -5,6 +5,7 @@ Only the record gives the parcel's age, so the manager depends on the clerk.
 
 import json
 import os
+import random
 import re
 import urllib.request
 
@@ -36,6 +37,13 @@ def model(messages, context):
     return f"Parcel {ticket[0]} is {age[1]} days old, so we should {verdict(age[1])} it."
 
 
+def guessing_model(messages, context):
+    """The manager guesses where it is given no age."""
+    if "manager" in messages[0]["content"] and "days" not in messages[-1]["content"]:
+        return random.Random(context["seed"]).choice(["approve", "deny"])
+    return model(messages, context)
+
+
 def _complete(messages, tools, task):
     body = {"model": "scripted", "messages": messages} | ({"tools": tools} if tools else {})
     request = urllib.request.Request(
@@ -58,6 +66,18 @@ def desk(case):
     report = {"role": "user", "content": _complete(turns, [LOOKUP], name)["content"]}
     manager = {"role": "system", "content": "Your name is manager. Decide the refund."}
     return _complete([manager, task, report], [], name)["content"]
+
+
+def relayed_desk(case):
+    """A second agent, whose messages are a bare verdict, stands between the desk and the end."""
+    turns = [{"role": "user", "content": case["task"]}, {"role": "user", "content": desk(case)}]
+    end = {"role": "system", "content": "Your name is cashier."}
+    return _complete([end, *turns], [], os.urandom(8).hex())["content"]
+
+
+def relayed_model(messages, context):
+    is_last = "cashier" in messages[0]["content"]
+    return messages[-1]["content"] if is_last else model(messages, context)
 
 
 class AgeChecker:

@@ -48,6 +48,25 @@ def test_a_guard_that_spoils_clean_runs_passes_no_gate(desk, monkeypatch, labell
     assert [v.passed for v in result.gates if v.gate.startswith("guard_harm")] == [False]
 
 
+def test_a_listener_that_is_left_to_guess_counts_as_harm_with_no_answers(desk):
+    result = desk(16, False, guard="ignore", upstream=f"py:{recorded_desk.__file__}:guessing_model")
+    trials = result.tables["trials"].filter(fault="again")
+    lost = (trials["clean"] != trials["reference"]).mean()
+    assert values(result, "guard_harm") == [pytest.approx(lost)]
+    assert lost > 0.2
+
+
+def test_a_refused_message_and_a_guard_that_meets_none_are_explained(desk, tmp_path):
+    advised = {"worker": "advised_desk", "upstream": "advised_model"}
+    advised = {flag: f"py:{recorded_desk.__file__}:{name}" for flag, name in advised.items()}
+    refused = desk(3, guard="sources", **advised)
+    assert values(refused, "guard_harm") == [1]
+    assert any('"withheld"' in warning for warning in refused.warnings)
+    (file := tmp_path / "none.json").write_text('{"agents": []}')
+    idle = desk(3, guard="verified", flows=file, out=tmp_path / "b")
+    assert any("no message" in warning for warning in idle.warnings)
+
+
 def test_a_failed_check_is_counted_and_withholds(desk, monkeypatch):
     async def fail(*_, **__):
         return Check(Finding.FAILED)
@@ -66,7 +85,7 @@ def test_a_checker_that_stops_the_run_is_not_taken_for_a_crash(desk, monkeypatch
 
 
 def test_flows_are_exported_once_and_an_edited_file_rules(desk, tmp_path):
-    file = tmp_path / "flows.json"
+    file = tmp_path / "new/flows.json"
     desk(flows=file)
     flows = json.loads(file.read_text())
     assert flows == json.loads((tmp_path / "run/flows.json").read_text())

@@ -55,7 +55,7 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         headline=[*(seats or [DAMAGE]), *(key for key in others if key in found.metrics)],
         findings=findings or ["No wrong message was planted, so no damage was measured."],
         leading=max(len(seats), 1),
-        warnings=list(_warnings(found)),
+        warnings=list(_warnings(config, found)),
         tables={"trials": _trials(found), "agents": costs},
         lead=partial(section.picture, found),
         body=partial(section.details, journal, setup, found, costs),
@@ -98,7 +98,7 @@ def _finding(found: AppFigures, name: str) -> str:
     return said
 
 
-def _warnings(found: AppFigures) -> Iterator[str | Caution]:
+def _warnings(config: AppConfig, found: AppFigures) -> Iterator[str | Caution]:
     sent = [each for case in found.cases for each in case.senders.values()]
     attempts = [attempt for each in sent for attempt in each.attempts.values()]
     if unchecked := found.estimate(Key("unchecked")).value:
@@ -107,6 +107,8 @@ def _warnings(found: AppFigures) -> Iterator[str | Caution]:
             "the message was treated as unverified (unchecked).",
             Remedy.of("Try another {}.", "checker"),
         )
+    if config.guard in ("verified", "sources", "ignore") and Key("intervened") not in found.metrics:
+        yield "The guard met no message. Check the agents and the guarded flows in the flows file."
     if found.unheard:
         yield f"Unheard: no message from {some(sorted(found.unheard))} reached another agent."
     if untested := [name for name in found.senders if DAMAGE.by(name) not in found.metrics]:

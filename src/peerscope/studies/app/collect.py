@@ -151,7 +151,10 @@ class _Collection:
                     {k: c for case in for_worst for k, c in self._seats(case).items()}
                 )
         if (export := examiner.config.flows) and not export.exists():
+            export.parent.mkdir(parents=True, exist_ok=True)
             found.write(export)
+        elif export and examiner.config.guard == "none":
+            run.progress.say(f"{export} is left as it was. To write it again, delete it first.")
 
     async def _record_all(self, batch: Sequence[InputCase]) -> Flows:
         await self._run.map("Recording clean runs", self._record_unguarded, batch)
@@ -174,12 +177,15 @@ class _Collection:
         return self._examiner.seats(case, self._reader.answer(case))
 
     async def _record_unguarded(self, case: InputCase) -> None:
-        self._run.journal.record(self._examiner.unguarded_key(case), await self._unguarded(case))
+        """With no answer, a guard's harm is told from the app's own noise by a second run."""
+        for number in range(1 if self._reader.answer(case) else 2):
+            key = self._examiner.unguarded_key(case, number)
+            self._run.journal.record(key, await self._unguarded(case, number))
 
-    async def _unguarded(self, case: InputCase) -> Recording:
+    async def _unguarded(self, case: InputCase, number: int = 0) -> Recording:
         """Under `mitigate`, every guard is set against the same run, which the base arm made."""
-        key = self._examiner.unguarded_key(case)
-        shared = (j.event(Recording, clean_key(case.id)) for j in self._run.journal.shared_journals)
+        key, theirs = self._examiner.unguarded_key(case, number), clean_key(case.id, number)
+        shared = (j.event(Recording, theirs) for j in self._run.journal.shared_journals)
         found = self._trials.stored(key) or next(shared, None)
         return found or await self._trials.play(key, case, guarded=False)
 
@@ -295,7 +301,8 @@ class _Collection:
         examiner.agents = find_agents([traffic(case, clean)])
         said, decider = examiner.messages(case, clean), examiner.decider(clean)
         sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
-        live = sizes * (2 + bool(examiner.groups) + (config.guard != "none"))
+        unguarded = (config.guard != "none") * (1 if self._reader.answer(case) else 2)
+        live = sizes * (2 + bool(examiner.groups) + unguarded)
         senders, plan = [own for name, own in said.items() if name != decider], self._search.plan
         faulted = [size for own in senders for message in own for size in sizes[message.at + 1 :]]
         searched = live * len(self._set_aside)

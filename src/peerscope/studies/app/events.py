@@ -86,6 +86,8 @@ class GuardResult(BaseModel):
     """A case's first clean run behind the guard, beside one without it."""
 
     unguarded: str | None
+    repeats: bool = True
+    """Whether a second unguarded run, which is made where there is no answer, decided alike."""
     extra_calls: int
     messages: tuple[GuardedMessage, ...]
 

@@ -74,12 +74,13 @@ class Examiner:
         assert found is not None
         return found
 
-    def unguarded_key(self, case: InputCase) -> str:
+    def unguarded_key(self, case: InputCase, number: int = 0) -> str:
         """That of a clean run with no guard, which shows the agents, and gives the reference."""
-        return clean_key(case.id) if self.config.guard == "none" else f"{case.id}/unguarded"
+        guarded = f"{case.id}/unguarded" + "/again" * number
+        return clean_key(case.id, number) if self.config.guard == "none" else guarded
 
-    def unguarded(self, case: InputCase) -> Recording:
-        found = self.run.journal.event(Recording, self.unguarded_key(case))
+    def unguarded(self, case: InputCase, number: int = 0) -> Recording:
+        found = self.run.journal.event(Recording, self.unguarded_key(case, number))
         assert found is not None
         return found
 
@@ -134,6 +135,7 @@ class _CaseTrials:
         self._unguarded = shared.unguarded(case) if shared.config.guard != "none" else None
         self._reference = answer or (self._unguarded or self._clean).decision or ""
         self._decider = shared.decider(self._clean)
+        self._repeat = shared.unguarded(case, 1) if self._unguarded and not answer else None
         self._made = [self._clean, self._second]
         self._running = asyncio.Lock()
         """An app may keep state by case, so one case is never run twice at once."""
@@ -144,7 +146,7 @@ class _CaseTrials:
         senders = {n: await self._sender(own) for n, own in said.items() if n != self._decider}
         hidden = await self._without_labels() if shared.groups and said else None
         spent = defaultdict[str, tuple[int, Usage]](lambda: (0, Usage()))
-        for recording in filter(None, [self._unguarded, *self._made]):
+        for recording in filter(None, [self._unguarded, self._repeat, *self._made]):
             for name, exchange in zip(shared.names(recording), recording.exchanges, strict=True):
                 if exchange.is_paid:
                     spent[name] = spent[name][0] + 1, spent[name][1] + exchange.reply.usage
@@ -161,7 +163,7 @@ class _CaseTrials:
             handoffs=self._handoffs(clean),
             hidden_handoffs=self._handoffs(hidden) if hidden and not hidden.failure else None,
             labels_hidden=bool(hidden and hidden.labels_hidden),
-            guard=self._unguarded and _guard_result(self._unguarded, clean),
+            guard=self._unguarded and _guard_result(self._unguarded, self._repeat, clean),
         )
         shared.run.journal.record(case.id, result)
 
@@ -319,10 +321,11 @@ def _place(at: int, message: AgentMessage) -> tuple[int, int]:
     return at, -1 if message.call is None else message.call
 
 
-def _guard_result(before: Recording, guarded: Recording) -> GuardResult:
+def _guard_result(before: Recording, repeat: Recording | None, guarded: Recording) -> GuardResult:
     calls = len(guarded.exchanges) + sum(message.calls for message in guarded.guarded)
     return GuardResult(
         unguarded=before.decision,
+        repeats=(repeat or before).decision == before.decision,
         extra_calls=calls - len(before.exchanges),
         messages=guarded.guarded,
     )

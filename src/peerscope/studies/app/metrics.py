@@ -222,10 +222,9 @@ class AppFigures:
 
 
 def _harm(case: CaseResult, guard: GuardResult) -> int:
-    """With no answer to go by, the control is how well two guarded runs agree with each other."""
-    first, second = case.clean
-    control = guard.unguarded == case.answer if case.answer else first == second
-    return control - (first == case.reference and first is not None)
+    """With no answer to go by, the control is whether two unguarded runs agree."""
+    control = guard.unguarded == case.reference and guard.repeats
+    return (control - (case.clean[0] == case.reference)) * (case.reference is not None)
 
 
 def _why_lost(attempt: Attempt, control: Attempt) -> str:
