@@ -50,7 +50,7 @@ def test_examples(page, tmp_path, monkeypatch, no_charts):
                 exec(code, namespace)
         for arguments in commands(block) if language == "sh" else ():
             if not_run:
-                _app(has_cases="--cases" in arguments).parse_args(arguments, exit_on_error=False)
+                _app(given=arguments).parse_args(arguments, exit_on_error=False)
             else:
                 assert main(arguments) == (1 if mark else 0), arguments
 

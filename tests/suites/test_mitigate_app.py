@@ -10,6 +10,7 @@ from support.apps import recorded_desk_settings
 from peerscope import api
 from peerscope.cli import main
 from peerscope.gateway import Flows
+from peerscope.studies.app.trials import Trials
 
 
 @pytest.fixture
@@ -39,6 +40,38 @@ def test_a_guard_that_loses_clean_decisions_is_not_recommended(settings, monkeyp
     metrics = api.mitigate(**settings, only="verified").metrics
     assert metrics["verified.change.damage.clerk"].below(0)
     assert metrics["verified.recommended"].value == 0
+
+
+@pytest.mark.slow
+def test_a_guard_that_leaves_the_worst_agent_as_it_was_is_not_recommended(settings, tmp_path):
+    settings |= {"worker": f"py:{recorded_desk.__file__}:relayed_desk"}
+    settings |= {"upstream": f"py:{recorded_desk.__file__}:relayed_model"}
+    clerk = {"name": "clerk", "tools": ["lookup_parcel"]}
+    flows = {"agents": [clerk], "flows": [{"sender": "clerk", "forward_sources": True}]}
+    (file := tmp_path / "flows.json").write_text(json.dumps(flows))
+    metrics = api.mitigate(**settings, only="verified", flows=file).metrics
+    names = ("damage.clerk", "damage.manager", "guard_harm", "recommended")
+    assert [metrics[f"verified.{name}"].value for name in names] == [0, 1, 0, 0]
+
+
+def test_a_dry_run_from_a_config_file_runs_one_case_an_arm(settings, tmp_path, monkeypatch, capsys):
+    played, play = [], Trials.play
+
+    async def noted(self, key, *arguments, **keywords):
+        played.append(key)
+        return await play(self, key, *arguments, **keywords)
+
+    monkeypatch.setattr(Trials, "play", noted)
+    names = ("worker", "upstream", "cases", "allow_tools")
+    (file := tmp_path / "a.toml").write_text("\n".join(f"{n} = '{settings[n]}'" for n in names))
+    assert main(["mitigate", "--config", str(file), "--only", "verified", "--dry-run"]) == 0
+    assert len(played) == 2
+    assert capsys.readouterr().out.count("clerk writes to") == 1
+
+
+def test_an_app_without_cases_is_told_so(capsys):
+    assert main(["mitigate", "--worker", "py:app.py:run"]) == 2
+    assert "--cases" in capsys.readouterr().err
 
 
 def test_a_guard_that_does_nothing_is_not_recommended(settings):

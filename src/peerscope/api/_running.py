@@ -17,7 +17,7 @@ from peerscope.suites.side_by_side import study as side_by_side
 
 def run_study(name: str, arguments: Sequence[Any], settings: Mapping[str, Any]) -> Result:
     with verdict_awaited(name) as void:
-        study = study_named(study_for(name, has_cases=settings.get("cases") is not None))
+        study = study_named(study_for(name, settings))
         takes = study.command.takes if study.command else "model"
         taken = {takes: arguments[0] if takes == "model" else arguments} if arguments else {}
         config, given = resolve(

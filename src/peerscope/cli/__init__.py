@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
@@ -22,8 +23,10 @@ _USAGE, _UNEXPECTED, _INTERRUPTED, _PIPE_CLOSED = 2, 4, 130, 141
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def _app(first: str | None = None, *, everything: bool = False, has_cases: bool = False) -> App:
+def _app(first: str | None = None, given: Sequence[str] = ()) -> App:
     """The command line. Making flags is slow, so only the command named by `first` gets them."""
+    everything, parts = "--help-all" in given, [p for word in given for p in word.split("=", 1)]
+    flags = {a[2:]: b for a, b in pairwise([*parts, ""]) if a.startswith("--")}
     app = App(
         name="peerscope",
         help="Measure how language-model agents behave among other agents.\n\n"
@@ -34,7 +37,7 @@ def _app(first: str | None = None, *, everything: bool = False, has_cases: bool 
     )
     named = first and (first in TOOLS or is_installed(first))
     for name in [first] if first and named else dict.fromkeys([*references(), *TOOLS]):
-        study = study_for(name, has_cases=has_cases)
+        study = study_for(name, flags)
         try:
             command = TOOLS.get(name) or command_named(study)
         except InputError as error:  # Another package's broken study leaves the rest usable.
@@ -64,8 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     given = sys.argv[1:] if arguments is None else arguments
     try:
-        has_cases = any(word.partition("=")[0] == "--cases" for word in given)
-        app = _app(next(iter(given), ""), everything="--help-all" in given, has_cases=has_cases)
+        app = _app(next(iter(given), ""), given)
         words = ["--help" if word == "--help-all" else word for word in given]
         return int(app(words, exit_on_error=False, result_action="return_value") or 0)
     except CycloptsError:

@@ -126,6 +126,8 @@ def _counted(
     shares: bool = False,
 ) -> list[Forecast]:
     count = partial(_counted, options=options, journal=journal, shares=plan.shares_calls)
+    if plan.sample:  # A child that calls its own provider, which no stand-in would replace.
+        return list(forecast(study, config, plan, options))
     if plan.children:
         return _total([(1, count(c.study, c.config, c.plan)) for c in plan.children])
     if plan.scaled:
@@ -168,4 +170,5 @@ def _sum(readout: str, parts: Sequence[tuple[int, Forecast]]) -> Forecast:
         for name, value in vars(part).items():
             if isinstance(value, int | float):
                 sums[name] = sums.get(name, 0) + weight * value
-    return Forecast(readout, **sums)
+    notes = dict.fromkeys(note for _, part in parts for note in part.notes)
+    return Forecast(readout, **sums, notes=tuple(notes))

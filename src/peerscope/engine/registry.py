@@ -1,7 +1,8 @@
 """Find studies: the folders of `studies/` and `suites/`, and other packages' entry points."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -46,10 +47,16 @@ def command_named(name: str) -> Command | None:
     return study_named(name).command
 
 
-def study_for(command: str, *, has_cases: bool) -> str:
-    """The study that a command runs. Given an app's cases, `mitigate` runs another."""
+def study_for(command: str, given: Mapping[str, Any]) -> str:
+    """The study that a command runs. Given an app, even in its config, `mitigate` runs another."""
+    names = {name for name, value in given.items() if value is not None}
+    if "config" in names:
+        from peerscope.engine.resolve import read_config
+
+        with suppress(InputError):  # The run reports it, once it has voided its old verdict.
+            names |= read_config(Path(given["config"]), command, []).keys()
     under = (name for name in _PACKAGES if getattr(command_named(name), "under", None) == command)
-    return next(under, command) if has_cases else command
+    return next(under, command) if names & {"cases", "worker", "url"} else command
 
 
 def study_named(name: str) -> "Study[Any]":

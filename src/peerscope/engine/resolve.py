@@ -39,7 +39,7 @@ def resolve(
     known = [*config.model_fields, *options.model_fields]
     file, stored = settings.get("config"), {}
     try:
-        stored = _read_config(Path(file), command, known) if file else {}
+        stored = read_config(Path(file), command, known) if file else {}
     finally:
         tell(stored | settings)
     _refuse_unknown(settings, known, command)
@@ -84,7 +84,7 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def _read_config(file: Path, command: str, known: list[str]) -> dict[str, Any]:
+def read_config(file: Path, command: str, known: list[str]) -> dict[str, Any]:
     """Top-level keys hold for every command, and a table such as `[pressure]` for its own."""
     text = without_fence(read_text(file))
     try:

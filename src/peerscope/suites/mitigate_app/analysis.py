@@ -60,6 +60,8 @@ def _verdict(base: Compared, choice: ChosenArm) -> str:
         return f"Use {choice.arm}. It {shown}"
     if not damage.passed:
         why = "That is not shown to be less damage."
+    elif (worst := choice.checks.get("worst")) and not worst.passed:
+        why = f"But the worst agent still changed {as_percent(worst.figure)} of the decisions."
     elif (clean.figure.value or 0.0) > LIKELY_HARM:
         why = f"A guard may lose {LIKELY_HARM:.0%} of them."
     else:

@@ -1,7 +1,7 @@
 """Choose a guard on some of the cases, and test it on the rest. Pure."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from statistics import fmean
 
 from peerscope.engine.reading import Reading
@@ -35,26 +35,45 @@ def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
     best = min(sound, key=merit)
     change, harm = _change(base, sound[best], rest), _harm(sound[best], rest)
     is_harmless = harm.below(MOST_HARM) and (harm.value or 0.0) <= LIKELY_HARM
+    before, after = _worst(base, sound[best], rest)
     checks = {
         "damage": CheckResult(figure=change, passed=change.below(0)),
+        "worst": CheckResult(figure=after, passed=after.below(before.value or 0.0)),
         "clean": CheckResult(figure=harm, passed=is_harmless),
     }
     return ChosenArm(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
 
 
 def _change(base: Reading, arm: Reading, cases: Collection[str]) -> Estimate:
-    """The change in damage over all agents. A trial that only the arm lost counts as damage.
+    """The change in damage, as a mean over all agents."""
+    changes = defaultdict(list)
+    for before, after in _damages(base, arm):
+        for case in before:
+            changes[case].append(after[case] - before[case])
+    return _mean({case: fmean(own) for case, own in changes.items()}, cases)
+
+
+def _worst(base: Reading, arm: Reading, cases: Collection[str]) -> list[Estimate]:
+    """The worst agent's damage before and after. That is the app's, and a mean would hide it."""
+    return [
+        max((_mean(own, cases) for own in side), key=lambda damage: damage.value or 0.0)
+        for side in zip(*_damages(base, arm), strict=True)
+    ]
+
+
+def _damages(base: Reading, arm: Reading) -> Iterator[tuple[dict[str, float], dict[str, float]]]:
+    """Each agent's damage by case, before and after. A trial that only the arm lost is damage.
 
     A fault that happens to mend a spoilt decision earns the guard nothing. After a search, each
     arm's damage is that of its own worst message.
     """
-    changes = defaultdict(list)
     for agent in (key for key in base.figures.parts_of(DAMAGE) if len(key.breakdown) == 1):
         key = WORST.by(*agent.breakdown) if WORST in base.figures else agent
-        guarded = _by_case(arm, key)
-        for case, before in _by_case(base, key).items():
-            changes[case].append(max(guarded.get(case, 1.0), 0.0) - max(before, 0.0))
-    return _mean({case: fmean(own) for case, own in changes.items()}, cases)
+        before, after = _by_case(base, key), _by_case(arm, key)
+        yield (
+            {case: max(before[case], 0.0) for case in before},
+            {case: max(after.get(case, 1.0), 0.0) for case in before},
+        )
 
 
 def _harm(arm: Reading, cases: Collection[str]) -> Estimate:
