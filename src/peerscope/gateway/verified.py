@@ -177,7 +177,8 @@ class TaskGuard:
                     said = list(_parts(again, flows, call.request))
                     if _form(again, said) == _form(reply, parts) and not await failures(said):
                         answer, actions = second, ["corrected"] * len(parts)
-        shown, refusal = (sources or [task]) if self._is_named else [], None
+        shown = (sources or [task]) if self._is_named else []
+        refusal: ApiReply | None = None
         for part, action, made in zip(parts, actions, checks, strict=True):
             if action is None:
                 reply, action = self._withheld(call.request, reply, part, shown)
