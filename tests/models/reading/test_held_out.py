@@ -9,7 +9,7 @@ from peerscope.decisions.matching import read_open, same
 from peerscope.models.reading import read_choice
 
 
-@pytest.mark.parametrize("file", ["development.jsonl"])
+@pytest.mark.parametrize("file", ["development.jsonl", "held_out.jsonl"])
 def test_at_most_one_reply_in_a_hundred_gets_a_wrong_answer(file):
     lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
     read, wrong = 0, []
