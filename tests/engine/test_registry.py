@@ -23,13 +23,13 @@ def test_each_study_is_a_folder_like_its_siblings(name):
 
 
 def test_the_shared_layers_name_no_study():
-    """`mitigate` is about one study, and `questions` runs another."""
+    """Each form of `mitigate` is about one study, and `questions` runs another."""
     named = re.compile(rf"""studies\.({"|".join(STUDIES)})\b|["']({"|".join(STUDIES)})["'.]""")
     files = [
         f for layer in ("suites", "gates", "engine", "cli") for f in ROOT.rglob(f"{layer}/**/*.py")
     ]
     found = {(f.parent.name, a or b) for f in files for a, b in named.findall(f.read_text())}
-    assert found == {("mitigate", "pressure"), ("cli", "distractors")}
+    assert found == {("mitigate", "pressure"), ("mitigate_app", "app"), ("cli", "distractors")}
 
 
 def test_a_broken_study_is_named_and_leaves_the_others_usable(monkeypatch, capsys):

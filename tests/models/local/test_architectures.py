@@ -1,3 +1,7 @@
+import ctypes
+import sys
+
+import psutil
 import pytest
 from support.local import Reference, ask, request, tree_of_requests
 from support.tiny_models import ARCHITECTURES, build_tiny_model
@@ -42,3 +46,13 @@ def test_real_weights_equal_plain_passes():
         assert reply.usage.cached_tokens or spoken.usage.cached_tokens
     assert spoken.text == reference.greedy(greedy)
     assert "Paris" in spoken.text
+
+
+@pytest.mark.weights
+@pytest.mark.skipif(sys.platform != "linux", reason="It is glibc that keeps freed memory.")
+def test_a_closed_model_leaves_its_memory_for_the_next():
+    """Each arm of `mitigate` loads the model anew. These weights take 280 MB."""
+    ask("HuggingFaceTB/SmolLM2-135M-Instruct", [request("Hello?")], dtype="int8")
+    held = psutil.Process().memory_info().rss
+    ctypes.CDLL(None).malloc_trim(0)
+    assert held - psutil.Process().memory_info().rss < 50e6

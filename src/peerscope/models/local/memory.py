@@ -1,5 +1,6 @@
 """How much memory a device has, and how much of it each model's cache gets."""
 
+import ctypes
 import sys
 import threading
 import weakref
@@ -63,6 +64,12 @@ def _room_in_groups() -> Iterator[int]:
                 with suppress(OSError, ValueError, KeyError):  # It sets no limit.
                     stats = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
                     yield int((group / limit).read_text()) - int(stats[used])
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what a closed model freed, so that the next would seem to have no room."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def free_bytes(device: torch.device) -> int | None:

@@ -16,6 +16,7 @@ from peerscope.models.base import Reply, Request
 from peerscope.models.local.engine import Call, Engine
 from peerscope.models.local.graphs import capturing
 from peerscope.models.local.jobs import Job, settle
+from peerscope.models.local.memory import return_freed_memory
 from peerscope.models.local.quiet import quiet
 
 _GATHER_SECONDS = 0.003
@@ -77,6 +78,7 @@ class Worker:
             gc.collect()
         with capturing:
             torch.cuda.empty_cache()
+        return_freed_memory()
 
     def _serve(self) -> None:
         with quiet():
