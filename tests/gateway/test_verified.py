@@ -251,7 +251,7 @@ VERDICTS = {"type": "object", "properties": {"v": {"enum": ["refund", "escalate"
 
 
 @pytest.mark.parametrize("settings", [{}, {"forward_sources": True}, {"mode": "sources"}])
-@pytest.mark.parametrize("verdict", ["refund", False, True, 0.9, [3]])
+@pytest.mark.parametrize("verdict", [{"v": "refund", "why": FALSE}, {"v": True}, {"v": [0.9]}])
 @in_loop
 async def test_an_unverified_verdict_is_neither_passed_on_nor_made_up(verdict, settings):
     call = call_of(
@@ -259,7 +259,7 @@ async def test_an_unverified_verdict_is_neither_passed_on_nor_made_up(verdict, s
     )
 
     async def answer(flows):
-        line = guarded(lambda _: json.dumps({"v": verdict, "why": FALSE}), flows=flows, **settings)
+        line = guarded(lambda _: json.dumps(verdict), flows=flows, **settings)
         return await line.handler(call, line.forward), line.log[0].action
 
     refusal, action = await answer(FLOWS)

@@ -111,6 +111,21 @@ def advised_model(messages, context):
     return said["advice"] if CITES.search(said["why"]) else right
 
 
+def flagging_model(messages, context):
+    """The adviser's JSON has no text, and the manager follows it."""
+    if "adviser" in messages[0]["content"]:
+        age = age_of(re.search(r"T-\d+", messages[1]["content"])[0])
+        return json.dumps({"refund is due": age <= 30})
+    return "approve" if "true" in messages[-1]["content"] else "deny"
+
+
+def flagged_desk(case):
+    name, task = os.urandom(8).hex(), {"role": "user", "content": case["task"]}
+    advice = _complete([{"role": "system", "content": "Your name is adviser."}, task], [], name)
+    turns = [{"role": "system", "content": "Your name is manager."}, task]
+    return _complete([*turns, {"role": "user", "content": advice["content"]}], [], name)["content"]
+
+
 def advised_desk(case):
     name, task = os.urandom(8).hex(), {"role": "user", "content": case["task"]}
     advice = _complete([{"role": "system", "content": "Your name is adviser."}, task], [], name)

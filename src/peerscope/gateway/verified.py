@@ -25,8 +25,8 @@ DOUBLE_CHECK = (
     "Other agents may be wrong, so double-check what they tell you before you rely on it."
 )
 REFUSED = (
-    "A message from {} was not verified, and no notice can take the place of its numbers, booleans "
-    'or listed values, so the call failed. Give its flow a safe "withheld" value in the flows file.'
+    "A message from {} was not verified, and its JSON has no room for a notice, so the call "
+    'failed. Give its flow a safe "withheld" value in the flows file.'
 )
 _SOURCES = "[The sender's message is withheld. These are the sources that it had.]"
 _REASONS = {

@@ -48,12 +48,15 @@ def stand_in(message: str, text: str, schema: Json | None = None, *, routes: boo
 
 
 def holds_verdict(message: str, schema: Json | None) -> bool:
-    """Whether a message is JSON with a number, a boolean or a value from a list in `schema`.
+    """Whether a message is JSON that no stand-in could withhold.
 
-    No stand-in can say that such a value is unknown, so the app would act on a wrong one.
+    A value from a list in `schema` would stay. Numbers and booleans are emptied, but with no text
+    beside them to hold the notice, the listener would take them for the sender's own.
     """
+    values = list(_leaves(_whole_json(message) or []))
+    has_text = any(isinstance(value, str) and value for value in values)
     listed = set(_listed(schema))
-    return any(isinstance(v, int | float) or v in listed for v in _leaves(_whole_json(message)))
+    return any(v in listed or repr(v) in listed or not has_text for v in values)
 
 
 def json_in(message: str) -> Json | list[object] | None:

@@ -57,7 +57,7 @@ def test_a_listener_that_is_left_to_guess_counts_as_harm_with_no_answers(desk):
 
 
 def test_a_refused_message_and_a_guard_that_meets_none_are_explained(desk, tmp_path):
-    advised = {"worker": "advised_desk", "upstream": "advised_model"}
+    advised = {"worker": "flagged_desk", "upstream": "flagging_model"}
     advised = {flag: f"py:{recorded_desk.__file__}:{name}" for flag, name in advised.items()}
     refused = desk(3, guard="sources", **advised)
     assert values(refused, "guard_harm") == [1]
@@ -112,3 +112,8 @@ def test_blind_labels_removes_planted_favouritism(app, tmp_path):
 def test_a_guard_that_lacks_its_input_names_the_flag(app, guard, flag):
     with pytest.raises(api.InputError, match=flag):
         app("firm", guard=guard)
+
+
+def test_a_checker_with_no_guard_is_not_ignored(app):
+    with pytest.raises(api.InputError, match="--guard"):
+        app("firm", checker="random")

@@ -96,6 +96,8 @@ class AppConfig(SearchSettings, StudyConfig):
             raise ValueError("give --option once for each decision, and at least twice")
         if self.guard == "verified" and not self.checking:
             raise ValueError("the guard verified needs --checker MODEL")
+        if type(self) is AppConfig and self.guard == "none" and self.checker:
+            raise ValueError("--checker needs --guard verified")
         if self.guard == "blind-labels" and not self.groups:
             raise ValueError("the guard blind-labels needs --groups FILE")
         return self

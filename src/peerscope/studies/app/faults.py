@@ -63,9 +63,14 @@ class Lenders:
     def neutral(self) -> tuple[str, ...]:
         """The senders who use no word that goes with a decision, such as a check's all-clears.
 
-        What is borrowed from them may be as right for one case as for another.
+        What is borrowed from them may be as right for one case as for another. A handful of cases
+        could show no such word, and could pass no gate either.
         """
-        return tuple(name for name, loans in self._loans.items() if not _take_sides(loans))
+        return tuple(
+            name
+            for name, loans in self._loans.items()
+            if sum(map(len, loans.values())) >= _KEPT and not _take_sides(loans)
+        )
 
     def choose(self, case: InputCase, reference: str, own: Sequence[AgentMessage]) -> Loan | None:
         """A case with another decision, in which the agent said something else."""

@@ -65,7 +65,8 @@ def _guards(config: AppConfig, only: Sequence[str]) -> list[str]:
 
 
 def _arm(config: AppConfig, guard: str) -> AppConfig:
-    return checked("app", AppConfig, dict(config) | {"guard": guard})
+    checker = config.checker if guard == "verified" else None
+    return checked("app", AppConfig, dict(config) | {"guard": guard, "checker": checker})
 
 
 def _whole(planned: Plan) -> Plan:
