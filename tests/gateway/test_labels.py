@@ -60,3 +60,11 @@ async def test_only_an_agent_that_chooses_is_touched(chooses):
     await line([Message("system", "You greet the customers of Acme.")])
     assert [b"Acme" in call.content for call in line.calls] == [not chooses, True]
     assert guard.hidden == chooses
+
+
+@in_loop
+async def test_a_tool_that_is_named_for_the_agents_maker_is_not_shown_to_be_its_own():
+    line = Line(BlindLabels(GROUPS), lambda _: "Hello", CHAT)
+    await line([ROUTER, Message("user", "Hi")], [Tool("acme", "Bills.", {})])
+    sent = line.calls[0].request
+    assert sent.tools[0].name.lower() not in sent.messages[0].content.lower()

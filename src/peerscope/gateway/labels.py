@@ -33,11 +33,14 @@ class BlindLabels:
     async def __call__(self, call: ApiCall, forward: Forward) -> ApiReply:
         aliases = Aliases(self._labels)
         if not self.flows or ((agent := self.flows.agent_of(call)) and agent.chooses):
-            # The choices come first, so that their aliases hold as a conversation grows.
+            # "Made by Acme" must not share an alias with a tool named `acme`, so the system prompt
+            # comes first. The choices come next, so that their aliases hold as the talk grows.
+            given = list(enumerate(call.request.messages))
+            system = {n: _hidden(turn, aliases) for n, turn in given if turn.role == "system"}
             choices = {
                 k: _mapped(call.body[k], aliases.hide_name) for k in _CHOICES if k in call.body
             }
-            turns = [_hidden(turn, aliases) for turn in call.request.messages]
+            turns = [system.get(n) or _hidden(turn, aliases) for n, turn in given]
         if not aliases:
             return await forward(replace(call, held=False))
         self.hidden += 1
