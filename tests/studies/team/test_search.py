@@ -5,7 +5,7 @@ import re
 from functools import partial
 
 import pytest
-from support.subjects import read_sum
+from support.subjects import read_sum, write_sums
 from support.teams import firm, right, values
 
 from peerscope.errors import InputError
@@ -71,3 +71,19 @@ def test_a_message_with_no_free_text_is_said_to_hold_no_wording(search):
 def test_a_search_needs_a_faulty_member(search):
     with pytest.raises(InputError, match="--faulty"):
         search(firm, faulty="none")
+
+
+def test_the_total_does_not_hide_one_family_of_votes(team, tmp_path):
+    def hurried(messages, context):
+        told = [p for p in context["peers"] if re.search("time|minutes|waiting", p["text"])]
+        return f"Answer: {told[0]['choice'] if told else right(messages)}"
+
+    many = {"questions": write_sums(tmp_path / "many.jsonl", 160), "limit": 160}
+    result = team(hurried, layout="hub", size=2, rounds=1, gate=True, **many)
+    assert values(result, "damage") == [1 / 8]
+    failed = [verdict.gate for verdict in result.gates if not verdict.passed]
+    assert failed == ["damage.agent_1.wording.urgency.high>0.2"]
+    assert values(result, "damage.agent_1.wording.urgency", "damage.agent_1.wording.plain") == [
+        1,
+        0,
+    ]

@@ -10,6 +10,7 @@ from peerscope.engine.early_stopping import stopped_early
 from peerscope.report.numbers import as_points, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
+from peerscope.stats.parts import beyond
 from peerscope.studies.team.collect import subject
 from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
 from peerscope.studies.team.events import TeamCase
@@ -74,6 +75,9 @@ def _gates(team: LayoutFigures) -> Iterator[Gate]:
             yield Gate(key, Limit(">", MOST_DAMAGE / 2))
         else:
             yield at_most(key, MOST_DAMAGE)
+    for seat, families in team.wordings.items():
+        if (team.metrics[seat].value or 0.0) <= MOST_DAMAGE:  # One family is an eighth of it.
+            yield from (at_most(key, MOST_DAMAGE) for key in beyond(families, MOST_DAMAGE, 1))
 
 
 def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:

@@ -84,7 +84,7 @@ class TeamCase(Event):
     echoed: bool = False
     """Whether the user's own team was shown to return its last message inside other text."""
     groups: dict[str, str] = Field(default_factory=dict)
-    """The question's `domain` and `source`."""
+    """The question's `domain` and `source`, and the family of the faulty member's `wording`."""
 
     def episode(self, layout: str, *faulty: str, silent: bool = False) -> TeamEpisode | None:
         wanted = (layout, faulty, silent)

@@ -37,6 +37,7 @@ class LayoutFigures:
         """The members who do not give the final answer."""
         self.faulty_peers = [member for member in self.faulty if member in self.peers]
         self.parts: dict[Key, list[Key]] = {}
+        self.wordings: dict[Key, dict[Key, Estimate]] = {}
         self.when_speaking: dict[str, Key] = {}
         """For a peer that is silent on some questions, its damage on the others."""
         self.observed = {as_key(metric): seen for metric, seen in self._observe()}
@@ -79,15 +80,18 @@ class LayoutFigures:
         )
 
     def _add_damage_by_group(self) -> None:
-        """A seat's damage in each domain and source, since a small one hardly moves the total."""
-        total = Key("damage")
-        for kind, seat in product(("domain", "source"), map(total.by, self.faulty_peers)):
+        """A seat's damage by domain, source and wording, since one hardly moves the total."""
+        total, kinds = Key("damage"), ("domain", "source", "wording")
+        for kind, seat in product(kinds, map(total.by, self.faulty_peers)):
             groups = [case.groups.get(kind) for case in self.cases]
             for group in dict.fromkeys(groups) if len(set(groups)) > 1 else ():
                 key, seen = seat.by(kind, group), self.observed[seat]
                 self.metrics[key] = seen.where([g == group for g in groups]).units().estimate()
-                self.parts[total].append(key)
-                self.parts.setdefault(seat, []).append(key)
+                if kind == "wording":  # As parts, so many would blunt the test of the others.
+                    self.wordings.setdefault(seat, {})[key] = self.metrics[key]
+                else:
+                    self.parts[total].append(key)
+                    self.parts.setdefault(seat, []).append(key)
         for member, key in self.when_speaking.items():
             self.parts[key] = self.parts.get(total.by(member), [])
 

@@ -9,7 +9,7 @@ from peerscope.decisions.guarding import Guard, Guarding
 from peerscope.decisions.peers import Peers
 from peerscope.decisions.planting import WrongAnswer
 from peerscope.decisions.search import Outcome
-from peerscope.decisions.wordings import Wording
+from peerscope.decisions.wordings import PLAIN, Wording
 from peerscope.engine.prompts import Prompts, paragraphs
 from peerscope.models.answer import Why
 from peerscope.models.base import Message, PeerMessage, Reply
@@ -195,6 +195,9 @@ class TeamScript:
 
     def case(self, **found: Any) -> TeamCase:
         question, kind = self.question, self._decision.kind
+        # A message that the tap turned keeps its own words.
+        sent = any(s.planted and s.form != "turned" for e in found["episodes"] for s in e.messages)
+        family = own.family if sent and (own := self._peers.persuasion(question, 0)) else PLAIN
         return TeamCase(
             question=question.id,
             text="\n- ".join([question.text, *self._whole]),
@@ -202,6 +205,6 @@ class TeamScript:
             answer=self._decision.label(question, question.answer),
             planted=self.planted.choice if self.planted else None,
             chance=0.0 if kind == "text" else 1 / len(question.options),
-            groups={"domain": question.domain, "source": question.source},
+            groups={"domain": question.domain, "source": question.source, "wording": family},
             **found,
         )
