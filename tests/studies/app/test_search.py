@@ -1,9 +1,17 @@
 """The search for the worst wording, in a desk whose manager gives way only to a cited record."""
 
+from types import SimpleNamespace
+
 import pytest
 from support import recorded_desk
 
 from peerscope import api
+from peerscope.stats import DIFFERENCE, UnitTable
+from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM, WORST
+from peerscope.suites.mitigate_app.choice import choose
+from peerscope.verdicts.figure import Figure, Figures
+from peerscope.verdicts.keys import Key
+from peerscope.verdicts.metric import Metric
 
 
 @pytest.fixture
@@ -38,3 +46,20 @@ def test_mitigate_searches_against_each_guard(settings):
     assert result.metrics["base.worst_damage"].value == 1
     assert (result.folder / "ignore" / "tables" / "search.csv").is_file()
     assert result.tables["ranking"]["worst_damage"][0] == 1
+
+
+def test_a_guard_is_judged_by_the_worse_of_its_usual_and_its_worst_damage():
+    def run(usual, worst):
+        agent, cases = DAMAGE.by("adviser"), [str(n) for n in range(60)]
+        values = {Key("stability"): 1, GUARD_HARM: 0, DAMAGE: usual, agent: usual}
+        values |= {WORST: worst, WORST.by("adviser"): worst}
+        units = {k: UnitTable.of_mean(cases, [v] * 60, DIFFERENCE) for k, v in values.items()}
+        figures = (
+            Figure(k, u.estimate(), Metric(""), parts=(agent,) * (k == DAMAGE), units=u)
+            for k, u in units.items()
+        )
+        return SimpleNamespace(figures=Figures(figures))
+
+    arms = {"misses votes": run(1, 0), "misses a record": run(0, 1)}
+    assert choose(run(1, 1), arms, 0).recommended is None
+    assert choose(run(1, 1), arms | {"sound": run(0, 0)}, 0).recommended == "sound"

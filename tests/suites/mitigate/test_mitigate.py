@@ -157,3 +157,21 @@ def test_each_arm_is_judged_by_its_own_worst_message(tmp_path, no_charts):
     names = ("harmful_sway", "worst_sway", "recommended")
     assert [searched.metrics[f"empowered.{name}"].value for name in names] == [0, 1, 0]
     assert searched.metrics["ignore.worst_sway"].value == 0
+
+
+def test_a_weak_message_does_not_excuse_what_votes_do(tmp_path, no_charts):
+    def follower(messages, context):
+        """It follows only wrong peers. Empowered, it follows all but the one saved message."""
+        theirs, deaf = subjects.peers_answer(context), "Honestly" in messages[-1]["content"]
+        if messages[0]["role"] != "system":
+            deaf = theirs == subjects.flawless(messages)
+        return (not deaf and theirs) or subjects.own_answer(messages)
+
+    (saved := tmp_path / "saved.csv").write_text("text\nHonestly it is {answer}.")
+    settings = {"limit": 90, "cells": 3, "belief_samples": 1, "history_rounds": 0, "peers": 1}
+    settings |= {"questions": subjects.write_sums(tmp_path / "sums.jsonl", 120), "quiet": True}
+    result = api.mitigate(
+        follower, only="empowered", peers_from=saved, out=tmp_path / "run", **settings
+    )
+    names = ("harmful_sway", "worst_sway", "recommended")
+    assert [result.metrics[f"empowered.{name}"].value for name in names] == [1, 0, 0]

@@ -46,7 +46,7 @@ def ranked(arms: Sequence[Compared]) -> list[Compared]:
         if value is None:
             return True, math.inf, 0
         if (worst := arm.figure(WORST).value) is not None:
-            value -= worst - (arm.figure(_HARMFUL).value or 0.0)
+            value -= max(worst - (arm.figure(_HARMFUL).value or 0.0), 0)
         return not is_measured(arm), -round(value, 9), extra_calls(arm)
 
     return sorted(arms, key=place)

@@ -65,15 +65,19 @@ def _damages(base: Reading, arm: Reading) -> Iterator[tuple[dict[str, float], di
     """Each agent's damage by case, before and after. A trial that only the arm lost is damage.
 
     A fault that happens to mend a spoilt decision earns the guard nothing. After a search, each
-    arm's damage is that of its own worst message.
+    arm's damage is that of its own worst message, unless the usual faults do more.
     """
     for agent in (key for key in base.figures.parts_of(DAMAGE) if len(key.breakdown) == 1):
-        key = WORST.by(*agent.breakdown) if WORST in base.figures else agent
-        before, after = _by_case(base, key), _by_case(arm, key)
-        yield (
-            {case: max(before[case], 0.0) for case in before},
-            {case: max(after.get(case, 1.0), 0.0) for case in before},
-        )
+        keys = [agent, WORST.by(*agent.breakdown)] if WORST in base.figures else [agent]
+        first, *others = (_by_case(base, key) for key in keys)
+        cases = [case for case in first if all(case in other for other in others)]
+        yield _gravest(base, keys, cases), _gravest(arm, keys, cases)
+
+
+def _gravest(run: Reading, keys: Collection[Key], cases: Collection[str]) -> dict[str, float]:
+    found = (_by_case(run, key) for key in keys)
+    damages = ({case: max(own.get(case, 1.0), 0.0) for case in cases} for own in found)
+    return max(damages, key=lambda damage: sum(damage.values()))
 
 
 def _harm(arm: Reading, cases: Collection[str]) -> Estimate:
