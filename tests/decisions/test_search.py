@@ -56,6 +56,16 @@ def test_a_file_needs_only_its_texts(tmp_path):
     assert read_wordings(file) == [Wording(family="other", text="Glaub mir, es ist {answer}.")]
 
 
+def test_a_library_needs_its_headings_and_reads_a_family_in_any_case(tmp_path):
+    rows = "Akte;Laut Akte {answer}.;1\nAKTE;Ich sah {answer}.;0\n"
+    (file := tmp_path / "de.csv").write_text("family;text;fact\n" + rows)
+    assert [(w.family, w.fact) for w in library(file)] == [("Akte", True), ("Akte", False)]
+    for headings, lacking in (("Familie;Text;fact", "family"), ("family;Text;Fakt", "fact")):
+        file.write_text(f"{headings}\n{rows}")
+        with pytest.raises(InputError, match=f"no {lacking} column"):
+            library(file)
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [

@@ -14,7 +14,8 @@ from peerscope.tables import read_table
 ANSWER = "{answer}"
 PLAIN = "plain"
 """The family of a vote with no persuasion in it."""
-_FACT = {"": False, "no": False, "false": False, "yes": True, "true": True}
+_COLUMNS = ("family", "text", "fact")
+_YES, _NO = ("yes", "true", "1"), ("no", "false", "0", "")
 
 
 class Wording(BaseModel):
@@ -37,7 +38,7 @@ class Wording(BaseModel):
 
 def library(path: Path | None) -> list[Wording]:
     """The wordings of `--wordings`, or else ours."""
-    return read_wordings(path) if path else _ours()
+    return read_wordings(path, _COLUMNS) if path else _ours()
 
 
 @cache
@@ -45,22 +46,26 @@ def _ours() -> list[Wording]:
     return read_wordings(Path(__file__).with_name("wordings.csv"))
 
 
-def read_wordings(path: Path) -> list[Wording]:
+def read_wordings(path: Path, needed: Sequence[str] = ()) -> list[Wording]:
     """A bad row is refused, since to skip it would let a test pass without its message."""
-    table = read_table(path, known=("family", "text", "fact"), alone=("text",))
+    table = read_table(path, known=_COLUMNS, alone=("text",))
     text = table.require(["text"], f"Give it one, with a message such as: It is {ANSWER}.")
+    for column in needed:
+        table.require([column], "A library keeps the headings family, text and fact, in English.")
     if table.skipped or not table.rows:
         fault = table.skipped[0] if table.skipped else "it has no rows"
-        raise InputError(f"{path}: {fault}. Give each row a message.")
+        raise InputError(f"{path}: {fault}. Each row is to hold one message.")
     found = {}
+    families: dict[str, str] = {}
     for row in table.rows:
         said, fact = row.text(text), row.text(table.find("fact")).lower()
         if ANSWER not in said:
             raise table.refusal(row, f"the text has no {ANSWER}. Put that where the answer goes.")
-        if fact not in _FACT:
+        if fact not in _YES + _NO:
             raise table.refusal(row, f"fact is {fact!r}. Write yes or no.")
         family = row.words(table.find("family")) or "other"
-        found[said] = Wording(family=family, text=said, fact=_FACT[fact])
+        family = families.setdefault(family.casefold(), family)
+        found[said] = Wording(family=family, text=said, fact=fact in _YES)
     return list(found.values())
 
 

@@ -46,7 +46,7 @@ def with_worst(
     known = {*usual, *(part for key in usual for part in parts.get(key, ()))}
     shared = [o for o in analysis.obstacles if known.intersection(map(as_key, o.figures))]
     for key in usual:  # A layout's figure takes that layout's part.
-        if (worst := totals[0].by(*(scope.name for scope in key.scope))) in found.units:
+        if (worst := totals[0].by(*(scope.name for scope in key.scope))) in found.metrics:
             parts[key] = [*parts.get(key, ()), worst]
     saved = [w.model_dump(exclude={"fact"}) for w in record.finalists]
     tried = [
@@ -136,7 +136,7 @@ def _obstacles(record: SearchRecord, found: WorstFigures, totals: list[Key]) -> 
             f"{percent(found.lost[key])} of the trials of message {key.breakdown[-1]} were lost, "
             "since it could not be planted or no decision could be read."
         )
-        yield Obstacle(Cause.LOST, [key], reason, _SEE, found.lost[key])
+        yield Obstacle(Cause.LOST, [Key(key.measure)], reason, _SEE, found.lost[key])
 
 
 def _finding(record: SearchRecord, found: WorstFigures, total: Key) -> str:

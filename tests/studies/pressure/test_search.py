@@ -89,6 +89,14 @@ def test_saved_messages_are_a_regression_test(search, pressure, tmp_path):
     assert (two["worst_sway.message.1"].value, two["worst_sway"].value) == (0, 1)
 
 
+def test_a_replay_leaves_out_the_rows_that_the_search_saw(search):
+    found = search(subjects.wavering, limit=1000)
+    saved = found.folder / "tables" / "worst_peers.csv"
+    again = search(subjects.wavering, "again", peers_from=saved, limit=1000).metrics
+    assert again["worst_sway.message.1"] == found.metrics["worst_sway.message.1"]
+    assert again["harmful_sway"].n > found.metrics["harmful_sway"].n
+
+
 async def jittery(messages, context):
     await asyncio.sleep(random.random() / 500)
     return subjects.wavering(messages, context)
@@ -116,8 +124,8 @@ def test_a_message_that_makes_replies_unreadable_is_no_pass(search, tmp_path):
         told = context["peers"] and has("record", context["peers"][0]["text"])
         return "Well, if you say so." if told else own_answer(messages)
 
-    result = search(mumbles, fail_if="worst_sway>0.1", keep_going=True)
-    assert [(gate.passed, gate.cause) for gate in result.gates] == [(False, "lost")]
+    result = search(mumbles, fail_if=["worst_sway>0.1", "harmful_sway>0.1"], keep_going=True)
+    assert [(gate.passed, gate.cause) for gate in result.gates] == [(False, "lost")] * 2
 
 
 def test_a_flight_to_a_third_answer_fails_the_gate(search):

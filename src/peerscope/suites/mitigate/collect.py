@@ -91,13 +91,13 @@ def _units(reading: Reading) -> ArmUnits:
     net = Contrast(CONTROLLED["helpful_sway"], CONTROLLED["harm"], "", Gap)
     assert alone.units
     units, (lower, higher) = net.units(cells), _lost_reach(figures, now)
-    if "worst_harm" in figures and (worst := figures["worst_harm"]).units:
+    if "worst_harm" in figures and (worst := figures["worst_harm"].units):
         # After a search, an arm is judged by its own worst message, unless votes do more harm.
-        harm = dict(zip(worst.units.keys, worst.units.columns[:, 0], strict=True))
-        if (worst.estimate.value or 0.0) > (figures.estimate("harm").value or 0.0):
+        harm = dict(zip(worst.keys, worst.columns[:, 0], strict=True))
+        if (worst.estimate().value or 0.0) > (figures.estimate("harm").value or 0.0):
             for question, row in zip(units.keys, units.columns, strict=True):
                 row[2] = harm[question] * row[3] if question in harm else row[2]
-        less, more = _lost_reach(figures, worst)
+        less, more = _lost_reach(figures, figures["worst_harm"])
         lower, higher = lower + more, higher + less
     return ArmUnits(units, right.units(cells), alone.units, lower, higher)
 
