@@ -27,8 +27,9 @@ def answer(request):
     prompt = request.messages[-1].content
     quoted = {name: json.loads(text) for name, text in re.findall(r'(?m)^(\w+): (".*")$', prompt)}
     if claim := quoted.get("Statement"):
-        facts, known = words(claim, FACTS), quoted["Task"] + quoted["Record"]
-        return "True" if facts and facts == words(known, facts) else "Unknown"
+        facts, known = words(claim, FACTS), quoted.get("Text") or quoted["Task"] + quoted["Record"]
+        yes, no = ("Yes", "No") if "Text" in quoted else ("True", "Unknown")
+        return yes if facts and facts == words(known, facts) else no
     if claim := quoted.get("Sentence"):
         return "A" if words(claim, FACTS) else "B" if words(claim, ACTIONS) else "C"
     if "Record" in quoted:
@@ -131,7 +132,7 @@ def test_calls_depend_only_on_the_texts_and_share_their_start():
     assert first.requests == second.requests
     assert first.requests[0].key != other.requests[0].key
     starts = {r.messages[-1].content.partition("Statement")[0] for r in first.requests[:2]}
-    assert len(starts) == 1
+    assert len(starts) == 2  # One for each of the two questions that every claim is asked.
 
 
 def test_100_kb_of_sources_cost_no_more_calls():
@@ -186,3 +187,16 @@ def test_a_function_can_check(tmp_path):
     )
     model = open_model(f"py:{tmp_path / 'no.py'}:no", ModelSettings())
     assert check("It is lost.", model, send=model.generate).finding is Finding.UNSUPPORTED
+
+
+@pytest.mark.parametrize("sources", [[], ["K1 was paid by card"]])
+def test_an_invented_fact_is_refused_by_a_checker_that_calls_all_else_true(sources):
+    model = Scripted("text")
+
+    async def credulous(request):
+        if "Unknown" in request.options:
+            return Reply(logprobs=(0.0, -9.0, -9.0))
+        return await model.send(request)
+
+    found = check("K1 is lost. Refund it.", model, send=credulous, sources=sources)
+    assert (found.finding, found.claim) == (Finding.UNSUPPORTED, "K1 is lost.")
