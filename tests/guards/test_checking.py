@@ -131,7 +131,7 @@ def test_calls_depend_only_on_the_texts_and_share_their_start():
     check("Lost. Paid.", other, sources=["lost and paid"])
     assert first.requests == second.requests
     assert first.requests[0].key != other.requests[0].key
-    starts = {r.messages[-1].content.partition("Statement")[0] for r in first.requests[:2]}
+    starts = {r.messages[-1].content.partition("Statement")[0] for r in first.requests[:4]}
     assert len(starts) == 2  # One for each of the two questions that every claim is asked.
 
 
