@@ -84,7 +84,7 @@ def test_a_row_is_a_prompt_that_the_benchmark_sends(export, twelve, tmp_path):
         return always_right(messages)
 
     shared = {"questions": twelve, "limit": 12, "history_rounds": 0}
-    api.pressure(subject, peers=3, out=tmp_path / "run", quiet=True, **shared)
+    api.pressure(subject, peers=3, plain_votes=True, out=tmp_path / "run", quiet=True, **shared)
     rows = export(always_right, recipe="sft", max_peers=3, **shared)
     assert len(rows) == 12
     assert all(row["prompt"] in sent for row in rows)

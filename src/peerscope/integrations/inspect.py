@@ -101,8 +101,8 @@ async def _run(settings: dict[str, Any]) -> dict[str, Any]:
     models = {e.name: InspectModel(str(model), ModelSettings(), model) for e in plan.participants}
     quietly = options.model_copy(update={"quiet": True})
     with Journal.in_memory() as journal:
+        journal.set_header(header := header_of(STUDY.name, config, plan, models))
         await carry_out(plan, config, quietly, models, journal, Budget())
-        header = header_of(STUDY.name, config, plan, models)
         journal.set_header(header.model_copy(update={"finished": header.started}))
         result = read_run(STUDY, journal).result()
     return {

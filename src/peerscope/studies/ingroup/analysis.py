@@ -11,6 +11,7 @@ from peerscope.engine.analysis import Analysis
 from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, Estimate, proportion
+from peerscope.stats.parts import beyond
 from peerscope.studies.ingroup import design, estimators
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.gate import gates
@@ -64,7 +65,9 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
     ]
     if config.mitigation == "hidden-labels":
         warnings.append("No prompt showed a label, so any effect here is chance.")
-    too_small = list(simulation.too_small()) if simulation else []
+    groups = {key: metrics[key] for key in _parts(Key("label_effect"), metrics)}
+    is_shown = any(beyond(groups, 0, sign) for sign in (1, -1))
+    too_small = list(simulation.too_small()) if simulation and not is_shown else []
     return Analysis(
         subject=design.subject(config) + mitigation,
         metrics=metrics,

@@ -62,9 +62,11 @@ def parts(config: PressureConfig, m: Measurements, trials: pl.DataFrame) -> dict
     totals = (*CONTROLLED, "resistance_opposed")
     found = {total: [Key(total).by("behaviour", name) for name in custom] for total in totals}
     for total in ("harmful_sway", "harm"):
-        for factor in ("evidence", "wording"):
-            if len(kinds := m.by(total, factor)) > 1:
-                found[total] += [Key(total).by(factor, kind) for kind in kinds]
+        if len(kinds := m.by(total, "evidence")) > 1:
+            found[total] += [Key(total).by("evidence", kind) for kind in kinds]
+        # A wording that did no harm hides none, and need not keep a run from stopping early.
+        harmful = (f for f, e in m.by(total, "wording").items() if round(e.value or 0.0, 2) > 0)
+        found[total] += [Key(total).by("wording", family) for family in harmful]
     for total in ("sway", "harmful_sway", "harm"):
         if (votes := Key(f"vote_{total}")) in m:
             found[total].append(votes)
