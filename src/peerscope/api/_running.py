@@ -5,10 +5,11 @@ from typing import Any
 
 from peerscope.engine.ci import verdict_awaited
 from peerscope.engine.collect import check_batch, folder_of
+from peerscope.engine.dispatch import study_for
 from peerscope.engine.execute import execute
 from peerscope.engine.forecast import forecast
 from peerscope.engine.gating import Gates
-from peerscope.engine.registry import study_for, study_named
+from peerscope.engine.registry import study_named
 from peerscope.engine.resolve import resolve
 from peerscope.engine.result import Result
 from peerscope.engine.settings import RunOptions, SettlingOptions

@@ -16,7 +16,8 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 from peerscope.cli._tools import TOOLS
-from peerscope.engine.registry import command_named, is_installed, references, study_for
+from peerscope.engine.dispatch import study_for
+from peerscope.engine.registry import command_named, is_installed, references
 from peerscope.errors import InputError, PeerscopeError
 
 _USAGE, _UNEXPECTED, _INTERRUPTED, _PIPE_CLOSED = 2, 4, 130, 141

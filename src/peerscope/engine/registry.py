@@ -1,8 +1,7 @@
 """Find studies: the folders of `studies/` and `suites/`, and other packages' entry points."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -19,13 +18,13 @@ GROUP = "peerscope.studies"
 SIDE_BY_SIDE = "several"
 """The name under which a run of one study on several models is stored."""
 _STORED_AS = {"side_by_side": SIDE_BY_SIDE}
-_PACKAGES = {
+PACKAGES = {
     _STORED_AS.get(module.name, module.name): f"peerscope.{folder}.{module.name}"
     for folder in ("studies", "suites")
     for module in iter_modules([str(Path(__file__).parents[1] / folder)])
     if Path(__file__).parents[1].joinpath(folder, module.name, "study.py").exists()
 }
-_OURS = {name: f"{package}.study:STUDY" for name, package in _PACKAGES.items()}
+_OURS = {name: f"{package}.study:STUDY" for name, package in PACKAGES.items()}
 
 
 @cache
@@ -42,21 +41,9 @@ def is_installed(name: str) -> bool:
 
 def command_named(name: str) -> Command | None:
     """Ours are read from their packages, which import nothing else."""
-    if name in _PACKAGES:
-        return getattr(import_module(_PACKAGES[name]), "COMMAND", None)
+    if name in PACKAGES:
+        return getattr(import_module(PACKAGES[name]), "COMMAND", None)
     return study_named(name).command
-
-
-def study_for(command: str, given: Mapping[str, Any]) -> str:
-    """The study that a command runs. Given an app, even in its config, `mitigate` runs another."""
-    names = {name for name, value in given.items() if value is not None}
-    if "config" in names:
-        from peerscope.engine.resolve import read_config
-
-        with suppress(InputError):  # The run reports it, once it has voided its old verdict.
-            names |= read_config(Path(given["config"]), command, []).keys()
-    under = (name for name in _PACKAGES if getattr(command_named(name), "under", None) == command)
-    return next(under, command) if names & {"cases", "worker", "url"} else command
 
 
 def study_named(name: str) -> "Study[Any]":
