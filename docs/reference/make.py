@@ -30,6 +30,7 @@ def flags() -> str:
     commands = {name: TOOLS.get(name) or command_named(name) for name in [*ours, *TOOLS]}
     takers: dict[str, list[str]] = {}
     everyone = sorted(filter(commands.get, commands), key=lambda name: (commands[name].rank, name))
+    typed = {n: f"{c.under} --cases" if c.under else n for n, c in commands.items() if c}
     for name in everyone:
         for line in _flags(name):
             takers.setdefault(line, []).append(name)
@@ -43,7 +44,7 @@ def flags() -> str:
     ]
     for names in sorted(sections, key=len, reverse=True):
         others = [name for name in everyone if name not in names]
-        whose = ", ".join(f"`{name}`" for name in min(names, others, key=len))
+        whose = ", ".join(f"`{typed[name]}`" for name in min(names, others, key=len))
         heading = f"## {'All commands but ' * (len(others) < len(names))}{whose}"
         parts += [heading, "\n".join(sections[names])]
     return "\n\n".join(parts) + "\n"
