@@ -15,8 +15,6 @@ SAME_CASE = 0.01
 """The least probability that the sources are about this case. Small models doubt good records."""
 IMPLIED = 0.85
 """The least probability that the sources imply a claim. A small model leans towards Yes."""
-STATED = 0.02
-"""With no tool result, the least that the task itself states it. Any rewording draws doubt."""
 AGREES = 0.05
 """The least probability that a text backs an action. Any other wording of it draws doubt."""
 ENTAILED = 0.1
@@ -74,7 +72,7 @@ class ChatJudge(_Judge):
         if not (is_true and self._scores):
             return is_true
         # A small model calls true whatever the record does not contradict, even with no record.
-        asked, least = (_IMPLIES, IMPLIED) if record else (_STATES, STATED)
+        asked, least = (_IMPLIES, IMPLIED) if record else (_STATES, 0.5)
         question = _quoted(Text=f"{task} {record}".strip(), Statement=claim) + asked
         return (await self._shares(question, _YES_NO))[0] > least
 

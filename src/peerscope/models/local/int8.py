@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from peerscope.models.local.memory import return_freed_memory
 from peerscope.models.local.onednn import has_onednn, linear_layers, pack_head, stored_weight
 from peerscope.models.local.stored import blocks_of
 
@@ -83,3 +84,4 @@ def quantise(network: Any, tokens: Sequence[int]) -> None:
         layer = network.base_model.get_submodule(name)
         if layer in peaks:
             network.base_model.set_submodule(name, Int8Linear(layer, peaks.pop(layer)))
+            return_freed_memory()

@@ -67,7 +67,7 @@ def _room_in_groups() -> Iterator[int]:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps what a closed model freed, so that the next would seem to have no room."""
+    """glibc keeps what weights have freed, and later ones would seem to have no room."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 

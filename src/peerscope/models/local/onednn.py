@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from peerscope.models.local.memory import return_freed_memory
 from peerscope.models.local.stored import StoredLinear
 
 _USUAL_ROWS = 512
@@ -130,6 +131,7 @@ def pack(network: Any, dtype: torch.dtype) -> None:
         exact = dtype in (torch.float32, weight.dtype) or torch.equal(weight, weight.to(dtype))
         del weight
         body.set_submodule(name, PackedLinear(layer, dtype if exact else torch.float32))
+        return_freed_memory()
     for name, module in list(body.named_modules()):
         kind = _class_of(module)
         if kind in _NORMS:
