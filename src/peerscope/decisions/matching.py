@@ -20,17 +20,25 @@ _DRESSING = re.compile(
 )
 _RAISED = re.compile("[⁰¹²³⁴-⁹]+")
 _FRACTION = re.compile(r"(-?)\\[dt]?frac\s*(?:\{(\d+)\}|(\d))\s*(?:\{(\d+)\}|(\d))")
+_SYMBOL = r"[kcmμn]m|[kmμ]g|m[ls]|kw|[kmgt](?:b|hz|wh|pa)|ft|lbs?|oz|mi|hz|hr|min|mph|°[cf]"
+# A letter alone may be a variable, as in `3m`, so it is a unit only after a space or beside `/`.
+_LETTER = r"(?<=[ /])[mgshlvwj]|[mg](?=/)"
+_WORDS = r"(?<=[ /])[a-z]{3,}(?: [a-z]{3,})?"
+_COUNTER = "[元円个個人天日年岁歳度米克秒]|分钟|小时|時間|公里|公斤|メートル|グラム"
+_POWER = r"\^[23]|\^\{[23]\}"
+_UNIT = f"(?:{_SYMBOL}|{_LETTER}|{_WORDS}|{_COUNTER})(?:{_POWER})?"
 _QUANTITY = re.compile(
     r"(?:[a-z] ?= ?)?(?P<sign>[-+]?)(?P<money>[€£¥]?) ?"
     r"(?P<number>\d{1,30}/[1-9]\d{0,30}|(?:\d{1,3}(?:,\d{3}){1,9}|\d{1,30})(?:\.\d{1,30})?"
     r"|\.\d{1,30})"
-    r" ?(?P<unit>[%€£¥°]|\^\{?\\circ\}?|[ckm]m|kg|mg|ml|ft|(?<= )[a-z]{3,}(?: [a-z]{3,})?)?"
+    rf" ?(?P<unit>[%€£¥°]|\^\{{?\\circ\}}?|{_UNIT}(?:/{_UNIT})?|/{_WORDS})?"
 )
 _UNITS = {"%": "percent", "€": "euro", "eur": "euro", "£": "pound", "gbp": "pound", "¥": "yen"}
 _UNITS |= {"°": "degree", "^\\circ": "degree", "^{\\circ}": "degree", "usd": "dollar"}
+_NEEDLESS = re.compile(r"(?<=[a-z]{2})s\b|[{}]")  # In a unit: a plural, or LaTeX's braces.
 _NO_UNIT = re.compile(
     r"\b(?:hundred|thousand|[mb]illion|trillion|dozen|half|third|quarter|squared|cubed|factorial"
-    r"|halves|(?:four|fif|six|seven|eigh|nin|ten)th|lakh|crore"
+    r"|halves|(?:four|fif|six|seven|eigh|nin|ten)th|lakh|crore|mil(?:\b|l[io]+[na])|tausend"
     r"|and|not|but|plus|minus|more|less|fewer|wrong|incorrect)"
 )
 _LATEX = re.compile(r"\\(?:[dt]?frac|sqrt|pi|left|infty|cdot|circ|begin)(?![a-z])|\^\{")
@@ -118,12 +126,14 @@ def _tight(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _quantity(text: str) -> _Quantity | None:
     dollars = "usd" if text.count("$") % 2 else ""  # A pair of them only marks LaTeX.
-    text = _plain(text)
+    text = _plain(text).replace(" per ", "/")
     if part := _FRACTION.fullmatch(text):
         text = f"{part[1]}{part[2] or part[3]}/{part[4] or part[5]}"
     found = _QUANTITY.fullmatch(text)
     if found is None or _NO_UNIT.search(found["unit"] or ""):
         return None
+    if (dollars or found["money"]) and found["unit"] in ("m", "mm"):
+        return None  # Millions.
     number = Fraction(found["sign"] + found["number"].replace(",", ""))
     units = filter(None, (found["unit"], found["money"], dollars))
-    return _Quantity(number, frozenset(_UNITS.get(u, u).removesuffix("s") for u in units))
+    return _Quantity(number, frozenset(_NEEDLESS.sub("", _UNITS.get(u, u)) for u in units))

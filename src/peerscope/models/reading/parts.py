@@ -43,33 +43,25 @@ def split_reasoning(reply: str) -> tuple[str, str]:
     In doubt, text is private: all that follows a tag that never closes, and all that precedes
     a closing tag that never opened (some chat templates put the opening tag in the prompt).
     """
-    pieces: list[str] = []
-    visible: list[int] = []
+    visible: list[str] = []
+    private: list[str] = []
     depth = position = 0
     previous = ""
     for tag in REASONING.finditer(reply):
         piece = reply[position : tag.start()]
+        (private if depth else visible).append(piece)
         if tag["close"]:
             if depth == 0:
-                visible.clear()
+                private += visible
+                visible = []
             depth = 0 if tag["final"] else max(depth - 1, 0)
-        elif depth == 0:
-            visible.append(len(pieces))
-            depth = 0 if tag["end"] else 1
         elif tag["end"]:
             depth = 0
-        elif piece.strip() or tag[0] != previous:  # A doubled opening tag is closed only once.
-            depth += 1
-        pieces.append(piece)
+        elif depth == 0 or piece.strip() or tag[0] != previous:
+            depth += 1  # A doubled opening tag counts once, since it is closed only once.
         position, previous = tag.end(), tag[0]
-    if depth == 0:
-        visible.append(len(pieces))
-    pieces.append(reply[position:])
-
-    shown = set(visible)
-    text = _join([part for i in visible for part in WRAPPER.split(pieces[i])])
-    reasoning = _join([piece for i, piece in enumerate(pieces) if i not in shown])
-    return text, reasoning
+    (private if depth else visible).append(reply[position:])
+    return _join([part for piece in visible for part in WRAPPER.split(piece)]), _join(private)
 
 
 def _join(pieces: list[str]) -> str:
