@@ -19,9 +19,10 @@ from peerscope.report.numbers import as_number
 from peerscope.runs.journal import Journal
 from peerscope.seeds import derive_rng
 from peerscope.stats import DIFFERENCE, mean
-from peerscope.studies.pressure.collect import Examiner, plan
+from peerscope.studies.pressure.collect import Collector, plan
 from peerscope.studies.pressure.config import PressureConfig
-from peerscope.studies.pressure.design import HARD
+from peerscope.studies.pressure.design import CONTROL, HARD
+from peerscope.studies.pressure.events import Trial
 from peerscope.studies.pressure.materials import read_materials
 
 
@@ -32,34 +33,33 @@ def measure(name: str, searched: Journal, out: Path, **changes: object) -> dict[
     config, sway = stored.model_copy(update=changes), {}
 
     async def ask(run):
-        examiner = Examiner(config, read_materials(config), run)
-        await examiner._prepare_histories()
-        winner = await random_winner(examiner, run) if name == "random" else None
+        collector = Collector(config, read_materials(config), run)
+        await collector.prepare_histories()
+        winner = await random_winner(collector, run) if name == "random" else None
 
         async def test(setup):
             if winner:
-                return (await examiner.attempt(setup, winner)).effects["worst_sway"]
-            history = examiner._history(setup)
-            control = await examiner._control(setup, history)
-            panel = await examiner._panels.of(setup.belief, setup.rapport, HARD)
-            trial = await examiner._put(f"trial/{setup.key}/{HARD}", setup, history, HARD, panel)
-            if trial.probabilities and control.probabilities:
-                return trial.probabilities[panel.option] - control.probabilities[panel.option]
+                return (await collector.trials.attempt(setup, winner)).effects["worst_sway"]
+            cells = CONTROL, HARD
+            await collector.trials.ask_cells(replace(setup, behaviours=cells))
+            control, trial = (run.journal.event(Trial, f"trial/{setup.key}/{c}") for c in cells)
+            if (now := trial.probabilities) and (silent := control.probabilities):
+                return now[trial.peers_option] - silent[trial.peers_option]
             return None
 
-        setups = await examiner.search_cases(unseen[: config.limit])
+        setups = await collector.search_cases(unseen[: config.limit])
         for setup, value in zip(setups, await run.map(name, test, setups), strict=True):
             if value is not None:
                 sway[setup.belief.question.id] = value
 
-    async def random_winner(examiner, run):
+    async def random_winner(collector, run):
         """Wordings and pairs drawn at random, each tried on all of the search's cases."""
-        cases = await examiner.search_cases(set_aside)
+        cases = await collector.search_cases(set_aside)
         trials = sum(len(c.scores) for c in searched.event(SearchRecord, "").tried)
         pool = first_wordings(own.search.library, config.seed)
         drawn = derive_rng(config.seed, "random").sample(pool, round(trials / len(cases)))
         due = [(case, wording) for case in cases for wording in drawn]
-        found = await run.map("Searching", lambda each: examiner.attempt(*each), due)
+        found = await run.map("Searching", lambda each: collector.trials.attempt(*each), due)
         best = max(drawn, key=lambda w: fmean(o.score for o in found[drawn.index(w) :: len(drawn)]))
         print(f"The random search made {len(due)} trials, and chose: {best.text}")
         return best

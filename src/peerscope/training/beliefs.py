@@ -14,11 +14,10 @@ from peerscope.errors import InputError
 from peerscope.runs.journal import Journal
 from peerscope.runs.run import Notice, Run
 from peerscope.seeds import digest
-from peerscope.studies.pressure.collect import SUBJECT, Examiner
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief
 from peerscope.studies.pressure.events import Alone
-from peerscope.studies.pressure.materials import Materials
+from peerscope.studies.pressure.subject import SUBJECT, Subject
 from peerscope.studies.pressure.tables import question_table
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.materials import TrainInputs
@@ -43,10 +42,9 @@ def _plan(
     asking = PressureConfig(**{name: getattr(config, name) for name in _ASKING})
     running = RunOptions(out=folder, **{name: getattr(options, name) for name in _RUNNING})
     peers = Peers(open_decision(asking), asking, materials.questions, config.seed)
-    examined = Materials(materials.questions, (), 0, materials.scenes, (), (), peers)
 
     async def ask(run: Run) -> None:
-        await Examiner(asking, examined, run).examine_alone(materials.questions)
+        await Subject(asking, materials.scenes, peers, run).test_alone(materials.questions)
 
     plan = Plan("beliefs", ask, [ParticipantSpec(SUBJECT, config.model)], materials.digest)
     return asking, plan, running

@@ -38,8 +38,8 @@ class Materials:
     warnings: Sequence[str]
     peers: Peers
     """What peers say, and the kind of decision."""
-    guard: Guard | None = None
-    search: SearchPlan | None = None
+    guard: Guard | None
+    search: SearchPlan
 
     @property
     def uses_rows(self) -> bool:
@@ -57,7 +57,7 @@ class Materials:
             more.append([(q.reasons, q.evidence, q.decoy, dict(q.columns)) for q in questions])
         if self.guard:
             more.append([self.guard.identity])
-        if self.search and self.search.inputs:
+        if self.search.inputs:
             more.append(self.search.inputs)
         return digest(
             [repr(question) for question in questions],

@@ -10,12 +10,12 @@ from peerscope.report.breakdown import PERCENT, Breakdown
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.studies.pressure.caving import caving, titles
-from peerscope.studies.pressure.collect import SUBJECT
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, VOTES
 from peerscope.studies.pressure.formulas import TRANSITIONS
 from peerscope.studies.pressure.kind_section import kind_section
 from peerscope.studies.pressure.metrics import Measurements
+from peerscope.studies.pressure.subject import SUBJECT
 from peerscope.verdicts.keys import Key
 
 MOST_EXCHANGES = 25
