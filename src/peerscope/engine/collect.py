@@ -19,6 +19,7 @@ from peerscope.engine.early_stopping import EarlyStopping, stopping_point_of
 from peerscope.engine.identity import changes, identity, only_moved
 from peerscope.engine.outputs import rebuild
 from peerscope.engine.plan import Child, Children, Plan
+from peerscope.engine.reading import remember
 from peerscope.engine.registry import study_named
 from peerscope.engine.settings import ModelConfig, RunOptions, SettlingOptions, StudyConfig
 from peerscope.errors import InputError, RunStopped
@@ -201,7 +202,8 @@ def _collect_children(
                 plain_votes=journal.header.plain_votes,
             )
         journal.files.update()
-        _refuse_edited(child, journal.header, rebuild(folder).header)
+        remember(reading := rebuild(folder))
+        _refuse_edited(child, journal.header, reading.header)
 
 
 def _as_child(settled: Settled, child: Child) -> Settled:

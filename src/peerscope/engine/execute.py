@@ -10,7 +10,7 @@ from peerscope.engine.collect import budget_of, collect, folder_of
 from peerscope.engine.gating import Gates
 from peerscope.engine.outputs import rebuild
 from peerscope.engine.plan import Plan
-from peerscope.engine.reading import Reading
+from peerscope.engine.reading import Reading, remembering
 from peerscope.engine.result import Result
 from peerscope.engine.settings import GateOptions, RunOptions, StudyConfig
 from peerscope.engine.study import Study
@@ -19,6 +19,7 @@ from peerscope.report.terminal import show
 from peerscope.runs.folder import UNJUDGED
 
 
+@remembering()
 def execute(
     study: Study[Any], config: StudyConfig, plan: Plan, options: RunOptions, gates: Gates
 ) -> Result:

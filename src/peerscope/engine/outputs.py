@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ def rebuild(
     """Write a run's outputs from its journal. `judged` first adds the verdicts of its gates."""
     with opened_run(folder) as reading:
         reading = judged(reading) if judged else reading
-        _write_outputs(reading, figures_only=figures_only)
+        drawn_once = replace(reading.analysis, body=cache(reading.analysis.body))
+        _write_outputs(reading := replace(reading, analysis=drawn_once), figures_only=figures_only)
         return reading
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
 from pydantic import ValidationError
 
 from peerscope.engine.analysis import Analysis
@@ -23,6 +25,8 @@ from peerscope.runs.run import Notice
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Verdict
 from peerscope.verdicts.obstacles import USUAL_P
+
+_REMEMBERED: ContextVar[dict[Path, "Reading"]] = ContextVar("remembered")
 
 
 @dataclass(frozen=True)
@@ -110,9 +114,30 @@ def opened_run(folder: Path) -> Iterator[Reading]:
 
 
 def stored_run(folder: Path) -> Reading:
-    """A run's figures and tables. Its body cannot be drawn, as its journal is closed."""
+    """A run's figures and tables. To draw its body, the journal is opened again."""
+    if known := _REMEMBERED.get({}).get(folder):
+        return known
+
+    def body() -> Markup:
+        with opened_run(folder) as again:
+            return again.analysis.body()
+
     with opened_run(folder) as reading:
-        return reading
+        return replace(reading, analysis=replace(reading.analysis, body=body))
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Within it, `stored_run` gives what `remember` was given, so a suite analyses a child once."""
+    token = _REMEMBERED.set({})
+    try:
+        yield
+    finally:
+        _REMEMBERED.reset(token)
+
+
+def remember(reading: Reading) -> None:
+    _REMEMBERED.get({})[reading.folder] = reading
 
 
 def mismatches(first: Reading, other: Reading) -> Iterator[str]:

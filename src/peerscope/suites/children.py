@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.plan import Children
-from peerscope.engine.reading import Reading, opened_run, stored_run
+from peerscope.engine.reading import Reading, stored_run
 from peerscope.engine.result import Spent
 from peerscope.errors import InputError
 from peerscope.models.base import Usage
@@ -109,10 +109,6 @@ def sections(readings: Readings, journal: Journal) -> Markup:
     for label, own in readings.items():
         for reading in own.values():
             link = (reading.folder.relative_to(journal.folder) / REPORT).as_posix()
-            shown.append((label, reading, link, _body(reading) if len(readings) == 1 else None))
+            body = reading.analysis.body() if len(readings) == 1 else None
+            shown.append((label, reading, link, body))
     return render(__package__, "children.html", children=shown)
-
-
-def _body(reading: Reading) -> Markup:
-    with opened_run(reading.folder) as again:
-        return again.analysis.body()
