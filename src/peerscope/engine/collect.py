@@ -6,8 +6,9 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import fields
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import partial
 from importlib import import_module
@@ -42,6 +43,7 @@ from peerscope.seeds import digest
 _MACHINE_SETTINGS = ("device", "trust_remote_code", "ray", "timeout", "earlier")
 _GRACE = 2.0
 """Seconds that calls in flight get to finish after Ctrl-C or a failure."""
+_RUN: ContextVar[Run] = ContextVar("run")
 
 Settled = Callable[[Sequence[Child], Journal], bool]
 """Whether a run may stop with what its journal holds. The children lead to it within a suite."""
@@ -134,76 +136,149 @@ def collect(
     *,
     people: bool = False,
     shared_journals: Sequence[Journal] = (),
-    suite: Sequence[Path] = (),
     settled: Settled = lambda path, journal: False,
-    plain_votes: bool = False,
 ) -> None:
     """Carry out the plan in the folder, or what is left of it."""
-    # A suite's own folder settles whether finished answers may be used again.
-    inner = options.model_copy(update={"fail_if": (), "gate": False, "fresh": False})
-    for child in () if options.fresh else plan.children:
-        own = _reuse_of(child.config, child.plan, inner)
-        refuse_conflict(folder / child.folder, child.study, own)
-    folders = [*suite, folder, *(folder / child.folder for child in plan.children)]
-    models = open_models(plan, config, options, () if options.fresh else _identities(folders))
-    header, reuse = header_of(study, config, plan, models), _reuse_of(config, plan, options, people)
-    header.plain_votes = plain_votes  # A suite's runs all word their votes as it began to.
-    with open_folder(folder, header, reuse, TerminalProgress(quiet=options.quiet).say) as journal:
-        journal.shared_journals = shared_journals
-        stop = partial(settled, ()) if may_stop(plan, options) else None
-        # A look must see its own units, and no later ones.
-        if stop and not stopping_point_of(journal):
-            journal.restart(journal.header, list(models))
+    with _opened(study, config, plan, options, budget, folder, settled, people=people) as run:
+        run.journal.shared_journals = shared_journals
         try:
-            _collect_children(plan, inner, budget, journal, settled)
-            served = [hasattr(model, "batch_api") for model in models.values()]
-            if plan.collect and served and all(served):
-                # Servers leave this process idle, so it gets ready for the report meanwhile.
-                Thread(target=import_module, args=["peerscope.report.charts"]).start()
-            work = carry_out(plan, config, options, models, journal, budget, stop)
-            run_to_end(closing(models, work))
+            run.finish()
         except (RunStopped, KeyboardInterrupt):
             if options.fresh:
                 TerminalProgress(quiet=False).say("To resume this run, leave out --fresh.")
             raise
+
+
+@dataclass(frozen=True)
+class _OpenRun:
+    """A run whose folder is locked. A suite's runs all have its budget and its batches."""
+
+    config: StudyConfig
+    plan: Plan
+    options: RunOptions
+    models: Mapping[str, Model]
+    journal: Journal
+    budget: Budget
+    batches: Batches
+    settled: Settled
+
+    def finish(self) -> None:
+        """Run the children that can share waves, then the others in turn, then its own calls."""
+        children = self.plan.children
+        done = [c for c in children if self.options.batch and _is_batched(c, self.options)]
+        if done:
+            run_to_end(self._side_by_side(done))
+        for child in [child for child in children if not any(child is each for each in done)]:
+            title, place = study_named(child.study).title, f"{len(done) + 1} of {len(children)}"
+            TerminalProgress(quiet=self.options.quiet).say(f"{title}: {child.label} ({place})")
+            if child.prepare:
+                child.prepare()
+            earlier = [self.journal.folder / c.folder for c in done if self.plan.shares_calls]
+            with ExitStack() as stack:
+                run = stack.enter_context(self._open(child))
+                run.journal.shared_journals = [
+                    *map(stack.enter_context, map(Journal.read, earlier))
+                ]
+                run.finish()
+            self._write_outputs(child)
+            done.append(child)
+        served = [hasattr(model, "batch_api") for model in self.models.values()]
+        if self.plan.collect and served and all(served):
+            # Servers leave this process idle, so it gets ready for the report meanwhile.
+            Thread(target=import_module, args=["peerscope.report.charts"]).start()
+        run_to_end(self._own_calls(self.options))
+
+    async def _side_by_side(self, children: Sequence[Child]) -> None:
+        async def finish(run: _OpenRun) -> None:
+            if self.plan.shares_calls:
+                run.journal.shared_journals = [other.journal for other in runs if other is not run]
+            await run._side_by_side(run.plan.children)
+            await run._own_calls(run.options.model_copy(update={"quiet": True}))
+
+        with ExitStack() as stack:
+            runs = [stack.enter_context(self._open(child)) for child in children]
+            # A run that fails stops the batches, which cancels the rest. A spent budget does not,
+            # so that they still send what it has paid for.
+            errors = [
+                *filter(None, await asyncio.gather(*map(finish, runs), return_exceptions=True))
+            ]
+            if errors:
+                raise min(errors, key=lambda error: isinstance(error, asyncio.CancelledError))
+        for child in children:
+            self._write_outputs(child)
+
+    async def _own_calls(self, options: RunOptions) -> None:
+        journal, models = self.journal, self.models
+        stop = partial(self.settled, ()) if may_stop(self.plan, options) else None
+        work = carry_out(
+            self.plan, self.config, options, models, journal, self.budget, stop, self.batches
+        )
+        await closing(models, work)
         if options.is_gated:
-            (folder / UNJUDGED).touch()
+            (journal.folder / UNJUDGED).touch()
         journal.set_header(journal.header.model_copy(update={"finished": _now()}))
 
+    def _open(self, child: Child) -> AbstractContextManager["_OpenRun"]:
+        folder, settled = self.journal.folder / child.folder, _as_child(self.settled, child)
+        options = _for_children(self.options)
+        return _opened(
+            child.study, child.config, child.plan, options, self.budget, folder, settled, self
+        )
 
-def _collect_children(
-    plan: Plan, options: RunOptions, budget: Budget, journal: Journal, settled: Settled
-) -> None:
-    children = plan.children
-    folders: dict[str, dict[str, str]] = defaultdict(dict)
-    for child in children:
-        folders[child.label][child.study] = child.folder
-    if folders:
-        journal.record("parts", Children(folders=folders))
-    for place, child in enumerate(children, 1):
-        heading = f"{study_named(child.study).title}: {child.label} ({place} of {len(children)})"
-        TerminalProgress(quiet=options.quiet).say(heading)
-        if child.prepare:
-            child.prepare()
-        folder = journal.folder / child.folder
-        earlier = children[: place - 1] if plan.shares_calls else ()
-        with ExitStack() as stack:
-            done = [stack.enter_context(Journal.read(journal.folder / c.folder)) for c in earlier]
-            collect(
-                child.study,
-                child.config,
-                child.plan,
-                options,
-                budget,
-                folder,
-                shared_journals=done,
-                suite=[journal.folder],
-                settled=_as_child(settled, child),
-                plain_votes=journal.header.plain_votes,
-            )
-        journal.files.update()
-        remember(reading := rebuild(folder))
-        _refuse_edited(child, journal.header, reading.header)
+    def _write_outputs(self, child: Child) -> None:
+        self.journal.files.update()
+        remember(reading := rebuild(self.journal.folder / child.folder))
+        _refuse_edited(child, self.journal.header, reading.header)
+
+
+@contextmanager
+def _opened(
+    study: str,
+    config: StudyConfig,
+    plan: Plan,
+    options: RunOptions,
+    budget: Budget,
+    folder: Path,
+    settled: Settled,
+    suite: _OpenRun | None = None,
+    *,
+    people: bool = False,
+) -> Iterator[_OpenRun]:
+    for child in () if options.fresh else plan.children:
+        own = _reuse_of(child.config, child.plan, _for_children(options))
+        refuse_conflict(folder / child.folder, child.study, own)
+    folders = [suite.journal.folder] if suite else []
+    folders += [folder, *(folder / child.folder for child in plan.children)]
+    models = open_models(plan, config, options, () if options.fresh else _identities(folders))
+    header, reuse = header_of(study, config, plan, models), _reuse_of(config, plan, options, people)
+    if suite:  # Its runs all word their votes as it began to.
+        header.plain_votes = suite.journal.header.plain_votes
+    say = TerminalProgress(quiet=options.quiet).say
+    with open_folder(folder, header, reuse, say) as journal:
+        # A look must see its own units, and no later ones.
+        if may_stop(plan, options) and not stopping_point_of(journal):
+            journal.restart(journal.header, list(models))
+        parts: dict[str, dict[str, str]] = defaultdict(dict)
+        for child in plan.children:
+            parts[child.label][child.study] = child.folder
+        if parts:
+            journal.record("parts", Children(folders=parts))
+        batches = suite.batches if suite else Batches(journal, budget, say, wanted=options.batch)
+        yield _OpenRun(config, plan, options, models, journal, budget, batches, settled)
+
+
+def _for_children(options: RunOptions) -> RunOptions:
+    """A suite's own folder settles whether finished answers may be used again."""
+    return options.model_copy(update={"fail_if": (), "gate": False, "fresh": False})
+
+
+def _is_batched(child: Child, options: RunOptions) -> bool:
+    """Whether all its models take batches. Local ones would not fit in memory side by side."""
+    return (
+        not child.prepare
+        and all(map(batch_api_of, open_models(child.plan, child.config, options).values()))
+        and all(_is_batched(own, options) for own in child.plan.children)
+    )
 
 
 def _as_child(settled: Settled, child: Child) -> Settled:
@@ -275,13 +350,14 @@ async def carry_out(
     journal: Journal,
     budget: Budget,
     settled: Callable[[Journal], bool] | None = None,
+    batches: Batches | None = None,
 ) -> None:
     if plan.collect is None:
         return
     asking = _asking(config)
     progress = TerminalProgress(quiet=options.quiet)
     wanted = options.batch and any(map(batch_api_of, models.values()))
-    batches = Batches(journal, budget, progress.say, wanted=wanted)
+    batches = batches or Batches(journal, budget, progress.say, wanted=wanted)
     calls = Calls(journal, budget, batches)
     limits = {id(m): options.concurrency or m.capabilities.concurrency for m in models.values()}
     throttles = {model: Throttle(limit) for model, limit in limits.items()}
@@ -311,12 +387,17 @@ async def carry_out(
             reader,
         )
     width = sys.maxsize if wanted else max(2 * sum(limits.values()), 1)
+
+    def answered() -> int:
+        """Runs that share waves all count in the budget. An app's calls count only there."""
+        return calls.answered if wanted else budget.new_calls + budget.reused_calls
+
     run = Run(
         journal,
         participants,
         progress,
         width,
-        EarlyStopping(journal, budget, progress.say, settled),
+        EarlyStopping(journal, answered, progress.say, settled),
         reader,
         budget,
     )
@@ -342,15 +423,18 @@ def _warnings_journalled(run: Run) -> Iterator[None]:
 
     class ToJournal(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            notice = CallNotice(text=record.getMessage())
-            loop.call_soon_threadsafe(run.journal.record, digest(notice.text), notice)
+            if _RUN.get(run) is run:  # Another of the suite's runs may be going on beside it.
+                notice = CallNotice(text=record.getMessage())
+                loop.call_soon_threadsafe(run.journal.record, digest(notice.text), notice)
 
     logger, handler = logging.getLogger("peerscope"), ToJournal(logging.WARNING)
+    token = _RUN.set(run)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        _RUN.reset(token)
 
 
 def _now() -> str:

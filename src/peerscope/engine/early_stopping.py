@@ -12,7 +12,6 @@ from typing import Any
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.result import EarlyStop
 from peerscope.engine.study import Study
-from peerscope.runs.budget import Budget
 from peerscope.runs.journal import Event, Journal
 from peerscope.stats.intervals import USUAL_TAIL, with_tail
 
@@ -67,7 +66,8 @@ class EarlyStopping:
     """Gives `Run.batches` the end of each batch, and looks at the journal between them."""
 
     journal: Journal
-    budget: Budget
+    calls: Callable[[], int]
+    """How many calls have been answered so far."""
     say: Callable[[str], None]
     settled: Callable[[Journal], bool] | None
 
@@ -85,20 +85,16 @@ class EarlyStopping:
         yield (done := ahead[0].size // 2 or planned)
         for look in ahead:
             self.journal.record(_KEY, look)
-            before = self._calls
+            before = self.calls()
             yield look.size
             if look.is_last:
                 return
             if self.settled(self.journal):
-                saved = (self._calls - before) * (planned - look.size) // (look.size - done)
+                saved = (self.calls() - before) * (planned - look.size) // (look.size - done)
                 self.journal.record(_KEY, look.model_copy(update={"saved_calls": saved}))
                 return
             self.say(f"Look {look.place + 1} of {len(looks)}, at {look.size:,}: not yet settled.")
             done = look.size
-
-    @property
-    def _calls(self) -> int:
-        return self.budget.new_calls + self.budget.reused_calls
 
 
 def allowing_for(

@@ -8,11 +8,12 @@ import asyncio
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from peerscope.errors import InputError, RunStopped
 from peerscope.models.base import Model, Reply, Request, Send, TransientError, Usage
@@ -55,7 +56,7 @@ class _Call:
 
 
 class Batches:
-    """A run's batches. If they are not `wanted`, it still collects those of earlier commands."""
+    """A run's or a whole suite's batches. Unless `wanted`, it only collects earlier commands'."""
 
     def __init__(
         self, journal: Journal, budget: Budget, say: Callable[[str], None], *, wanted: bool
@@ -68,21 +69,29 @@ class Batches:
         self._finished: set[str] = set()
         self._waiting: list[_Call] = []
         self._wave: asyncio.Task[None] | None = None
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
         self._waves = self._calling = 0
+        self._stopped = False
         self._room: int | None = None
         """The calls that a wave may have, once the provider has found one too large."""
 
     def has(self, call_id: str) -> bool:
         return call_id in self._pending or call_id in self._outcomes
 
-    @contextmanager
-    def calling(self) -> Iterator[None]:
-        """Marks a call to any model. A wave leaves once all such calls wait for it."""
-        self._calling += 1
-        try:
-            yield
-        finally:
-            self._calling -= 1
+    @asynccontextmanager
+    async def calling(self, call_id: str) -> AsyncIterator[None]:
+        """Marks a call to any model. A wave leaves once all such calls wait for it.
+
+        Runs that make the same call take turns, so that the later ones find it in a journal.
+        """
+        async with (
+            self._turns.setdefault(call_id, asyncio.Lock()) if self.wanted else nullcontext()
+        ):
+            self._calling += 1
+            try:
+                yield
+            finally:
+                self._calling -= 1
 
     async def ask(
         self, api: "BatchApi", call_id: str, ask: "Callable[[Post], Awaitable[Reply]]"
@@ -95,7 +104,7 @@ class Batches:
 
     def stop(self) -> None:
         """Send nothing more, and wait for nothing. What was sent goes on at the provider."""
-        self.wanted = False
+        self._stopped = True
         if self._wave:
             self._wave.cancel()
 
@@ -108,6 +117,8 @@ class Batches:
         self, api: "BatchApi", call_id: str, path: str, body: Json, request: Request, cap: int
     ) -> Json:
         while call_id not in self._outcomes:
+            if self._stopped:
+                raise asyncio.CancelledError
             if not (self.wanted or call_id in self._pending):
                 raise NotBatched
             most = Usage(rough_input_tokens(request), cap)
@@ -238,10 +249,11 @@ def _split(calls: Sequence[_Call]) -> list[list[_Call]]:
     filling: dict[object, tuple[list[_Call], int]] = {}
     for call in calls:
         size = len(call.api.line("-" * 64, call.path, call.body)) + 1
-        batch, used = filling.get((call.api, call.path), ([], 0))
+        kind = call.api.url, call.body["model"], call.path
+        batch, used = filling.get(kind, ([], 0))
         if not 0 < len(batch) < call.api.most_calls or used + size > call.api.most_bytes:
             batches.append(batch := [])
             used = 0
         batch.append(call)
-        filling[call.api, call.path] = batch, used + size
+        filling[kind] = batch, used + size
     return batches

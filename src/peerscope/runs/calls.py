@@ -33,6 +33,7 @@ class Calls:
         self._journal = journal
         self._budget = budget
         self._in_flight: set[asyncio.Task[Reply]] = set()
+        self.answered = 0
 
     def sender(self, participant: str, model: Model, throttle: Throttle) -> Send:
         def call_id(request: Request) -> str:
@@ -60,14 +61,15 @@ class Calls:
         send = first_directly(direct, batched) if api and self._batches.wanted else direct
 
         async def once(request: Request) -> Reply:
-            with self._batches.calling():
-                if reply := self._journal.reply(name := call_id(request)):
+            async with self._batches.calling(name := call_id(request)):
+                if reply := self._journal.reply(name):
                     self._budget.reused_calls += 1
                     await asyncio.sleep(0)  # Lets Ctrl-C and the progress bar in during a replay.
                 elif api and self._batches.has(name):
                     with suppress(NotBatched):
                         reply = await batched(request)
                 reply = reply or await send(request)
+            self.answered += 1
             return reply if request.kind == "score" else take_apart(reply, request.tools)
 
         return once

@@ -150,6 +150,61 @@ def test_the_other_studies_have_a_direct_run_s_figures(provider, tmp_path, study
     assert bill(server) == bill(plain)
 
 
+ARMS = {"limit": 4, "cells": 3, "history_rounds": 0, "belief_samples": 2}
+"""A run of two waves: alone, and then among peers."""
+
+
+@pytest.mark.parametrize(
+    ("study", "models", "settings", "batches"),
+    [
+        ("mitigate", ["openai:m"], ARMS | {"only": "empowered,ignore"}, 2),
+        # A batch holds one model's calls, so each of the waves has two.
+        ("pressure", ["openai:m", "anthropic:m"], ARMS, 4),
+        ("mitigate", ["openai:m", "openai:n"], ARMS | {"only": "ignore"}, 4),
+        ("pressure", ["random", "openai:m"], ARMS, 2),
+    ],
+)
+def test_a_suite_takes_only_the_waves_of_its_longest_run(
+    provider, tmp_path, capsys, study, models, settings, batches
+):
+    def measure(server, **more):
+        return api.run(study, *models, out=tmp_path / str(server.port), **settings | more)
+
+    server = provider()
+    batched = measure(server, batch=True)
+    assert len(server.batches) == batches
+    assert set(re.findall(r"Wave (\d+)", capsys.readouterr().err)) == {"1", "2"}
+    direct = measure(plain := provider())
+    assert batched.metrics == direct.metrics
+    assert batched.spent.new_calls == direct.spent.new_calls
+    assert bill(server) == bill(plain)
+
+
+@pytest.mark.parametrize("then_batch", [True, False])
+@pytest.mark.parametrize("stop", ["a lost key", "its budget"])
+def test_a_stopped_suite_pays_for_no_call_twice(provider, tmp_path, stop, then_batch):
+    def run(model="openai:m", out="run", **settings):
+        return api.mitigate(model, out=tmp_path / out, only="ignore", **ARMS | settings)
+
+    server = provider()
+    if stop == "a lost key":
+        interrupt(server, run)
+    else:
+        with pytest.raises(RunStopped, match="max-calls"):
+            run(batch=True, max_calls=9)
+        assert len(server.paid) == 9
+    resumed = run(batch=then_batch)
+    plain = provider()
+    assert run(out="direct").metrics == resumed.metrics
+    assert bill(server) == bill(plain)
+
+
+def test_one_run_s_failure_stops_the_suite_and_is_the_one_told(provider, tmp_path):
+    provider(lambda call: error(401, "Bad key") if call.body["model"] == "n" else any_study(call))
+    with pytest.raises(RunStopped, match="Bad key"):
+        api.pressure("openai:m", "openai:n", out=tmp_path, batch=True, **SMALL)
+
+
 @BOTH
 @pytest.mark.slow
 @pytest.mark.parametrize("moment", ["before it learns the id", "while it waits"])
