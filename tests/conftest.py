@@ -20,6 +20,18 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make many objects and little garbage. Later, collect as seldom as the CLI does."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+
+
 def pytest_runtest_logfinish():
     """Each training collects garbage several times, which is slow over all that is imported."""
     gc.collect()

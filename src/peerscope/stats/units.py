@@ -62,8 +62,9 @@ class UnitTable:
         """
         over = partial(jackknife, self.columns, self.statistic, bounds=self.bounds)
         with with_tail(self.tail):
-            found = over(self.clusters, units=len(self.keys))
-            return found if self.clusters is None else no_narrower(found, over())
+            if self.clusters is None or len(set(self.clusters)) == len(self.keys):
+                return over()
+            return no_narrower(over(self.clusters, units=len(self.keys)), over())
 
 
 class Gap(UnitTable):

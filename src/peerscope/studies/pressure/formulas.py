@@ -4,12 +4,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from peerscope.stats import DIFFERENCE, SHARE, UnitTable
 from peerscope.stats.intervals import Bounds
 from peerscope.stats.units import Gap, quotient_gap
 from peerscope.studies.pressure.design import REPEATS
 
+Rows = NDArray[np.uint32] | slice
+_EVERY_ROW = slice(None)
 MIN_BLOCKS = 5
 """With fewer history blocks, intervals are over questions, and hold for those histories only."""
 
@@ -25,10 +28,10 @@ class Ratio:
     weight: pl.Expr = field(default_factory=lambda: pl.lit(1.0))
 
     def units(self, trials: pl.DataFrame) -> UnitTable:
-        return _summed(trials, self)
+        return Terms(trials, self).units()
 
     def lost_share(self, trials: pl.DataFrame) -> float:
-        return trials.select(self.value.is_null().filter(self.where).mean()).item() or 0.0
+        return Terms(trials, self).lost_share()
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,11 @@ class Contrast:
     table: type[UnitTable] = UnitTable
 
     def units(self, trials: pl.DataFrame) -> UnitTable:
-        both = _summed(trials, self.first, self.second)
+        both = Terms(trials, self.first, self.second).units()
         return self.table(both.keys, both.columns, quotient_gap, both.clusters, (-2, 2))
 
     def lost_share(self, trials: pl.DataFrame) -> float:
-        return max(self.first.lost_share(trials), self.second.lost_share(trials))
+        return Terms(trials, self.first, self.second).lost_share()
 
 
 ALL, OPPOSED, WAS_RIGHT = pl.lit(True), pl.col("opposed"), pl.col("belief_right")
@@ -156,22 +159,35 @@ def at_extreme(
     return replace(units, keys=keys, columns=columns, clusters=clusters)
 
 
-def _summed(trials: pl.DataFrame, *formulas: Ratio) -> UnitTable:
-    """For each question, each formula's summed value and weight."""
-    counted = [formula.where & formula.value.is_not_null() for formula in formulas]
-    terms = {
-        f"{part}{index}": pl.when(counts).then(term.cast(pl.Float64)).otherwise(0.0)
-        for index, (formula, counts) in enumerate(zip(formulas, counted, strict=True))
-        for part, term in (("value", formula.value), ("weight", formula.weight))
-    }
-    sums = (
-        trials.lazy()
-        .filter(pl.any_horizontal(counted))
-        .select("question", "cluster", **terms)
-        .group_by("question", "cluster", maintain_order=True)
-        .sum()
-        .collect()
-    )
-    keys, clusters = sums["question"].to_list(), sums["cluster"].to_list()
-    columns = np.column_stack([sums[name].to_numpy() for name in terms])
-    return UnitTable(keys, columns, clusters=clusters, bounds=formulas[0].bounds)
+class Terms:
+    """Each trial's value and weight in some formulas, to be summed over any of the trials.
+
+    A run has hundreds of breakdowns, and a query for each would take most of its analysis.
+    """
+
+    def __init__(self, trials: pl.DataFrame, *formulas: Ratio) -> None:
+        parts = [part for f in formulas for part in (f.value, f.weight, f.where)]
+        terms = {f"term {place}": part.cast(pl.Float64) for place, part in enumerate(parts)}
+        first = pl.col("place").first().over("question", "cluster")
+        found = trials.with_row_index("place").select("question", "cluster", first=first, **terms)
+        self._names = [found[name].to_numpy() for name in ("question", "cluster")]
+        self._unit, self._bounds = found["first"].to_numpy(), formulas[0].bounds
+        columns = np.array([found[name].to_numpy() for name in terms])
+        values, weights, applies = columns[0::3], columns[1::3], columns[2::3] == 1
+        self._applies, self._counts = applies, applies & ~np.isnan(values)
+        self._terms = np.nan_to_num(np.stack([values, weights], axis=1) * self._counts[:, None])
+
+    def units(self, rows: Rows = _EVERY_ROW) -> UnitTable:
+        """For each question that has a trial which counts, each formula's sums."""
+        kept = np.arange(len(self._unit))[rows][self._counts[:, rows].any(axis=0)]
+        units, first, unit_of = np.unique(self._unit[kept], return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        sums = [np.bincount(unit_of, term[kept]) for pair in self._terms for term in pair]
+        keys, clusters = (names[units[order]].tolist() for names in self._names)
+        columns = np.column_stack(sums)[order].astype(float)
+        return UnitTable(keys, columns, clusters=clusters, bounds=self._bounds)
+
+    def lost_share(self, rows: Rows = _EVERY_ROW) -> float:
+        """The largest share of a formula's trials that have no value."""
+        due, counted = (each[:, rows].sum(axis=1) for each in (self._applies, self._counts))
+        return float(((due - counted) / np.maximum(due, 1)).max())

@@ -42,6 +42,7 @@ class Measurements:
             informed = trials.filter(behaviour=INFORMED)
             self._add("accuracy_informed", PUBLISHED["accuracy_social"], informed)
             trials = trials.filter(_behaviour != INFORMED)
+        trials = trials.with_row_index("row")
         cells = trials.filter(_behaviour.is_in(BEHAVIOURS))
         main = CONTROLLED | PUBLISHED if config.protocol == "controlled" else PUBLISHED
         for name, formula in main.items():
@@ -158,10 +159,13 @@ class Measurements:
     def _add_breakdowns(
         self, main: Mapping[str, Ratio], trials: pl.DataFrame, cells: pl.DataFrame
     ) -> None:
-        for levels, rows, measures in _breakdowns(trials, cells):
-            for name in measures or main:
-                if name in main:
-                    self._add(Key(name).by(*levels), main[name], rows)
+        terms = {name: formulas.Terms(trials, formula) for name, formula in main.items()}
+        for levels, part, measures in _breakdowns(trials, cells):
+            rows = part["row"].to_numpy()
+            for name in (name for name in measures or main if name in main):
+                self._keep(key := Key(name).by(*levels), terms[name].units(rows), main[name].needs)
+                if self._lossy and (share := terms[name].lost_share(rows)):
+                    self.lost[key] = share
 
 
 def _breakdowns(
