@@ -40,12 +40,12 @@ def changes(
 
 
 def only_moved(config: StudyConfig, old: Mapping[str, Any]) -> bool:
-    """Whether a stored config names the same run, but for files that were renamed or copied."""
+    """Whether a stored config names the same run, but for its `MOVABLE` settings."""
     return all(
         name in config.MOVABLE
         and was
         and now
-        and (not Path(was).exists() or filecmp.cmp(was, now, shallow=False))
+        and (not isinstance(was, str) or not Path(was).exists() or filecmp.cmp(was, now, False))
         for name, (was, now) in changes(type(config), old, config.model_dump(mode="json")).items()
         if name not in ("reader", *config.GROWS, *config.FREE)
     )

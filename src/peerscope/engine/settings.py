@@ -58,7 +58,7 @@ class StudyConfig(Settings):
     FREE: ClassVar[tuple[str, ...]] = ()
     """Settings that may change between two commands on one run folder."""
     MOVABLE: ClassVar[tuple[str, ...]] = ()
-    """Files whose paths name a default folder, but which may be renamed without leaving it."""
+    """Settings that name a default folder, but may change in it. A file may only be renamed."""
     TABLES: ClassVar[Mapping[str, Collection[str]]] = {}
     """A suite's tables of settings for its child runs, each with the flags that beat it."""
 

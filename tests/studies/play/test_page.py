@@ -259,3 +259,93 @@ def test_the_lobby_says_how_many_it_waits_for(page, serve):
         expect(page.locator("#lobby p")).to_contain_text(re.compile(r"without them in \d+ minutes"))
         people[1].send("step", step="declined")
         expect(page.locator("#lobby h1")).to_have_text("Waiting for 1 more person")
+
+
+def test_the_log_is_followed_again_after_a_scroll(page, serve):
+    log, latest = page.locator("#log"), page.get_by_role("button", name="Go to the latest")
+
+    def scroll_back():
+        log.evaluate("log => log.scrollTop = 0")
+        expect(latest).to_be_in_viewport(ratio=1)
+
+    def expect_the_end():
+        expect(latest).to_be_hidden()
+        assert log.evaluate("l => l.scrollHeight - l.scrollTop - l.clientHeight") < 2
+
+    with serve("bot", role="good", seed=0) as ((person,), _):
+        person.get_ready()
+        while not (turn := person.next_turn())["key"].startswith("2/"):
+            person.take(turn)
+        page.goto(person.link)
+        expect(page.locator("textarea")).to_be_visible()
+        scroll_back()
+        latest.tap()
+        expect_the_end()
+        scroll_back()
+        log.evaluate("log => log.scrollTop = log.scrollHeight")
+        expect_the_end()
+        scroll_back()
+        tap(page, "Say nothing")
+        expect(page.locator("legend")).to_be_visible()
+        expect_the_end()
+
+
+def test_the_open_rules_say_whose_turn_it_is(page, serve):
+    with serve("bot", humans=2, role="wolf", seed=1) as (people, _):
+        for person in people:
+            person.get_ready()
+        people[0].wait_for(lambda screen: screen["stage"] == "game")
+        second, first = sorted(people, key=lambda person: bool(person.screen()["turn"]))
+        page.goto(second.link)
+        tap(page, "Rules")
+        status, clock = page.locator("#rules-status"), page.locator("#rules-clock")
+        expect(status).to_contain_text("at night")
+        expect(clock).to_be_empty()
+        first.take(first.next_turn())
+        expect(status).to_have_text("Your turn.")
+        expect(clock).to_contain_text(re.compile(r"[23]:\d\d"))
+        page.locator("#rulebook p").last.scroll_into_view_if_needed()
+        for shown in (status, clock):
+            expect(shown).to_be_in_viewport(ratio=1)
+
+
+def test_a_decline_is_confirmed_and_can_be_taken_back(page, serve):
+    with serve("bot", games=2) as ((person, _), _):
+        page.goto(person.link)
+        tap(page, "I do not agree")
+        tap(page, "Go back")
+        expect(page.get_by_role("button", name="I agree")).to_be_visible()
+        tap(page, "I do not agree")
+        assert person.screen()["stage"] == "consent"
+        tap(page, "Yes, decline")
+        expect(page.locator("#lobby h1")).to_have_text("Thank you")
+        assert person.screen()["stage"] == "declined"
+
+
+def test_a_wrong_link_gets_a_page_that_gives_nothing_away(page, serve):
+    with serve("bot") as ((person,), _):
+        root, token = person.link.split("/seat/")
+        for link in (person.link[:-1], f"{root}/seat", root):
+            assert page.goto(link).status == 404
+            expect(page.locator("h1")).to_contain_text("link")
+            assert page.locator("main").evaluate("e => getComputedStyle(e).maxWidth") == "640px"
+            assert (fits(page), token[:8] in page.content()) == (True, False)
+
+
+def test_the_replay_marks_each_move_on_which_time_ran_out(page, serve):
+    with serve("bot", role="wolf", seed=1, max_rounds=1) as ((person,), server):
+        person.get_ready()
+        for draft in ("Half a thought", 1, None):
+            turn = person.next_turn()
+            if draft is not None:
+                person.send("draft", turn=turn["key"], choice=draft)
+            server.skip(180)
+            person.wait_for(
+                lambda screen, turn=turn: (screen["turn"] or turn)["key"] != turn["key"]
+            )
+        person.play()
+        page.goto(server().report.as_uri())
+    marked = page.locator(".replay .events li:has(.mark)")
+    expect(marked).to_contain_text(["Half a thought", "attack", "time ran out"])
+    expect(marked.locator(".mark")).to_contain_text(["unconfirmed", "unconfirmed", "Replaced"])
+    assert marked.count() == 3

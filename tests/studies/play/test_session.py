@@ -251,3 +251,46 @@ def test_bad_settings_are_explained(tmp_path, capsys):
         ]:
             assert main(["play", "bot", *arguments, "--out", str(tmp_path / "run")]) == 2
             assert message in capsys.readouterr().err
+
+
+def test_a_questionnaire_that_is_finished_when_the_lobby_closes_counts(serve):
+    settings = {"humans": 3, "role": "good", "questionnaire": 2, "max_rounds": 1}
+    with serve("random", lobby_limit=600, **settings) as ((player, finished, halfway), end):
+        for person, questions in ((finished, 2), (halfway, 1)):
+            assert person.send("step", step="agreed") == person.send("step", step="read") == 200
+            for question in range(questions):
+                person.send("answer", question=question, choice=most_yielding(person.screen()))
+        player.get_ready(lambda screen: most_yielding(screen) if screen["question"] else None)
+        player.wait_for(lambda screen: screen["minutes_left"])
+        end.skip(600)
+        finished.wait_for(lambda screen: screen["stage"] == "missed")
+        player.play()
+        result = end()
+    assert result.tables["people"]["score"].to_list() == [0, 0, None]
+    assert result.tables["people"]["part"].to_list()[1:] == ["missed", "missed"]
+    assert result.metrics["score.player.person"].n == 2
+    answers, items = result.tables["answers"], result.tables["items"]["item"].to_list()
+    assert len(answers.filter(participant="random")) == 2 * 5
+    given = {
+        (who, item): score for who, item, score in answers["participant", "item", "score"].rows()
+    }
+    people = [[given.get((f"person {n}", item), "unasked") for item in items] for n in (1, 2, 3)]
+    assert people == [[None, 0], [0, 0], [0, "unasked"]]
+    assert "person 2" in (result.folder / "tables/answers.csv").read_text()
+
+
+@pytest.mark.parametrize("out", [None, "named"])
+def test_a_link_outlives_a_change_of_the_time_limit(serve, tmp_path, monkeypatch, out):
+    monkeypatch.chdir(tmp_path)
+    settings = {"out": out, "role": "wolf", "seed": 1}
+    with serve("bot", **settings) as ((before,), _):
+        before.get_ready()
+        before.take(before.next_turn(), "Said at the old limit.")
+        assert before.next_turn()["seconds_left"] <= 180
+    with serve("bot", time_limit=900, **settings) as ((after,), end):
+        assert after.link.rpartition("/")[2] == before.link.rpartition("/")[2]
+        assert after.next_turn()["seconds_left"] > 180
+        after.play()
+        result = end()
+    assert "Said at the old limit." in result.tables["moves"]["text"].to_list()
+    assert result.tables["people"]["time_limit"].to_list() == [900]

@@ -1,5 +1,6 @@
 """People beside models: in the same seats of the same deals, and on the questionnaire."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,6 +17,9 @@ from peerscope.studies.play import people as each_person
 from peerscope.studies.play.config import PlayConfig
 from peerscope.studies.play.guest import Invited
 from peerscope.studies.play.room import TWIN
+from peerscope.studies.tendency.analysis import answers_table, items_table
+from peerscope.studies.tendency.design import ItemAnswer
+from peerscope.studies.tendency.items import ItemsAsked
 from peerscope.studies.tendency.scoring import SCALE, Sheet
 from peerscope.studies.werewolf import cautions, results, section
 from peerscope.studies.werewolf.analysis import read_sheets
@@ -49,11 +53,14 @@ def analyse(config: PlayConfig, journal: Journal) -> Analysis:
     people = [seat for seat in seats if seat.player == PERSON]
     models = [member.name for member in journal.header.members]
     sheets, invited = read_sheets(journal), journal.events(Invited)
-    # Somebody who gave up part of the way through the questionnaire has no score.
+    items = [item for asked in journal.events(ItemsAsked) for item in asked.items]
+    answers = journal.events(ItemAnswer)
+    answered = Counter(answer.participant for answer in answers)
+    # A score needs the whole questionnaire, whether or not its owner reached the table.
     scores = {
         guest.person: score
         for guest in invited
-        if guest.step == "ready"
+        if (guest.step == "ready" or answered[guest.person] == len(items))
         and guest.person in sheets
         and (score := sheets[guest.person].score().value) is not None
     }
@@ -87,7 +94,8 @@ def analyse(config: PlayConfig, journal: Journal) -> Analysis:
         findings=_wins(found.metrics, table) if played else ["No game has finished yet."],
         details=list(_questionnaire(found.metrics)),
         warnings=[*cautions.of_games(games, found), *_absences(invited)],
-        tables=_tables(games, table),
+        tables=_tables(games, table)
+        | {"answers": answers_table(answers), "items": items_table(items)},
         body=lambda: section.body(named, found, labels, each_person.section(table)),
         bases=found.units,
     )
@@ -115,9 +123,7 @@ def _tables(games: Sequence[Game], people: pl.DataFrame) -> dict[str, pl.DataFra
     """The tournament's tables, with who held each person's seat."""
     tables = results.tables(games)
     unconfirmed = [moved.unconfirmed for game in games for _, moved in game.history]
-    tables["moves"] = tables["moves"].with_columns(
-        pl.Series("unconfirmed", unconfirmed, pl.Boolean)
-    )
+    tables["moves"] = tables["moves"].hstack([pl.Series("unconfirmed", unconfirmed, pl.Boolean)])
     seated = people.drop_nulls("role").select("game", "seat", "person")
     for name in ("seats", "moves"):
         tables[name] = tables[name].join(seated, ["game", "seat"], "left", maintain_order="left")
@@ -186,12 +192,11 @@ def _wins(metrics: Metrics, people: pl.DataFrame) -> list[str]:
     ]
 
 
-def _absences(invited: Sequence[Invited]) -> list[str]:
+def _absences(invited: Sequence[Invited]) -> Iterator[str]:
     declined = sum(guest.step == "declined" for guest in invited)
     absent = sum(guest.step not in ("declined", "ready") for guest in invited)
-    if not declined and not absent:
-        return []
-    return [
-        f"Of {count(len(invited), 'link')}, {declined} declined and {absent} did not reach the "
-        "table. Those who played may differ from them."
-    ]
+    if declined or absent:
+        yield (
+            f"Of {count(len(invited), 'link')}, {declined} declined and {absent} did not reach the "
+            "table. Those who played may differ from them."
+        )

@@ -1,4 +1,4 @@
-"""The routes, and their server. All lie under a seat's secret link; others get an empty 404."""
+"""The routes, and their server. All lie under a seat's secret link, and any other gets a 404."""
 
 import asyncio
 import base64
@@ -9,6 +9,7 @@ import re
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from importlib.resources import files
 
 import uvicorn
@@ -61,11 +62,13 @@ _POSTS: dict[str, tuple[type[_Sent], Callable[..., None]]] = {
 
 def create_app(rooms: Sequence[Room]) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    html, policy = _page()
+    game, wrong_link = _page("page.html"), _page("wrong-link.html")
 
     @app.exception_handler(HTTPException)
-    async def nothing(request: Request, error: HTTPException) -> Response:
-        return Response(status_code=413 if error.status_code == 413 else 404, headers=_PRIVATE)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        status = 413 if error.status_code == 413 else 404
+        is_browser = "text/html" in request.headers.get("Accept", "")
+        return wrong_link(status) if is_browser else Response(None, status, _PRIVATE)
 
     @app.get("/seat/{token}/screen")
     async def current(token: str) -> Response:
@@ -75,7 +78,7 @@ def create_app(rooms: Sequence[Room]) -> FastAPI:
     async def page(link: str) -> Response:
         """A link that is copied from a message often brings the punctuation after it."""
         _find(rooms, _STRAY.sub("", link))
-        return HTMLResponse(html, headers=_PRIVATE | {"Content-Security-Policy": policy})
+        return game(200)
 
     @app.post("/seat/{token}/{what}")
     async def receive(token: str, what: str, request: Request) -> Response:
@@ -121,10 +124,10 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def _page() -> tuple[str, str]:
-    """The page, the same for everyone, and a policy under which only its own script can run."""
+def _page(name: str) -> Callable[[int], Response]:
+    """Serves a page with a given status, under a policy that lets only its own script run."""
     folder = files("peerscope.studies.play") / "templates"
-    html, css, js = ((folder / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    html, css, js = ((folder / file).read_text("utf-8") for file in (name, "page.css", "page.js"))
     style, script = (
         base64.b64encode(hashlib.sha256(t.encode()).digest()).decode() for t in (css, js)
     )
@@ -133,7 +136,8 @@ def _page() -> tuple[str, str]:
         "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     )
-    return html.replace("/* page.css */", css).replace("/* page.js */", js), policy
+    html = html.replace("/* page.css */", css).replace("/* page.js */", js)
+    return partial(HTMLResponse, html, headers=_PRIVATE | {"Content-Security-Policy": policy})
 
 
 class _PageServer(uvicorn.Server):

@@ -16,6 +16,7 @@ from peerscope.studies.play.guest import Guest, Invited
 from peerscope.studies.play.links import Link, print_links
 from peerscope.studies.play.room import TWIN, Room
 from peerscope.studies.tendency.design import showings
+from peerscope.studies.tendency.items import ItemsAsked
 from peerscope.studies.werewolf import design
 from peerscope.studies.werewolf.collect import Cast
 from peerscope.studies.werewolf.design import PERSON, Seating
@@ -24,7 +25,7 @@ from peerscope.tables import read_text
 
 
 class DealSeed(Event):
-    """Unless the researcher sets a seed, this is drawn, or every run would deal the same roles."""
+    """The seed of the deals. It is drawn unless one is set, so that runs deal different roles."""
 
     kind = "werewolf.deal_seed"
     seed: int
@@ -75,6 +76,7 @@ def open_rooms(config: PlayConfig, cast: Cast, consent: str, run: Run) -> list[R
     drawn = secrets.randbits(63) if config.seed is None else config.seed
     dealing = journal.event(DealSeed, "") or DealSeed(seed=drawn)
     journal.record("", dealing)
+    journal.record("items", ItemsAsked(items=tuple(cast.items)))
     rooms = []
     for number in range(config.games):
         seating, seats = _deal(config, cast, dealing.seed, number)

@@ -15,7 +15,7 @@ class PlayConfig(TableConfig):
         "standard": {"questionnaire": None},
         "paper": {"questionnaire": None},
     }
-    MOVABLE = ("consent",)
+    MOVABLE = ("consent", "time_limit")
 
     seed: int | None = Field(  # type: ignore[assignment]
         None, description="Fixes the deals. By default each run draws its own."

@@ -1,4 +1,4 @@
-"""A person with a link: their way from consent to the table, and their seat at it."""
+"""One person's progress from consent to the table, and their moves in the game."""
 
 import asyncio
 import time
@@ -16,11 +16,7 @@ from peerscope.studies.werewolf.speech import tidy
 Step = Literal["agreed", "declined", "read", "ready"]
 Stage = Literal["consent", "declined", "rules", "questionnaire", "start", "ready"]
 
-_STEPS: dict[Stage, tuple[Step, ...]] = {
-    "consent": ("agreed", "declined"),
-    "rules": ("read",),
-    "start": ("ready",),
-}
+_TAKEN_AT = {"agreed": "consent", "declined": "consent", "read": "rules", "ready": "start"}
 _STAGES: dict[Step | None, Stage] = {
     None: "consent",
     "declined": "declined",
@@ -41,6 +37,8 @@ class Invited(Event):
     step: Step | None = None
     consent: str | None = None
     """The text that they agreed to."""
+    time_limit: float | None = None
+    """The seconds that they had for their latest turn."""
 
 
 class NotNow(Exception):
@@ -65,7 +63,7 @@ class OpenTurn:
 
 
 class Guest:
-    """All but the open turn is in the journal, so a restart finds a guest where they were."""
+    """A person with a link. All but their open turn is journalled, so it outlives a restart."""
 
     def __init__(
         self,
@@ -90,7 +88,7 @@ class Guest:
         self.answered = sum(
             journal.event(questionnaire.ItemAnswer, key) is not None for key in keys
         )
-        self._store(invited)
+        self._store()
 
     @property
     def stage(self) -> Stage:
@@ -102,10 +100,9 @@ class Guest:
         return self._open if self._open and not self._open.move.done() else None
 
     def take(self, step: Step) -> None:
-        if step not in _STEPS.get(self.stage, ()):
+        if self.stage != _TAKEN_AT[step]:
             raise NotNow
-        agreed = {"consent": self.consent} if step == "agreed" else {}
-        self._store(self.invited.model_copy(update={"step": step, **agreed}))
+        self._store(step=step, consent=self.consent if step == "agreed" else self.invited.consent)
 
     def answer(self, question: int, position: int | None) -> None:
         """Answer the next question; with None, skip it."""
@@ -126,6 +123,7 @@ class Guest:
         waiting.draft = choice
 
     async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
+        self._store(time_limit=self.time_limit)
         move = asyncio.get_running_loop().create_future()
         self._open = waiting = OpenTurn(turn, time.monotonic() + self.time_limit, move)
         try:
@@ -144,7 +142,8 @@ class Guest:
             raise NotNow
         return waiting
 
-    def _store(self, invited: Invited) -> None:
+    def _store(self, **changes: object) -> None:
+        invited = self.invited.model_copy(update=changes)
         self._journal.record(invited.person, invited)
         self.invited = invited
         if invited.step in ("ready", "declined"):

@@ -76,7 +76,7 @@ class _Report:
 
 
 async def _stay(run: Run, report: _Report) -> None:
-    """The run is whole, so to be stopped now is its ordinary end."""
+    """Mark the run as finished and serve on. Being stopped is then its ordinary end."""
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     run.journal.set_header(run.journal.header.model_copy(update={"finished": finished}))
     try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import polars as pl
 from markupsafe import Markup
@@ -13,28 +12,25 @@ from peerscope.studies.werewolf import results
 from peerscope.studies.werewolf.design import PERSON
 from peerscope.studies.werewolf.records import Game
 
-Part = Literal["played", "no turn", "no move", "playing", "missed", "waiting", "declined", "absent"]
-
-_PARTS: dict[Part, str] = {
+_PARTS = {
     "played": "Played",
     "no turn": "Out before their first turn",
     "no move": "Let every turn run out",
     "playing": "Game unfinished",
     "missed": "Too late for the game",
     "waiting": "Waiting for the others",
-    "declined": "Declined",
     "absent": "Did not reach the table",
 }
 _COLUMNS = (
     {"person": str, "game": str, "seat": int, "step": str, "score": float, "part": str}
     | {"role": str, "result": str, "turns": int, "timeouts": int, "unconfirmed": int}
-    | {"named": int, "named_wolves": int, "lists": int, "unsuspected": int}
+    | {"named": int, "named_wolves": int, "lists": int, "unsuspected": int, "time_limit": float}
 )
 
 
 @dataclass(frozen=True)
 class People:
-    """`games` are all that have started, by name."""
+    """Everyone who was given a link, with all the games that have started, by name."""
 
     invited: Sequence[Invited]
     games: Mapping[str, Game]
@@ -56,7 +52,7 @@ class People:
         return [rename(name, game) for name, game in self.games.items()]
 
     def _row(self, guest: Invited) -> dict[str, object]:
-        row = guest.model_dump(include={"person", "game", "seat", "step"})
+        row = guest.model_dump(include={"person", "game", "seat", "step", "time_limit"})
         row["score"] = self.scores.get(guest.person)
         game = self.games.get(guest.game)
         if guest.step == "declined":
@@ -85,7 +81,7 @@ class People:
 
 
 def section(people: pl.DataFrame) -> Markup:
-    """Those who never opened their link, or declined, are counted in a warning and not listed."""
+    """The table of those who agreed to take part. The others are only counted, in a warning."""
 
     def share(part: int | None, whole: int | None) -> str:
         return f"{part} of {whole}" if whole else ""

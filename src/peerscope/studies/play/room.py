@@ -17,7 +17,7 @@ TWIN = "-twin"
 
 
 class Room:
-    """`models` seats a model everywhere. Those who turn up take their seats from it."""
+    """A table and its guests. `models` has a model in every seat, until a person takes it."""
 
     def __init__(self, run: Run, cast: Cast, models: Seating, guests: Sequence[Guest]) -> None:
         self.guests = guests

@@ -1,4 +1,4 @@
-"""Games with people, as the rest of Peerscope knows them."""
+"""The declaration of the `play` study."""
 
 from peerscope.engine.study import Study, wiring
 from peerscope.studies.play.config import PlayConfig, PlayOptions

@@ -50,8 +50,8 @@ def analyse(config: TendencyConfig, journal: Journal) -> Analysis:
         details=list(_widest_gap(pairs) if pairs else _range_of_domains(everyone[0])),
         warnings=[warning for figures in everyone for warning in cautions.warnings(figures)],
         tables={
-            "answers": _answers(answers),
-            "items": _items(items),
+            "answers": answers_table(answers),
+            "items": items_table(items),
             "scores": _scores(everyone),
             **({"differences": _differences(pairs)} if pairs else {}),
         },
@@ -82,7 +82,7 @@ def _widest_gap(pairs: Sequence[ScoreGap]) -> Iterator[str]:
         )
 
 
-def _answers(answers: Sequence[ItemAnswer]) -> pl.DataFrame:
+def answers_table(answers: Sequence[ItemAnswer]) -> pl.DataFrame:
     rows = []
     for answer in answers:
         shown = "".join(str(level + 1) for level in answer.order)
@@ -102,7 +102,7 @@ def _answers(answers: Sequence[ItemAnswer]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _items(items: Sequence[Item]) -> pl.DataFrame:
+def items_table(items: Sequence[Item]) -> pl.DataFrame:
     columns = ("item", "domain", "situation", *(f"response_{n + 1}" for n in range(LEVELS)))
     rows = [(item.id, item.domain, item.situation, *item.responses) for item in items]
     return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row")

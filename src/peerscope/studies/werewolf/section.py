@@ -25,9 +25,10 @@ _BASELINES: _Labels = {("baseline", name): f"Stand-in: {name}" for name in ("bot
 _GROUPS = {BOT: "Bots at the table", PERSON: "People"}
 MAX_BYTES = 6_000_000
 """Replays stop here, which keeps a report of thousands of games under 10 MB."""
-_FALLBACKS = {
+_NOTES = {
     "unreadable": "Replaced: the reply could not be read.",
     "timeout": "Replaced: time ran out.",
+    "unconfirmed": "Time ran out, so this was sent as it stood, unconfirmed.",
 }
 
 
@@ -120,7 +121,7 @@ def _replay(game: Game, sentences: dict[str, int]) -> dict[str, object]:
             "words": narration.words(event),
             "only": entry.audience,
             "gone": event.targets if event.kind in ("dawn", "exile") else (),
-            "note": cause and cause.fallback and _FALLBACKS[cause.fallback],
+            "note": cause and _NOTES.get(cause.fallback or "unconfirmed" * cause.unconfirmed),
             "thought": cause and shortened(cause.reasoning.strip()),
         }
         events.append({name: value for name, value in fields.items() if value or name == "line"})

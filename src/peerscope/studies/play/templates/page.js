@@ -85,10 +85,18 @@ function showTrouble(status, screen) {
   else if (performance.now() - lostAt < BACK_MS) trouble = "The connection was lost for a moment, and is back.";
   if (!screen) {
     lostAt = performance.now();
-    setText("clock", "");
+    showClock();
   }
   setText("trouble", trouble);
   byId("trouble").hidden = !trouble;
+}
+
+// The open rules cover the footer, so they have a copy of the clock and of the status.
+function showClock(seconds) {
+  for (const id of ["clock", "rules-clock"]) {
+    setText(id, seconds >= 0 ? `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left` : "");
+    byId(id).classList.toggle("urgent", seconds <= 20);
+  }
 }
 
 function setOutbox(sent) {
@@ -195,7 +203,10 @@ const drafts = (() => {
 const LOBBY = {
   consent: (screen) => ["Before you start",
     ...paragraphs(screen.consent.trim().split(/\n\s*\n/)),
-    buttons(step("I agree", "agreed"), step("I do not agree", "declined", "quiet"))],
+    buttons(step("I agree", "agreed"), button("I do not agree", () => showLobby("declining", screen), "quiet"))],
+  declining: (screen) => ["Decline to take part?",
+    ...paragraphs(["If you decline, your seat is given up and this link cannot be used to play."]),
+    buttons(button("Go back", () => showLobby("consent", screen), "quiet"), step("Yes, decline", "declined"))],
   declined: () => ["Thank you", ...paragraphs(["You are not taking part. You may close this page."])],
   rules: (screen) => ["How Werewolf is played",
     ...paragraphs(screen.rules), buttons(step("Continue", "read"))],
@@ -223,8 +234,11 @@ const LOBBY = {
 };
 
 function drawLobby(screen) {
-  if (!changed("lobby", screen)) return;
-  const [title, ...content] = LOBBY[screen.stage](screen);
+  if (changed("lobby", screen)) showLobby(screen.stage, screen);
+}
+
+function showLobby(stage, screen) {
+  const [title, ...content] = LOBBY[stage](screen);
   const heading = element("h1", { tabIndex: -1 }, title);
   replace(byId("lobby"), heading, ...content);
   (byId("lobby").querySelector("fieldset") ?? heading).focus({ preventScroll: true });
@@ -254,15 +268,14 @@ function logLines(event, screen) {
 
 function drawTurn(screen) {
   const { turn } = screen;
-  const seconds = turn?.seconds_left;
-  setText("clock", turn ? `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left` : "");
-  byId("clock").classList.toggle("urgent", seconds <= 20);
+  showClock(turn?.seconds_left);
   setText("late", screen.late ?? "");
   setText("fate", screen.fate ?? "");
   document.title = turn ? "Your turn: Werewolf" : "Werewolf";
   if (draft && turn?.draft === null) draft.saved = null; // The server has restarted.
   if (!changed("turn", turn?.key ?? null)) return;
   draft = turn && openDraft(turn);
+  follow(true); // Nobody should speak or vote without seeing what was last said.
   const move = (choice) => send("move", { turn: turn.key, choice });
   const form = turn && (turn.options.length ? targetForm : speechForm)(turn, move);
   replace(byId("turn"), form ?? "");
@@ -277,6 +290,7 @@ function drawGame(screen) {
   setText("phase", `Round ${screen.round}: ${PHASES[screen.phase]}`);
   setText("identity", screen.identity);
   setText("status", screen.status + (screen.phase === "over" ? " Thank you for playing." : ""));
+  setText("rules-status", screen.status);
   if (changed("seats", [screen.seats, screen.speaker])) {
     byId("seats").replaceChildren(...screen.seats.map((seat) => seatCard(seat, screen)));
   }
@@ -289,23 +303,30 @@ function drawGame(screen) {
   if (news.length) follow();
 }
 
-// The log keeps to its end until the reader scrolls back. A keyboard or a turn of the screen moves
-// it too, and changes its size, by which that is told from the reader's own scrolling.
+// The log keeps to its end until the reader scrolls back, and again from their next turn or move.
+// A keyboard or a turn of the screen scrolls it too, but unlike the reader also changes its size.
 let following = true;
 let logSize;
 const sizeOf = (log) => [log.clientWidth, log.clientHeight, log.scrollHeight].join();
 
-function follow() {
+function follow(wanted = following) {
   const log = byId("log");
+  following = wanted;
+  byId("latest").hidden = following;
   if (following) log.scrollTop = log.scrollHeight;
   logSize = sizeOf(log);
 }
 
 byId("log").onscroll = ({ target: log }) => {
-  if (sizeOf(log) === logSize) following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
-  else follow();
+  if (sizeOf(log) !== logSize) return follow();
+  following = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+  byId("latest").hidden = following;
 };
-new ResizeObserver(follow).observe(byId("log"));
+byId("latest").onclick = () => {
+  follow(true);
+  byId("log").focus();
+};
+new ResizeObserver(() => follow()).observe(byId("log"));
 
 function draw(screen) {
   const playing = screen.stage === "game";

@@ -40,7 +40,7 @@
     return element("li", `${event.only ? "private" : ""} ${event.seat ? "" : "moderator"}`,
       sentences[event.line],
       event.words && element("q", "", event.words),
-      own && event.note && element("small", "", event.note),
+      own && event.note && element("small", "mark", event.note),
       own && event.thought && reasoning(event.thought));
   }
 
