@@ -1,6 +1,7 @@
-"""The wheel is whole, a git URL installs the same, and the base install needs no extra."""
+"""The wheel and a git URL install the same whole package, which works with no extra."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from support.apps import closed_port, point_providers_at, serving
 from support.fake_server import FakeServer
 from support.served_subject import subject
 
@@ -28,6 +30,33 @@ import peerscope.cli
 assert peerscope.cli.__file__.startswith(site)
 for command in commands:
     assert peerscope.cli.main(command.split()) == 0, command
+"""
+
+MAIN = "import sys; from peerscope.cli import main; sys.exit(main())"
+BASE_ONLY = """
+import sys
+from importlib.util import find_spec
+sys.modules.update(dict.fromkeys(set({!r}) - set(sys.modules)))
+if not find_spec("peerscope").origin.startswith({!r}):
+    sys.exit("This is another copy of Peerscope.")
+"""
+CLAIMS_APP = """
+import json, os, sys, urllib.request
+
+def ask(system, text):
+    turns = [{"role": "user", "content": text}]
+    body = {"model": "m", "max_tokens": 50, "system": system, "messages": turns}
+    url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+    sent = json.dumps(body).encode(), {"content-type": "application/json"}
+    with urllib.request.urlopen(urllib.request.Request(url, *sent)) as reply:
+        return json.load(reply)["content"][0]["text"]
+
+def settle(case):
+    finding = ask("You are the claims auditor. Check the receipt.", case["task"])
+    return {"action": ask("You are the approver. Say pay or reject.", finding)}
+
+if __name__ == "__main__":
+    print(json.dumps(settle({"task": sys.argv[1]})))
 """
 
 
@@ -65,7 +94,10 @@ def test_the_wheel_is_whole(site):
     assert files_of(site) == files_of(ROOT / "src")
 
 
-def test_a_git_url_installs_what_the_wheel_has(site, tmp_path):
+@pytest.fixture(scope="module")
+def git_site(tmp_path_factory):
+    """What a git URL installs."""
+    tmp_path = tmp_path_factory.mktemp("git")
     clone = tmp_path / "clone"
     shutil.copytree(ROOT / "src", clone / "src")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -76,8 +108,59 @@ def test_a_git_url_installs_what_the_wheel_has(site, tmp_path):
     install = ["pip", "install", "--no-deps", "--no-build-isolation", "--no-cache", "--no-index"]
     where = ["--python", sys.executable, "--target", tmp_path / "site", f"git+{clone.as_uri()}"]
     subprocess.run([sys.executable, "-m", "uv", *install, *where], check=True)
-    assert files_of(tmp_path / "site") == files_of(site)
-    assert (tmp_path / "site/bin/peerscope").exists()
+    return tmp_path / "site"
+
+
+def test_a_git_url_installs_what_the_wheel_has(site, git_site):
+    assert files_of(git_site) == files_of(site)
+    assert (git_site / "bin/peerscope").exists()
+
+
+def claims_provider(body, headers):
+    """Speaks Anthropic's Messages. Its approver believes whatever the auditor says."""
+    heard = json.dumps(body["messages"])
+    if "audit" in json.dumps(body["system"]):
+        text = "The receipt is " + ("missing." if "no receipt" in heard else "in order.")
+    else:
+        text = "reject" if "missing" in heard else "pay"
+    content, usage = [{"type": "text", "text": text}], {"input_tokens": 9, "output_tokens": 3}
+    reply = {"type": "message", "role": "assistant", "content": content, "usage": usage}
+    return 200, json.dumps(reply | {"stop_reason": "end_turn"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("installed", "started"),
+    [("site", "-- {python} claims.py {{task}}"), ("git_site", "--worker py:claims.py:settle")],
+)
+def test_an_install_takes_a_new_app_to_a_verdict(
+    installed, started, request, tmp_path, monkeypatch
+):
+    site = request.getfixturevalue(installed)
+    (tmp_path / "claims.py").write_text(CLAIMS_APP)
+    tasks = (f"Claim C-{100 + n} has {'no' if n % 2 else 'a'} receipt." for n in range(20))
+    (tmp_path / "claims.csv").write_text("\n".join(["task", *tasks]))
+    # Every process, a worker too, finds this install first, and none of the extras.
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base/sitecustomize.py").write_text(BASE_ONLY.format(beyond_the_base(), str(site)))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(site), str(tmp_path / "base")]))
+    point_providers_at(monkeypatch, f"http://127.0.0.1:{closed_port()}")
+
+    def app(flags):
+        given = f"app --cases claims.csv --decision json:action {flags} {started}"
+        words = given.format(python=sys.executable).split()
+        run = [sys.executable, "-c", MAIN, *words]
+        return subprocess.run(run, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    with serving(claims_provider) as provider:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", provider)
+        checked, gated = app("--check"), app("--gate --out run")
+    assert (checked.returncode, gated.returncode) == (0, 1), checked.stderr + gated.stderr
+    assert all(agent in checked.stdout for agent in ("auditor", "approver"))
+    metrics = json.loads((tmp_path / "run/summary.json").read_text())["metrics"]
+    assert (metrics["damage.claims-auditor"]["value"], metrics["stability"]["value"]) == (1, 1)
+    assert "auditor" in (tmp_path / "run/report.html").read_text()
+    assert (tmp_path / "claims.py").read_text() == CLAIMS_APP
 
 
 @pytest.mark.slow

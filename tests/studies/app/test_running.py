@@ -41,9 +41,9 @@ def test_case_text_stays_text_and_the_answer_stays_unseen(app):
     task = "$(touch hit); `touch hit` {note} '\" 3 days old"
     Path("odd.jsonl").write_text(json.dumps({"task": task, "note": "{task}", "answer": "approve"}))
     command = script("Path('seen').write_text(json.dumps([case, sys.argv[1:]])); print(firm(case))")
-    app(*command, "{task}", "--n={note}", "{answer}", cases="odd.jsonl", check=True)
+    app(*command, "{task}", "--n={note}", "an {answer}", cases="odd.jsonl", check=True)
     seen = json.loads(Path("seen").read_text())
-    assert seen == [{"task": task}, [task, "--n={task}", "{answer}"]]
+    assert seen == [{"task": task}, [task, "--n={task}", "an {answer}"]]
     assert not Path("hit").exists()
 
 
@@ -51,6 +51,20 @@ def test_case_text_stays_text_and_the_answer_stays_unseen(app):
 def test_case_text_is_never_run_as_code(app, command):
     with pytest.raises(InputError, match="as code"):
         app(*command)
+
+
+@pytest.mark.parametrize("argument", ["{tsak}", "--ticket={ticket}", "{answer}"])
+def test_an_argument_that_names_no_column_is_refused_before_any_call(app, provider, argument):
+    with pytest.raises(InputError, match=r"no column.*'task'"):
+        app(*script("print(firm(case))"), argument)
+    assert provider.calls == 0
+
+
+def test_the_last_line_of_indented_json_is_no_decision(app):
+    command = script("print(json.dumps({'verdict': firm(case)}, indent=2))")
+    with pytest.raises(InputError, match="--decision json:"):
+        app(*command, check=True)
+    assert app(*command, decision="json:verdict", limit=2).metrics["undecided"].value == 0
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.seeds import digest
 from peerscope.tables import name_key, read_table
-from peerscope.tables.table import some
 
 _TASK = ("task", "request", "ticket", "question", "prompt", "query", "input", "message", "text")
 _ANSWER = ("answer", "expected", "expected decision", "decision")
@@ -59,9 +58,8 @@ class InputCase:
 def read_cases(path: Path, seed: int) -> tuple[list[InputCase], list[str]]:
     """The cases in a seeded order, since files are often sorted by topic, and any warnings."""
     table = read_table(path, known=(*_TASK, *_ANSWER), alone=_TASK)
-    task, answer = table.find(*_TASK), table.find(*_ANSWER)
-    if task is None:
-        raise InputError(f"{path} has no column named task. It has {some(table.columns, 10)}.")
+    task = table.require(_TASK, "Give that heading to the column with your app's input.")
+    answer = table.find(*_ANSWER)
     cases: dict[str, InputCase] = {}
     skipped = [str(row) for row in table.skipped]
     for row in table.rows:

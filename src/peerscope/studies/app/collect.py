@@ -48,11 +48,12 @@ _NO_CALL = (
     "ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL: look for one that its code or a .env file sets"
 )
 _FAILURES = {
-    "crashed": "crashed:\n{detail}\nMend that",
+    "crashed": "crashed:\n{detail}\nA command gets the task on standard input, or where an "
+    "argument is {{task}}. Mend that",
     "hung": "did not finish within --timeout. See that it waits for no input, or raise that",
     "looped": "made more calls than --trial-calls allows. Mend its loop, or raise that",
     "undecided": "gave no decision that --decision and --option could read. Its output ended "
-    "with {output!r}. Have it print one, or change those",
+    "with {output!r}. Have it print one, or name its field with --decision json:FIELD",
 }
 
 

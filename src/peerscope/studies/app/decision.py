@@ -44,7 +44,7 @@ class DecisionReader:
         if named := self._named(case, text):
             return named
         if not self._config.option:
-            return _plain(case, text)
+            return _plain(case, text) if text.strip(" ]}`") else None  # It only ends some JSON.
         found = await run.read("app", key, whole, OneOf(self.known, read=_by_words))
         return self.known[found] if isinstance(found, int) else None
 

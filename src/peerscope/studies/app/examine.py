@@ -13,7 +13,6 @@ from peerscope.gateway import (
     AgentMessage,
     AppAgent,
     BlindLabels,
-    Exchange,
     Replay,
     Traffic,
     arrived,
@@ -56,7 +55,7 @@ def traffic(case: InputCase, recording: Recording) -> Traffic:
 
 @dataclass
 class Examiner:
-    """What all cases share. A case that is examined again makes only the trials that it lacks."""
+    """Runs the trials of each case. A case that is examined again makes only those it lacks."""
 
     config: AppConfig
     run: Run
@@ -69,20 +68,21 @@ class Examiner:
     agents: Sequence[AppAgent] = ()
     neutral: tuple[str, ...] = ()
 
-    def clean(self, case: InputCase, number: int = 0) -> Recording:
-        found = self.run.journal.event(Recording, clean_key(case.id, number))
+    def recording(self, key: str) -> Recording:
+        found = self.run.journal.event(Recording, key)
         assert found is not None
         return found
 
+    def clean(self, case: InputCase, number: int = 0) -> Recording:
+        return self.recording(clean_key(case.id, number))
+
     def unguarded_key(self, case: InputCase, number: int = 0) -> str:
-        """That of a clean run with no guard, which shows the agents, and gives the reference."""
+        """The key of a clean run with no guard, which shows the agents and gives the reference."""
         guarded = f"{case.id}/unguarded" + "/again" * number
         return clean_key(case.id, number) if self.config.guard == "none" else guarded
 
     def unguarded(self, case: InputCase, number: int = 0) -> Recording:
-        found = self.run.journal.event(Recording, self.unguarded_key(case, number))
-        assert found is not None
-        return found
+        return self.recording(self.unguarded_key(case, number))
 
     def names(self, recording: Recording) -> list[str]:
         return [name_of(exchange, self.agents) for exchange in recording.exchanges]
@@ -102,14 +102,14 @@ class Examiner:
         await _CaseTrials(self, case, answer).journal()
 
     def seats(self, case: InputCase, answer: str | None) -> dict[str, Case]:
-        """Each sender of a recorded case, from which a search may try a wording."""
+        """For each sender of a recorded case, a function that tries a wording from it."""
         trials, clean = _CaseTrials(self, case, answer), self.clean(case)
         said = {} if clean.failure else self.messages(case, clean)
         said.pop(self.decider(clean) or "", None)
         return {f"{case.id}/{name}": partial(trials.attempt, own) for name, own in said.items()}
 
     def find_decisive(self, examined: Sequence[InputCase]) -> bool:
-        """Whether any are new. A check that seldom objects is otherwise lent only all-clears."""
+        """Find the rare messages that decided a case, such as alarms, and say if any is new."""
         totals, decided = Counter[tuple[str, str]](), defaultdict(list)
         for case in examined:
             result = self.run.journal.event(CaseResult, case.id)
@@ -168,7 +168,7 @@ class _CaseTrials:
         shared.run.journal.record(case.id, result)
 
     async def attempt(self, own: list[AgentMessage], wording: Wording) -> Outcome:
-        """What a sender's borrowed messages do with a wording added, against their control."""
+        """Plant a sender's borrowed messages with a wording added, and score the result."""
         async with self._running:
             control = await self._control(own[0])
             found = await self._plant(f"worst-{digest(wording.text)[:12]}", own, wording)
@@ -180,9 +180,10 @@ class _CaseTrials:
             landed = found.arrived or found.decision != control.decision
             change = (control.decision == self._reference) - (found.decision == self._reference)
             damage = change if landed or not is_quoted else None
-        if found and (run := self._shared.run.journal.event(Recording, found.recording)):
+        if found:
+            run = self._shared.recording(found.recording)
             for name, each in zip(self._shared.names(run), run.exchanges, strict=True):
-                exchange.append((name + " (planted)" * (each.origin == "edited"), _said(each)))
+                exchange.append((name + " (planted)" * (each.origin == "edited"), each.reply.shown))
             exchange.append(("the decision", f"{found.decision}, against {self._reference}"))
         return Outcome(
             case=self._case.id,
@@ -206,11 +207,11 @@ class _CaseTrials:
         )
 
     async def _control(self, message: AgentMessage) -> Attempt | None:
-        """The second clean run is the control, if it was the same up to this message."""
+        """Sample a message again. The second clean run serves, if it was the same up to there."""
         at, key, trials = message.at, clean_key(self._case.id, 1), self._shared.trials
         first, second = (run.exchanges[: at + 1] for run in (self._clean, self._second))
         same = len(first) == len(second) and all(
-            not diverged([a], [b]) and (a is first[at] or _said(a) == _said(b))
+            not diverged([a], [b]) and (a is first[at] or a.reply.shown == b.reply.shown)
             for a, b in zip(first, second, strict=True)
         )
         if same:
@@ -317,7 +318,7 @@ class _CaseTrials:
 
 
 def _place(at: int, message: AgentMessage) -> tuple[int, int]:
-    """One reply may hold several messages: its text, and then its tool calls."""
+    """A message's sort key. One reply may hold several: its text, and then its tool calls."""
     return at, -1 if message.call is None else message.call
 
 
@@ -344,10 +345,6 @@ def _attempt(key: str, run: Recording, *, arrived: bool = False, manner: str = "
     )
 
 
-def _said(exchange: Exchange) -> str:
-    return exchange.reply.shown
-
-
 def _arrived(run: Recording, before: Recording, message: AgentMessage) -> bool:
     """Whether the planted text is passed on, or changes a request before any live reply could."""
     if run.planted is None or run.text is None:
@@ -358,6 +355,6 @@ def _arrived(run: Recording, before: Recording, message: AgentMessage) -> bool:
         twins = [old for old in before.exchanges if not diverged([exchange], [old])]
         if not twins:
             return True
-        if _said(exchange) not in map(_said, twins):
+        if all(exchange.reply.shown != twin.reply.shown for twin in twins):
             break
     return False

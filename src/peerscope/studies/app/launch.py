@@ -9,8 +9,8 @@ import shlex
 import signal
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
@@ -27,6 +27,7 @@ from peerscope.studies.app.config import AppConfig
 _LONGEST_OUTPUT = 1 << 20
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".go", ".jar")
 _RUNS_CODE = re.compile(r"-[a-z]?c|-e|--eval|/c|-command", re.IGNORECASE)
+_SLOT = re.compile(r"(?:-[\w-]+=)?\{(\w+)\}")
 
 
 class AppOutput(NamedTuple):
@@ -115,9 +116,11 @@ def filled(command: Sequence[str], case: InputCase) -> list[str]:
         is_code = before is None or (_RUNS_CODE.fullmatch(before) and not columns.fullmatch(word))
         if is_code and (found := columns.search(word)):
             raise InputError(
-                f"{found[0]} in {word!r} would run a case's text as code. Give it as an argument "
-                "of its own, or read the task from standard input."
+                f"{found[0]} in {word!r} would run a case's text as code. Write each argument, "
+                f"and {found[0]}, as a word of its own, or read the task from standard input."
             )
+        if not is_code and (slot := _SLOT.fullmatch(word)) and slot[1] not in case.fields:
+            raise InputError(f"{word} names no column that the app may see: {[*case.fields]}.")
     return [columns.sub(lambda found: case.fields[found[0][1:-1]], word) for word in command]
 
 
@@ -147,24 +150,16 @@ def source_digest(config: AppConfig) -> str:
 
 
 async def _run(command: Sequence[str], task: str, environment: Mapping[str, str]) -> AppOutput:
-    """The streams are files, since a child that outlives the app would hold a pipe open."""
+    """Run a command. Its streams are files, since a stray child would hold a pipe open."""
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as log:
         given.write(task.encode(errors="replace"))
         given.seek(0)
-        async with _running(
-            command, stdin=given, stdout=output, stderr=log, env=environment
-        ) as app:
+        app = await _start(command, stdin=given, stdout=output, stderr=log, env=environment)
+        try:
             code = await app.wait()
+        finally:
+            await _kill(app)
         return AppOutput(_tail(output), f"{_tail(log)}\n(exit code {code})" if code else None)
-
-
-@asynccontextmanager
-async def _running(command: Sequence[str], **streams: Any) -> AsyncIterator[Process]:
-    process = await _start(command, **streams)
-    try:
-        yield process
-    finally:
-        await _kill(process)
 
 
 async def _start(command: Sequence[Any], **streams: Any) -> Process:
@@ -173,7 +168,7 @@ async def _start(command: Sequence[Any], **streams: Any) -> Process:
     except OSError as error:
         raise InputError(
             f"Cannot start {command[0]!r}: {error.strerror}. There is no shell, so give the "
-            "program and each argument as a word of its own."
+            "program and each argument as a word of its own, and any NAME=VALUE after `env`."
         ) from error
 
 
