@@ -110,6 +110,7 @@ def _context(request: Request) -> dict[str, Any]:
         "id": request.key,
         "seed": request.seed,
         "temperature": request.temperature,
+        "max_tokens": request.max_tokens,
         "task": request.task_text or request.messages[-1].content,
         "options": list(request.options),
         "peers": [asdict(peer) for peer in request.peers if peer.round is None],
