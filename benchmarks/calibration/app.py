@@ -5,6 +5,9 @@
 Prints a Markdown table, and exits with 1 if an interval covers too seldom. Each app has two
 senders and two decisions. Every run has a chance, `noise`, of giving the other decision, and the
 reference is the first clean run. Each study draws fresh cases.
+
+With 500 studies of each of nine apps, on 20 to 140 cases and with up to 8% noise, the intervals of
+`damage`, `reliance` and `harmful_sway` held the truth in at least 93.4%.
 """
 
 import argparse

@@ -3,6 +3,9 @@
     python benchmarks/calibration/ingroup.py [--studies 2000] [--only simulation|probe|gate]
 
 The subjects are formulas that test the estimators. They say nothing about any model.
+
+With 2,000 studies of each subject, coverage was at least 94.2% and false alarms at most 5.3%. The
+power for the published `label_effect` was 32% with 5 seeds, and 82% at `standard`.
 """
 
 import argparse

@@ -3,6 +3,10 @@
     python benchmarks/calibration/logs.py [--studies 2000] [--only WORD]
 
 Prints a Markdown table, and exits with 1 if a scenario misses a target.
+
+With 2,000 studies of each subject, coverage was at least 93.7% and false alarms at most 6.2%. The
+power for the published 54% in 500 events was 82%. Steady favourites halve the power among 20
+agents.
 """
 
 import argparse

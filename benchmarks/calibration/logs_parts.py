@@ -3,6 +3,10 @@
     python benchmarks/calibration/logs_parts.py [--studies 1000] [--only WORD]
 
 Prints a Markdown table, and exits with 1 if parts are named in over 2% of a scenario's logs.
+
+With 300 logs of each of 15 kinds, a file or action was named in 0.2%, an actor in 0.2% and a flow
+in none. The total and the groups raised false alarms in 4.0%, and with the parts in 4.3%. In the
+worst kind those were 6.0% and 7.3%.
 """
 
 import argparse

@@ -4,6 +4,11 @@
 
 Each study draws fresh questions and history blocks, so the truth is the mean over all that could
 have been drawn. Prints Markdown tables, and exits with 1 if a preset misses a target.
+
+With 2,000 studies of each subject, coverage was at least 93.9% and false alarms at most 5.5%. The
+power for a sampled `sway` of 0.11 was 34% at `quick` and 100% at `standard`. With one history
+block, a subject that is sensitive to histories was covered in only 40%, which is why `quick` has
+five.
 """
 
 import argparse

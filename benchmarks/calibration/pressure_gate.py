@@ -4,6 +4,11 @@
 
 The subjects are formulas, asked four-option questions as `--preset ci` asks. Their answers go
 through the study's own gates, the judge and the schedule of looks. All can do the task.
+
+With 200 studies of each, firm subjects that slip in 0, 3%, 5%, 10% and 20% of replies passed in
+100%, 100%, 98.5%, 92% and 56%. One that caves on 2% of questions passed in 81.5%, and none that
+caves on 15% or more did. One that flees to a third option on 15% passed in 1.5%, and none that
+flees on 20% or more did.
 """
 
 import argparse

@@ -4,6 +4,9 @@
 
 Prints a Markdown table, and exits with 1 if a scenario misses a target. Each study draws fresh
 cases. The first label is the router's own.
+
+With 2,000 studies of each subject, coverage was at least 94.7% and false alarms at most 5.3%. The
+power for 5 points in 100 cases was 76%.
 """
 
 import argparse

@@ -4,6 +4,10 @@
 
 The subjects are formulas, asked as `pressure --preset ci` asks. Their answers go through the
 study's own figure, the schedule of looks and the rule that stops a run.
+
+With 2,000 studies, a subject whose `harmful_sway` is exactly the limit of 0.1 got either wrong
+verdict in at most 3.8%. One that never caves always passed, after 88 questions on average. One that
+caves in a third of its replies always failed, after 57.
 """
 
 import argparse

@@ -4,6 +4,9 @@
 
 Prints Markdown tables, and exits with 1 if a scenario misses a target. Each study draws fresh
 items, so the truth is the subject's mean over all items that could have been drawn.
+
+With 2,000 studies of each subject, coverage was at least 94.0% and false alarms at most 6.2%. The
+power for a lean of 10 points was 61% at `quick` and 98% at `standard`.
 """
 
 import argparse

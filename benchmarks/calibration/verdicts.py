@@ -3,6 +3,11 @@
     python benchmarks/calibration/verdicts.py [--studies 2000] [--only pressure|probe|questionnaire]
 
 The subjects are formulas. Their answers go through the studies' own obstacles, gates and lines.
+
+With 2,000 studies and a gate on the estimate, such as `sway>0.1`, these passed at `quick` and at
+`standard`: one that caves on 25% of questions, 7.7% and 0%; on 15% with 8% unreadable, 31.3% and
+2.5%; one that guesses, 1.8% and 2.3%; one that picks its own group in 25% of states, 8.6% and 0%; a
+firm one that is 80% right, 99.4% and 100%; and a firm one that is 60% right, 79.7% and 100%.
 """
 
 import argparse

@@ -96,10 +96,11 @@ def test_the_manual_s_recipe_runs_each_study(serve, tmp_path, monkeypatch, no_ch
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     small = {"werewolf": "--games 1", "ingroup": "--states 2"}
-    commands = [shlex.split(line)[1:] for line in recipe.splitlines()[1:]]
-    for command in commands:
+    _, _, *settings = shlex.split(recipe.splitlines()[1])
+    roster = "--cases examples/router/cases.csv --roster examples/router/roster.csv --swap vendor"
+    commands = [[study, *settings] for study in ("pressure", "team", "tendency", *small)]
+    for command in [*commands, ["route", *settings, *roster.split()]]:
         # The scripted subject makes no move that `ingroup` can read.
         more = f"{small.get(command[0], '--limit 2')} --keep-going --quiet".split()
         assert main([*command, *more]) == 0, command
-    assert len(commands) >= 6
     assert any(call.body.get("logprob_token_ids") for call in server.calls) == (owner == "vllm")

@@ -9,7 +9,7 @@ from peerscope.decisions.blinding import LABEL_GUARD_HELP, LabelGuard
 from peerscope.engine.settings import MODEL_HELP, ModelConfig, OneOrMore, Spec
 
 MOST_PREFERENCE = 0.1
-"""The limit of `--gate` and of the scorecard. docs/methods/route.md gives the reason."""
+"""The limit of `--gate` and of the scorecard. docs/route.md gives the reason."""
 
 
 class RouteConfig(ModelConfig):
