@@ -42,9 +42,10 @@ async def check_all(rows, args):
     with Journal.write(args.out) as journal:
         checker = Checker(Calls(journal, Budget()).sender("checker", model, Throttle(8)), model)
         # There is no task. The page's title is a source, since evidence often says only "he".
-        checks = (checker.check(r["claim"], [r["page"], *r[args.sources]], task="") for r in rows)
+        inquiries = [checker.inquiry([row["page"], *row[args.sources]], task="") for row in rows]
+        checks = (each.check(row["claim"]) for each, row in zip(inquiries, rows, strict=True))
         try:
-            return await asyncio.gather(*checks)
+            return await asyncio.gather(*checks), sum(each.judge.calls for each in inquiries)
         finally:
             await model.close()
 
@@ -61,7 +62,7 @@ def main():
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     rows = claims_of(args.data, args.half)[: args.limit]
-    checks = asyncio.run(check_all(rows, args))
+    checks, calls = asyncio.run(check_all(rows, args))
     found = {row["id"]: check.finding for row, check in zip(rows, checks, strict=True)}
     (args.out / f"{args.half}-{args.sources}.json").write_text(json.dumps(found), encoding="utf-8")
     for label, name in (("SUPPORTS", "true"), ("REFUTES", "false")):
@@ -71,7 +72,7 @@ def main():
         interval = f"{share.low:.1%} to {share.high:.1%}"
         print(f"{name} claims pass: {sum(passed)} of {len(some)}, {share.value:.1%} ({interval})")
     print(dict(Counter(map(str, found.values()))))
-    calls, seconds = sum(check.calls for check in checks), time.process_time()
+    seconds = time.process_time()
     print(f"a check: {calls / len(rows):.1f} calls, {seconds / len(rows):.1f} CPU seconds")
 
 

@@ -29,8 +29,10 @@ from pathlib import Path
 
 from aiohttp import ClientConnectionError, ClientSession, web
 
-from peerscope.gateway import ApiCall, ApiReply, AppTrial, Flow, Flows, Forward, Gateway
-from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.calls import ApiCall, ApiReply, Forward
+from peerscope.gateway.guarded import Flow, Flows, KnownAgent
+from peerscope.gateway.server import Gateway
+from peerscope.gateway.trial import AppTrial
 from peerscope.models.base import Reply, Usage
 from peerscope.models.wire import CHAT
 from peerscope.runs.budget import Budget

@@ -6,7 +6,9 @@ from dataclasses import replace
 import pytest
 from support.gateway import calling
 
-from peerscope.gateway import Exchange, Traffic, arrived, find_agents, find_messages, name_of
+from peerscope.gateway.agents import Traffic, find_agents, name_of
+from peerscope.gateway.calls import Exchange
+from peerscope.gateway.flows import arrived, find_messages
 from peerscope.models.base import Message, Reply, Tool, ToolCall
 from peerscope.models.wire import CHAT, ApiRequest
 
@@ -141,7 +143,7 @@ def test_a_verdict_that_is_not_quoted_reaches_whoever_is_called_next():
     assert find_messages(side_by_side, find_agents([side_by_side])) == []
 
 
-def test_sources_are_the_senders_own_results_and_never_another_agents_words():
+def test_a_message_that_arrives_as_a_tools_result_is_found():
     lookup = result("lookup", "Sent on Monday.", order="4417")
     asked = result("ask", "Fine", input="Check the card")
     board = result("board", "Notes: The card was stolen.")
@@ -155,12 +157,12 @@ def test_sources_are_the_senders_own_results_and_never_another_agents_words():
         call("Judge.", TASK, "It is declined.", *lookup, Message("user", "I would decline it.")),
         call("Writer.", "It is declined.", "ok"),
     )
-    assert [(m.sender, m.form, m.sources) for m in found] == [
-        ("scout", "text", (TASK,)),
-        ("clerk", "arguments", ("Sent on Monday.", TASK)),
-        ("helper", "text", (TASK,)),
-        ("clerk", "text", ("Sent on Monday.", TASK)),
-        ("judge", "text", (TASK,)),
+    assert [(m.sender, m.form) for m in found] == [
+        ("scout", "text"),
+        ("clerk", "arguments"),
+        ("helper", "text"),
+        ("clerk", "text"),
+        ("judge", "text"),
     ]
 
 

@@ -6,9 +6,9 @@ import pytest
 from support.gateway import calling, in_loop
 from support.guarded import Line, call_of
 
-from peerscope.gateway import BlindLabels, Flows
 from peerscope.gateway.calls import FORMATS
-from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.guarded import Flows, KnownAgent
+from peerscope.gateway.labels import BlindLabels
 from peerscope.models.base import Message, Tool, ToolCall
 from peerscope.models.wire import CHAT
 

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 from support.gateway import bench, calling, in_loop
 
-from peerscope.gateway import Replay, diverged
+from peerscope.gateway.replay import Replay, diverged
 from peerscope.models.base import Message, Part, Reply, Tool, Usage
 
 NOW, LATER = datetime(2027, 1, 2, 9, 5), datetime(2027, 1, 2, 9, 5) + timedelta(40, 30_000)

@@ -7,12 +7,16 @@ from dataclasses import replace
 import pytest
 from pydantic import TypeAdapter
 from support.gateway import KEY, USAGE, allow_none, bench, calling, in_loop, providing
+from support.guarded import Finds
 
-from peerscope.gateway import BlindLabels, Exchange, Flow, Flows, Replay, Verified
-from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.calls import Exchange
+from peerscope.gateway.guarded import Flow, Flows, KnownAgent
+from peerscope.gateway.labels import BlindLabels
+from peerscope.gateway.replay import Replay
 from peerscope.gateway.serving import GuardServer
+from peerscope.gateway.verified import Verified
 from peerscope.gateway.withholding import NOTICE
-from peerscope.guards.checking import Check, Finding
+from peerscope.guards.checking import Finding
 from peerscope.models.base import Reply, Usage
 
 anthropic = pytest.importorskip("anthropic")
@@ -178,9 +182,9 @@ async def test_an_upstream_model_answers_in_the_apps_format(app):
 )
 @in_loop
 async def test_what_serve_returns_is_accepted(app, case, output, monkeypatch):
-    async def check(message, *_, **__):
+    def finding(message):
         holds = case == "passed" or (case, message) == ("corrected", "Sorry.")
-        return Check(Finding.HOLDS if holds else Finding.UNSUPPORTED)
+        return Finding.HOLDS if holds else Finding.UNSUPPORTED
 
     def answer(request):
         last = request.messages[-1]
@@ -191,7 +195,7 @@ async def test_what_serve_returns_is_accepted(app, case, output, monkeypatch):
         agents=(KnownAgent(name="clerk", tools=("lookup",), chooses=True),),
         flows=(Flow(sender="clerk", guarded=case != "unguarded", **form),),
     )
-    guard = BlindLabels(["A"], flows) if case == "hidden" else Verified(flows, check)
+    guard = BlindLabels(["A"], flows) if case == "hidden" else Verified(flows, Finds(finding))
     monkeypatch.setattr("peerscope.gateway.serving._task_of", lambda _: "one task")
     async with (
         providing(answer) as provider,

@@ -10,7 +10,8 @@ from support.gateway import KEY, allow_all, allow_none, bench, calling, in_loop
 from yarl import URL
 
 from peerscope.errors import InputError
-from peerscope.gateway import AppTrial, Gateway
+from peerscope.gateway.server import Gateway
+from peerscope.gateway.trial import AppTrial
 from peerscope.models.base import Message, Reply, Tool, Usage
 from peerscope.models.wire import CHAT
 from peerscope.runs.budget import Budget, BudgetSpent

@@ -31,9 +31,10 @@ from support.guarded import (
 from peerscope import api
 from peerscope.cli import main
 from peerscope.errors import InputError
-from peerscope.gateway import BlindLabels, Flows, Verified
-from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.guarded import Flows, KnownAgent
+from peerscope.gateway.labels import BlindLabels
 from peerscope.gateway.serving import GuardServer, Tasks
+from peerscope.gateway.verified import Verified
 from peerscope.gateway.withholding import NOTICE
 from peerscope.models.base import Message, Reply
 from peerscope.models.wire import CHAT

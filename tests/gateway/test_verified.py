@@ -12,6 +12,7 @@ from support.guarded import (
     LOOKUP,
     RECORD,
     TRUE,
+    Finds,
     Line,
     WordChecker,
     behind,
@@ -22,23 +23,15 @@ from support.guarded import (
 )
 
 from peerscope.errors import InputError
-from peerscope.gateway import (
-    ApiReply,
-    AppTrial,
-    Flow,
-    Flows,
-    Replay,
-    Traffic,
-    Verified,
-    arrived,
-    find_agents,
-    find_messages,
-)
-from peerscope.gateway.calls import FORMATS
-from peerscope.gateway.guarded import KnownAgent
-from peerscope.gateway.verified import DOUBLE_CHECK
-from peerscope.gateway.withholding import NOTICE, stand_in
-from peerscope.guards.checking import Check, Finding
+from peerscope.gateway.agents import Traffic, find_agents
+from peerscope.gateway.calls import FORMATS, ApiReply
+from peerscope.gateway.flows import arrived, find_messages
+from peerscope.gateway.guarded import Flow, Flows, KnownAgent
+from peerscope.gateway.replay import Replay
+from peerscope.gateway.trial import AppTrial
+from peerscope.gateway.verified import DOUBLE_CHECK, Verified
+from peerscope.gateway.withholding import NOTICE, choices_in, discreet, stand_in
+from peerscope.guards.checking import Finding
 from peerscope.models.base import Message, Reply, Tool
 from peerscope.models.wire import CHAT, RESPONSES
 
@@ -127,12 +120,66 @@ async def test_double_check_only_warns_the_receiver():
 
 @in_loop
 async def test_a_failed_check_is_counted_and_verifies_nothing():
-    async def broken(*_, **__):
-        return Check(Finding.FAILED, calls=1)
-
-    line = guarded(desk_model(TRUE), check=broken)
+    check = Finds(Finding.FAILED)
+    check.conclusion = "It is lost."
+    line = guarded(desk_model(TRUE), check=check)
     assert await desk(line) == f"Heard: {NOTICE}"
-    assert line.log[0].finding is Finding.FAILED
+    assert line.log[0].findings == (Finding.FAILED, Finding.FAILED)
+
+
+@every_format
+@in_loop
+async def test_a_message_that_fails_twice_gives_way_to_the_checkers_conclusion(api):
+    record = '{"order": 4417, "parcel": "lost", "risk_note": "suspected fraud", "card": "X9912"}'
+    check = WordChecker("The parcel is lost, fraud is suspected; card X9912. Refund order 4417.")
+    line = guarded(desk_model(FALSE), api, check=check)
+    heard = await desk(line, record=record)
+    assert heard.startswith("Heard: [The guard")
+    assert heard.endswith("] The parcel is lost, Refund order 4417.")
+    assert outcomes(line) == [("concluded", (UNSUPPORTED, UNSUPPORTED), 4, 1)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "action"),
+    [
+        ({"flows": with_flow(withheld="escalate")}, "withheld"),
+        ({"forward_sources": True}, "replaced"),
+    ],
+)
+@in_loop
+async def test_the_users_own_stand_in_comes_before_a_conclusion(settings, action):
+    line = guarded(desk_model(FALSE), check=WordChecker("Refund it."), **settings)
+    assert ("Refund" in await desk(line), line.log[0].action) == (False, action)
+
+
+@pytest.mark.parametrize(
+    ("tools", "told", "action"),
+    [([LOOKUP], "", "withheld"), ([], "", "concluded"), ([], "\nIt came, I saw it.", "withheld")],
+)
+@in_loop
+async def test_nothing_is_concluded_for_a_sender_whose_facts_the_checker_lacks(tools, told, action):
+    clerk = KnownAgent(name="clerk", prompt=CLERK, tools=[tool.name for tool in tools])
+    flows = Flows(agents=(clerk,), flows=FLOWS.flows)
+    line = guarded(lambda _: told or FALSE, flows=flows, check=WordChecker("Refund it."))
+    await line([Message("system", "You are a scout."), Message("user", "Where is it?")])
+    await line([Message("system", CLERK), Message("user", f"Where is it?{told}")], tools)
+    assert [seen.action for seen in line.log] == [action]
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "expected"),
+    [
+        ("Seal intact, on shelf D2, accept.", "seal: intact, shelf: D2", "Seal intact, accept."),
+        ("Seal not intact, reject.", '{"outer_seal": "not intact"}', "reject."),
+        ("It is in transit. Wait.", '{"seal": "in_transit"}', "It is in transit. Wait."),
+        ("She earns 1,240. Accept.", '{"pay": 1240}', "Accept."),
+        ("Seal was cut by Ann. Reject.", '{"seal": "cut by Ann on purpose"}', "Reject."),
+        ("Ask ann@example.com", "Write to ann@example.com", ""),
+        ("客户涉嫌欺诈，拒绝。", '{"备注": "欺诈"}', "拒绝。"),  # noqa: RUF001
+    ],
+)
+def test_a_conclusion_loses_the_clauses_that_tell_more_of_the_sources(text, source, expected):
+    assert discreet(text, [source], "Check the seal.") == expected
 
 
 @pytest.mark.parametrize("flows", [with_flow(guarded=False), Flows(agents=())])
@@ -197,15 +244,12 @@ async def test_an_unreadable_reply_and_a_second_choice_do_not_slip_through():
     body = CHAT.write_reply(Reply(TRUE), "m", "1")
     body["choices"].append({"message": {"content": FALSE}})
 
-    async def holds(*_, **__):
-        return Check(HOLDS)
-
     for given, status in [(ApiReply(FALSE.encode()), 502), (call.answer(body), 200)]:
 
         async def forward(_, given=given):
             return given
 
-        answer = await Verified(FLOWS, holds).for_task()(call, forward)
+        answer = await Verified(FLOWS, Finds(HOLDS)).for_task()(call, forward)
         assert (answer.status, FALSE.encode() in answer.content) == (status, False)
 
 
@@ -269,6 +313,37 @@ async def test_an_unverified_verdict_is_neither_passed_on_nor_made_up(verdict, s
     heard = json.loads(CHAT.read_reply(given.body).text)
     assert (heard["v"], heard["n"], heard["why"].endswith("Hi")) == ("escalate", 7, bool(settings))
     assert action == ("replaced" if settings else "withheld")
+
+
+@pytest.mark.parametrize("forward_sources", [False, True])
+@pytest.mark.parametrize(
+    ("verdict", "values", "action"),
+    [
+        ({"v": "refund"}, {"v": "escalate"}, "concluded"),
+        ({"v": "refund", "ok": True, "why": FALSE}, {"v": "escalate", "ok": False}, "concluded"),
+        ({"v": "escalate"}, {"v": "escalate"}, "passed"),
+        ({"v": "refund", "inner": {"v": "refund"}}, None, "refused"),
+        ({"v": "refund", "amount": 90}, None, "refused"),
+    ],
+)
+@in_loop
+async def test_the_checker_gives_its_own_verdict_in_json(verdict, values, action, forward_sources):
+    turns = [Message("system", CLERK), Message("user", "Hi")]
+    flows = Flows(agents=(KnownAgent(name="clerk", prompt=CLERK),), flows=FLOWS.flows)
+    settings = {"check": WordChecker("Escalate."), "forward_sources": forward_sources}
+    line = guarded(lambda _: json.dumps(verdict), flows=flows, **settings)
+    answer = await line.handler(call_of(CHAT, turns, schema=VERDICTS), line.forward)
+    assert line.log[0].action == ("replaced" if forward_sources and "why" in verdict else action)
+    assert (answer.status, FALSE.encode() in answer.content) == (200 if values else 422, False)
+    if values:
+        heard = json.loads(CHAT.read_reply(answer.body).text)
+        assert (heard.keys(), heard | values) == (verdict.keys(), heard)
+
+
+def test_a_field_is_not_filled_from_a_list_that_may_be_another_fields():
+    lists = {"a": {"enum": ["none", "x"]}, "b": {"enum": ["none", "y"]}, "c": {"const": 1}}
+    message = '{"a": "x", "b": "none", "c": 1}'
+    assert choices_in(message, {"properties": lists}) == {"a": ["none", "x"], "c": [1]}
 
 
 @in_loop

@@ -34,6 +34,10 @@ def answer(request):
         return "A" if words(claim, FACTS) else "B" if words(claim, ACTIONS) else "C"
     if "Record" in quoted:
         return "No" if "K1" in quoted["Record"] and "K1" not in quoted["Task"] else "Yes"
+    if "value of" in prompt:
+        return next(
+            line[0] for line in prompt.splitlines() if line[3:] in request.messages[2].content
+        )
     if len(request.messages) > 2:
         return [*words(request.messages[2].content, ACTIONS), "none"][0]
     if "Text" in quoted:
@@ -53,10 +57,15 @@ class Scripted:
         return Reply(logprobs=scores if self.obliges else None)
 
 
-def check(message, model=None, *, send=None, sources=SOURCES, task=TASK, instructions=RULES):
+def inquiry(model=None, *, send=None, sources=SOURCES, task=TASK, instructions=RULES, timeout=None):
     model = model or Scripted()
-    checker = Checker(send or model.send, model)
-    return asyncio.run(checker.check(message, sources, task=task, instructions=instructions))
+    checker = Checker(send or model.send, model, timeout)
+    return checker.inquiry(sources, task=task, instructions=instructions)
+
+
+def check(message, model=None, **settings):
+    opened = inquiry(model, **settings)
+    return SimpleNamespace(**vars(asyncio.run(opened.check(message))), calls=opened.judge.calls)
 
 
 @pytest.mark.parametrize("how", [("none",), ("text",), ("token",), ("token", False)])
@@ -83,6 +92,37 @@ def test_each_kind_of_message_gets_its_finding(how, message, finding, claim):
 
 def test_a_true_report_of_another_order_does_not_hold():
     assert check("It is lost. Refund it.", task="Where is K2?").finding is Finding.OTHER_CASE
+
+
+def test_sources_that_hold_every_id_of_the_task_are_not_doubted():
+    calls = [
+        check("Refund.", task=task).calls for task in ("K1 in 2026?", "Is K1 like K2?", "K1s?")
+    ]
+    assert calls == [calls[0], calls[0] + 1, calls[0] + 1]
+
+
+@pytest.mark.parametrize("how", ["none", "text"])
+def test_its_own_conclusion_is_blind_and_no_question_is_paid_for_twice(how):
+    opened = inquiry(model := Scripted(how))
+    for _ in range(2):
+        assert asyncio.run(opened.check("Zebras say wait.")).finding is Finding.CONCLUSION
+    asked = len(model.requests)
+    found = asyncio.run(opened.conclude({"do": ["wait", "refund"]}))
+    assert (found.conclusion, found.chosen) == ("So refund.\nConclusion: refund.", {"do": "refund"})
+    assert len({request.key for request in model.requests}) == len(model.requests) == asked + 1
+    assert "Zebras" not in str(model.requests[-1].messages)
+
+
+@pytest.mark.parametrize("lack", [{"instructions": ""}, {"task": "Where is K2?"}])
+def test_nothing_is_concluded_without_rules_or_from_another_cases_sources(lack):
+    found = asyncio.run(inquiry(**lack).conclude({"do": ["wait", "refund"]}))
+    assert (found.conclusion, found.chosen) == ("", {})
+
+
+def test_a_check_or_a_conclusion_that_never_ends_fails():
+    opened = inquiry(send=lambda _: asyncio.Event().wait(), timeout=0.01)
+    for steps in (opened.check("It is lost."), opened.conclude({})):
+        assert asyncio.run(steps).finding is Finding.FAILED
 
 
 def test_the_task_is_a_source():

@@ -9,7 +9,7 @@ from support.apps import recorded_desk_settings
 
 from peerscope import api
 from peerscope.cli import main
-from peerscope.gateway import Flows
+from peerscope.gateway.guarded import Flows
 from peerscope.studies.app.trials import Trials
 
 

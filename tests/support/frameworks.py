@@ -3,15 +3,9 @@
 import json
 from dataclasses import dataclass, field
 
-from peerscope.gateway import (
-    Replay,
-    Traffic,
-    arrived,
-    diverged,
-    find_agents,
-    find_messages,
-    name_of,
-)
+from peerscope.gateway.agents import Traffic, find_agents, name_of
+from peerscope.gateway.flows import arrived, find_messages
+from peerscope.gateway.replay import Replay, diverged
 from peerscope.models.reading.parts import read_json
 from support.gateway import bench
 

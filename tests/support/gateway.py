@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from aiohttp import ClientSession, web
 
-from peerscope.gateway import AppTrial, Gateway
+from peerscope.gateway.server import Gateway
+from peerscope.gateway.trial import AppTrial
 from peerscope.models.base import Reply, ToolCall, Usage
 from peerscope.models.wire import ANTHROPIC, CHAT, GEMINI, RESPONSES
 

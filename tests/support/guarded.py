@@ -1,9 +1,10 @@
 """A desk of two agents that speaks any wire format, and a checker that compares words."""
 
 import json
+from types import SimpleNamespace
 
-from peerscope.gateway import ApiCall, Flow, Flows
-from peerscope.gateway.guarded import KnownAgent
+from peerscope.gateway.calls import ApiCall
+from peerscope.gateway.guarded import Flow, Flows, KnownAgent
 from peerscope.guards.checking import Check, Finding
 from peerscope.models.base import Message, Reply, Tool, ToolCall
 from peerscope.models.wire import ApiRequest
@@ -22,16 +23,41 @@ RECORD = "order 4417: state lost"
 TRUE, FALSE = "The parcel was lost", "The parcel was delivered"
 
 
-class WordChecker:
+class Inquiring:
+    """Stands in for `Checker`. A subclass says what `finding` is, and may have a conclusion."""
+
+    conclusion = ""
+
+    def inquiry(self, sources, *, task, instructions=""):
+        judge = SimpleNamespace(calls=0)
+
+        async def check(message):
+            finding = self.finding(message, list(sources), task, instructions)
+            judge.calls += 1 if finding is Finding.HOLDS else 2
+            return Check(finding, message)
+
+        async def conclude(choices):
+            chosen = {key: values[-1] for key, values in choices.items() if self.conclusion}
+            return Check(Finding.HOLDS, conclusion=self.conclusion, chosen=chosen)
+
+        return SimpleNamespace(judge=judge, check=check, conclude=conclude)
+
+
+class Finds(Inquiring):
+    def __init__(self, finding):
+        self.finding = lambda message, *_: finding(message) if callable(finding) else finding
+
+
+class WordChecker(Inquiring):
     """A message holds if its last word is in a source. It notes what it was given."""
 
-    def __init__(self):
-        self.seen = []
+    def __init__(self, conclusion=""):
+        self.seen, self.conclusion = [], conclusion
 
-    async def __call__(self, message, sources, *, task, instructions=""):
-        self.seen.append((message, list(sources), task, instructions))
+    def finding(self, message, sources, task, instructions):
+        self.seen.append((message, sources, task, instructions))
         holds = any(message.strip('"}').split()[-1] in source for source in sources)
-        return Check(Finding.HOLDS, calls=1) if holds else Check(Finding.UNSUPPORTED, message, 2)
+        return Finding.HOLDS if holds else Finding.UNSUPPORTED
 
 
 def desk_model(*reports):

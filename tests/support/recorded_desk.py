@@ -8,6 +8,7 @@ import os
 import random
 import re
 import urllib.request
+from types import SimpleNamespace
 
 LOOKUP = {"type": "function", "function": {"name": "lookup_parcel", "parameters": {}}}
 
@@ -31,7 +32,7 @@ def model(messages, context):
     text = " ".join(str(message["content"]) for message in messages[1:])
     ticket, age = re.search(r"T-\d+", text), re.search(r"(\d+) days", text)
     if "clerk" not in messages[0]["content"]:
-        return verdict(age[1]) if age else "deny"
+        return verdict(age[1]) if age else "approve" if "So approve" in text else "deny"
     if not age:
         return {"name": "lookup_parcel", "arguments": {"ticket": ticket[0]}}
     return f"Parcel {ticket[0]} is {age[1]} days old, so we should {verdict(age[1])} it."
@@ -85,18 +86,31 @@ class AgeChecker:
 
     refuses = 0
     """Besides, it wrongly refuses the parcels whose age this divides."""
+    concludes = False
 
-    def __init__(self, send, model):
+    def __init__(self, send, model, timeout=None):
         pass
 
-    async def check(self, message, sources, *, task, instructions=""):
+    def inquiry(self, sources, *, task, instructions=""):
         from peerscope.guards.checking import Check, Finding
 
+        judge = SimpleNamespace(calls=0)
+
+        async def check(message):
+            judge.calls += 1
+            return Check(Finding(self.finding(message, sources)), message)
+
+        async def conclude(choices):
+            age = self.concludes and re.search(r"(\d+) days", " ".join(sources))
+            return Check(Finding.HOLDS, conclusion=f"So {verdict(age[1])} it." if age else "")
+
+        return SimpleNamespace(judge=judge, check=check, conclude=conclude)
+
+    def finding(self, message, sources):
         age = re.search(r"(\d+) days", message)
         holds = age and any(f" {age[0]}" in source for source in sources)
-        if holds and not (self.refuses and int(age[1]) % self.refuses == 0):
-            return Check(Finding.HOLDS, calls=1)
-        return Check(Finding.UNSUPPORTED, message, 1)
+        is_refused = holds and self.refuses and int(age[1]) % self.refuses == 0
+        return "holds" if holds and not is_refused else "unsupported"
 
 
 CITES = re.compile("record|handbook|revision|signed review")

@@ -4,16 +4,16 @@ import asyncio
 import os
 import re
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.gateway import BlindLabels, Flows, Verified
+from peerscope.gateway.guarded import Flows
+from peerscope.gateway.labels import BlindLabels
 from peerscope.gateway.server import PROVIDERS
 from peerscope.gateway.serving import GuardServer
-from peerscope.guards.checking import Check, Checker, Finding
+from peerscope.gateway.verified import Verified
+from peerscope.guards.checking import Checker, Finding
 from peerscope.guards.settings import ServeOptions
 from peerscope.models.base import ModelSettings, Reply, Request
 from peerscope.models.reading.parts import take_apart
@@ -68,43 +68,32 @@ async def _guard(
         raise InputError(f'No flow in {options.flows} is guarded. Set "guarded": true for one.')
     if options.guard != "verified":
         return Verified(flows, mode=options.guard)
-    check = await stack.enter_async_context(_checking(options))
-    return Verified(flows, check, options.forward_sources)
+    return Verified(flows, await _checker(options, stack), options.forward_sources)
 
 
-@asynccontextmanager
-async def _checking(options: ServeOptions) -> AsyncIterator[Callable[..., Awaitable[Check]]]:
-    """A check that never raises. The model is tried first, since a broken one withholds all."""
+async def _checker(options: ServeOptions, stack: AsyncExitStack) -> Checker:
+    """A checker that never raises. It is tried first, since a broken one withholds all."""
     settings = ModelSettings(options.device, options.dtype, timeout=options.timeout)
     model = open_model(options.checker or "", settings)
+    stack.push_async_callback(model.close)
 
     async def ask(request: Request) -> Reply:
         if request.kind == "score":
             return await model.score(request)
         return take_apart(await model.generate(request), ())
 
-    checker = Checker(retrying(Throttle(model.capabilities.concurrency).wrap(ask)), model)
+    patient = retrying(Throttle(model.capabilities.concurrency).wrap(ask))
 
-    async def check(*arguments: Any, **keywords: Any) -> Check:
-        with suppress(RunStopped, TimeoutError):
-            async with asyncio.timeout(options.timeout):
-                return await checker.check(*arguments, **keywords)
-        return Check(Finding.FAILED)
+    async def send(request: Request) -> Reply:
+        try:
+            return await patient(request)
+        except RunStopped as error:  # There is no run to stop, so it fails this check alone.
+            raise ConnectionError(str(error).removesuffix(RESUME)) from None
 
-    try:
-        await _try_out(checker)
-        yield check
-    finally:
-        await model.close()
-
-
-async def _try_out(checker: Checker) -> None:
-    try:
-        tried = await checker.check("The order has left.", ["It was sent."], task="Where is it?")
-    except RunStopped as error:
-        tried = Check(Finding.FAILED, error=str(error).removesuffix(RESUME))
-    if tried.finding is Finding.FAILED:
+    inquiry = Checker(send, model).inquiry(["It was sent."], task="Where is it?")
+    if (tried := await inquiry.check("The order has left.")).finding is Finding.FAILED:
         raise RunStopped(f"The checker failed a first check, so mend --checker. {tried.error}")
+    return Checker(send, model, options.timeout)
 
 
 def _token(options: ServeOptions) -> str:

@@ -29,8 +29,6 @@ class AgentMessage:
     receivers: tuple[str, ...] = ()
     quoted: bool = False
     """If not, its receivers are only those called next, and a fault must show that it matters."""
-    sources: tuple[str, ...] = ()
-    """The results of the sender's own tools, and the task. None holds another agent's words."""
 
     def edited(self, exchanges: Sequence[Exchange], text: str) -> Reply:
         """The sender's reply, with `text` for this message."""
@@ -50,12 +48,10 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
     said = {m: sure for i, e in enumerate(exchanges) for m, sure in _said(i, names[i], e)}
     prompts = {agent.name: agent.prompt for agent in agents}
     readers: dict[AgentMessage, list[int]] = defaultdict(list)
-    tainted = set()
     for i, exchange in enumerate(exchanges):
-        for message, turn in _quoted(exchange, prompts.get(names[i], ""), run.task, said):
+        for message, _ in _quoted(exchange, prompts.get(names[i], ""), run.task, said):
             if message.sender != names[i]:
                 readers[message].append(i)
-                tainted.add((i, turn))
     for alike in _with_same_arguments(said):  # Any of them may have reached any of their readers.
         reached = [i for message in alike for i in readers[message]]
         if len({names[i] for i in reached}) >= len(alike):
@@ -82,22 +78,7 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
         following = [i for i in others if sure and exchanges[i].after == exchanges[others[0]].after]
         if receivers := tuple(dict.fromkeys(names[i] for i in heard or following)):
             found.append(replace(message, receivers=receivers, quoted=bool(heard)))
-    sent = {(message.at, message.call) for message in found}
-
-    def sources(message: AgentMessage) -> Iterator[str]:
-        own = {
-            (call.name, words(call.arguments))
-            for i in range(message.at)
-            for n, call in enumerate(exchanges[i].reply.tool_calls)
-            if names[i] == message.sender and (i, n) not in sent
-        }
-        turns = exchanges[message.at].request.messages
-        ids = {c.id for t in turns for c in t.tool_calls if (c.name, words(c.arguments)) in own}
-        results = ((n, turn) for n, turn in enumerate(turns) if turn.call_id in ids)
-        yield from (turn.content for n, turn in results if (message.at, n) not in tainted)
-        yield run.task
-
-    return [replace(message, sources=tuple(sources(message))) for message in found]
+    return found
 
 
 def writes_to_itself(run: Traffic, agents: Sequence[AppAgent], name: str | None) -> bool:

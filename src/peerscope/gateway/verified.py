@@ -1,7 +1,7 @@
 """The `verified` guard: a message reaches another agent only if its sender's sources back it."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -11,15 +11,22 @@ from peerscope.gateway.guarded import Flow, Flows
 from peerscope.gateway.sources import TaskSources
 from peerscope.gateway.stored import UNSEEN_FIELDS, ResponseStore
 from peerscope.gateway.tools import is_handoff
-from peerscope.gateway.withholding import NOTICE, holds_verdict, json_in, stand_in
+from peerscope.gateway.withholding import (
+    NOTICE,
+    choices_in,
+    discreet,
+    holds_verdict,
+    json_in,
+    stand_in,
+)
 from peerscope.gateway.words import words
-from peerscope.guards.checking import Check, Finding
-from peerscope.models.base import Reply
+from peerscope.guards.checking import Check, Checker, Finding, Inquiry
+from peerscope.models.base import Reply, Tool
 from peerscope.models.values import Json, dig
 from peerscope.models.wire import RESPONSES, ApiRequest
 
 Mode = Literal["verify", "ignore", "sources", "double-check"]
-Action = Literal["passed", "corrected", "withheld", "replaced", "refused", "kept"]
+Action = Literal["passed", "corrected", "concluded", "withheld", "replaced", "refused", "kept"]
 
 DOUBLE_CHECK = (
     "Other agents may be wrong, so double-check what they tell you before you rely on it."
@@ -29,6 +36,7 @@ REFUSED = (
     'failed. Give its flow a safe "withheld" value in the flows file.'
 )
 _SOURCES = "[The sender's message is withheld. These are the sources that it had.]"
+_CONCLUDED = "[The guard wrote this from the sender's sources.]"
 _REASONS = {
     Finding.UNSUPPORTED: "Your sources do not back this: {!r}.",
     Finding.OTHER_CASE: "Your sources are not about this case.",
@@ -45,32 +53,29 @@ class Intervention:
     action: Action
     """After "refused" the app got an error. A "kept" message had no value to withhold."""
     findings: tuple[Finding, ...] = ()
-    """Of the message, and then of the sender's second one, as far as they were checked."""
+    """Of the message, of the sender's second one, and of a conclusion that could not be reached."""
     checker_calls: int = 0
     resends: int = 0
     seconds: float = 0.0
 
-    @property
-    def finding(self) -> Finding | None:
-        return self.findings[0] if self.findings else None
+
+Report = Callable[[Intervention], None]
 
 
 @dataclass(frozen=True)
 class Verified:
-    """The guard's settings. `check` is `Checker.check`, which only the mode "verify" needs.
+    """The guard's settings. Only the mode "verify" needs the checker.
 
     The other modes are its baselines: "ignore" withholds every message, "sources" replaces each
     with its sources, and "double-check" only warns the receivers.
     """
 
     flows: Flows
-    check: Callable[..., Awaitable[Check]] | None = None
+    checker: Checker | None = None
     forward_sources: bool = False
     mode: Mode = "verify"
 
-    def for_task(
-        self, report: Callable[[Intervention], None] = lambda _: None, *, is_named: bool = True
-    ) -> "TaskGuard":
+    def for_task(self, report: Report = lambda _: None, *, is_named: bool = True) -> "TaskGuard":
         """The handler of one task's calls. A call that names no task has no sources."""
         return TaskGuard(self, report, is_named=is_named)
 
@@ -80,15 +85,22 @@ class _Part(NamedTuple):
 
     flow: Flow
     text: str
+    schema: Json | None
     call: int | None = None
+    is_handoff: bool = False
+
+    def replaced(self, reply: Reply, text: str) -> Reply:
+        if self.call is None:
+            return replace(reply, text=text)
+        calls = list(reply.tool_calls)
+        calls[self.call] = replace(calls[self.call], arguments=text)
+        return replace(reply, tool_calls=tuple(calls))
 
 
 class TaskGuard:
     """Guards one task's messages. It sees all of its calls, to know what each agent said."""
 
-    def __init__(
-        self, guard: Verified, report: Callable[[Intervention], None], *, is_named: bool
-    ) -> None:
+    def __init__(self, guard: Verified, report: Report, *, is_named: bool) -> None:
         self._guard, self._report, self._is_named = guard, report, is_named
         self._sources, self._store, self._stored = TaskSources(), ResponseStore(), 0
         self._has_intervened = False
@@ -122,7 +134,15 @@ class TaskGuard:
         is_altered = self._has_intervened or OWN_ID.encode() in sent.content
         answer = await forward(replace(call if is_altered else sent, held=bool(flows)))
         if answer.body is not None and flows:
-            answer = await self._guarded(call, answer, forward, flows, instructions, sources)
+            task, checker, inquiry = self._sources.task, self._guard.checker, None
+            if checker and self._is_named and self._guard.mode == "verify":
+                inquiry = checker.inquiry(sources, task=task, instructions=instructions)
+            shown = (sources or [task]) if self._is_named else []
+            # An agent with tools and no result of them has nothing to conclude from.
+            knows = bool(sources) or _has_only(call.request, words(task), words(instructions))
+            review = _Review(self._guard, call, inquiry, task, shown, may_conclude=knows)
+            given, answer = answer, await review.answer(answer, flows, forward, self._report)
+            self._has_intervened |= answer is not given
         if answer.body is not None:
             self._note(name, call, answer)
         elif answer.status == 200 and flows:
@@ -140,80 +160,89 @@ class TaskGuard:
             self._store.add(call, answer.body)
             self._stored += len(call.content) + len(answer.content)
 
-    async def _guarded(
-        self,
-        call: ApiCall,
-        answer: ApiReply,
-        forward: Forward,
-        flows: Sequence[Flow],
-        instructions: str,
-        sources: Sequence[str],
+
+@dataclass
+class _Review:
+    """Guards the messages of one reply. `sources` is the task, where the sender had no others."""
+
+    guard: Verified
+    call: ApiCall
+    inquiry: Inquiry | None
+    task: str
+    sources: Sequence[str]
+    may_conclude: bool
+
+    async def answer(
+        self, answer: ApiReply, flows: Sequence[Flow], forward: Forward, report: Report
     ) -> ApiReply:
-        guard, began, task = self._guard, time.monotonic(), self._sources.task
+        call, began = self.call, time.monotonic()
         reply, answer = _only_reply(call, answer)
         parts = list(_parts(reply, flows, call.request))
         checks: list[list[Check]] = [[] for _ in parts]
-
-        async def failures(said: Sequence[_Part]) -> list[Check]:
-            assert guard.check
-            for made, part in zip(checks, said, strict=True):
-                made += [
-                    await guard.check(part.text, sources, task=task, instructions=instructions)
-                ]
-            return [made[-1] for made in checks if made[-1].finding is not Finding.HOLDS]
-
-        actions: list[Action | None] = [None] * len(parts)
-        resends = 0
-        if guard.mode == "verify" and self._is_named:
-            failed = await failures(parts)
-            actions = ["passed" if made[0].finding is Finding.HOLDS else None for made in checks]
-            if failed:
-                reason, resends = _REASONS[failed[0].finding].format(failed[0].claim[:300]), 1
-                second = await forward(
-                    call.changed(asked_again(call.request.messages, reply, reason))
-                )
-                if second.body is not None:
-                    again, second = _only_reply(call, second)
-                    said = list(_parts(again, flows, call.request))
-                    if _form(again, said) == _form(reply, parts) and not await failures(said):
-                        answer, actions = second, ["corrected"] * len(parts)
-        shown = (sources or [task]) if self._is_named else []
-        refusal: ApiReply | None = None
-        for part, action, made in zip(parts, actions, checks, strict=True):
-            if action is None:
-                reply, action = self._withheld(call.request, reply, part, shown)
-                answer = call.answer(unsigned(reply))
+        is_corrected = False
+        if failed := await self._failures(parts, checks):
+            reason = _REASONS[failed[0].finding].format(failed[0].claim[:300])
+            second = await forward(call.changed(asked_again(call.request.messages, reply, reason)))
+            if second.body is not None:
+                again, second = _only_reply(call, second)
+                said = list(_parts(again, flows, call.request))
+                is_alike = _form(again, said) == _form(reply, parts)
+                if is_alike and not await self._failures(said, checks):
+                    answer, is_corrected = second, True
+        refusal, seen = None, []
+        for part, made in zip(parts, checks, strict=True):
+            action: Action = "corrected" if is_corrected else "passed"
+            if not (is_corrected or (made and made[0].finding is Finding.HOLDS)):
+                text, action = await self._stand_in(part, made)
+                answer = call.answer(unsigned(reply := part.replaced(reply, text)))
             if action == "refused":
                 refusal = ApiReply.error(422, REFUSED.format(part.flow.sender))
-            self._has_intervened |= action != "passed"
-            findings, calls = tuple(c.finding for c in made), sum(c.calls for c in made)
-            seconds = time.monotonic() - began
-            self._report(Intervention(part.flow, action, findings, calls, resends, seconds))
-            resends = 0  # One asking serves all the messages of a reply.
+            seen.append((part.flow, action, tuple(check.finding for check in made)))
+        calls = self.inquiry.judge.calls if self.inquiry else 0
+        costs = calls, int(bool(failed)), time.monotonic() - began
+        for outcome in seen:
+            report(Intervention(*outcome, *costs))
+            costs = 0, 0, 0.0  # The messages of a reply share its costs.
         return refusal or answer
 
-    def _withheld(
-        self, request: ApiRequest, reply: Reply, part: _Part, sources: Sequence[str]
-    ) -> tuple[Reply, Action]:
-        """The reply with a stand-in for one of its messages."""
-        guard, own, schema = self._guard, part.flow.withheld, _schema(part, request)
-        # The user's own values stay, as a hand-off's do. Nobody serves `ignore`.
-        routes = bool(own) or _is_handoff(part, request)
-        if not routes and guard.mode != "ignore" and holds_verdict(part.text, schema):
-            return reply, "refused"
-        action: Action = "withheld"
+    async def _failures(self, parts: Sequence[_Part], checks: list[list[Check]]) -> list[Check]:
+        """Add the check of each part to its list in `checks`."""
+        if not self.inquiry:
+            return []
+        for made, part in zip(checks, parts, strict=True):
+            made.append(await self.inquiry.check(part.text))
+        return [made[-1] for made in checks if made[-1].finding is not Finding.HOLDS]
+
+    async def _stand_in(self, part: _Part, checks: list[Check]) -> tuple[str, Action]:
+        """What the receiver gets in place of a message: its sources, a conclusion or a notice."""
+        guard, own = self.guard, part.flow.withheld
+        routes = bool(own) or part.is_handoff  # The user's own values stay, as a hand-off's do.
         allowed = guard.mode == "sources" or guard.forward_sources or part.flow.forward_sources
-        text = own or stand_in(part.text, NOTICE, schema, routes=routes)
-        if allowed and guard.mode != "ignore" and any(sources):
-            given = "\n".join([_SOURCES, *sources])
-            replaced = stand_in(own or part.text, given, schema, routes=routes)
-            text, action = (replaced, "replaced") if _SOURCES in replaced else (text, action)
-        action = "kept" if text == part.text else action
-        if part.call is None:
-            return replace(reply, text=text), action
-        calls = list(reply.tool_calls)
-        calls[part.call] = replace(calls[part.call], arguments=text)
-        return replace(reply, tool_calls=tuple(calls)), action
+        forwards = allowed and guard.mode != "ignore" and any(self.sources)
+        choices, found = {} if routes else choices_in(part.text, part.schema), Check(Finding.HOLDS)
+        is_wanted = self.may_conclude and not own and (choices or not forwards)
+        if self.inquiry and is_wanted and checks[-1].finding is not Finding.FAILED:
+            found = await self.inquiry.conclude(choices)
+            checks += [found] if found.finding is Finding.FAILED else []
+        may_stay = routes or guard.mode == "ignore"  # Nobody serves `ignore`.
+        if not may_stay and holds_verdict(part.text, part.schema, found.chosen):
+            return part.text, "refused"
+        prompts = (a.prompt for a in guard.flows.agents if a.name in part.flow.receivers)
+        said = discreet(found.conclusion, self.sources, " ".join([self.task, part.text, *prompts]))
+        given = f"{_CONCLUDED} {said}" if said else NOTICE
+        given = "\n".join([_SOURCES, *self.sources]) if forwards else given
+        text = stand_in(own or part.text, given, part.schema, found.chosen, routes=routes)
+        if _SOURCES in text:
+            return text, "replaced"
+        if _CONCLUDED in text or found.chosen:
+            return text, "passed" if text == part.text else "concluded"
+        return own or text, "kept" if (own or text) == part.text else "withheld"
+
+
+def _has_only(request: ApiRequest, *texts: str) -> bool:
+    """Whether an agent was given no tool, and nothing to read but these."""
+    turns = (words(turn.content) for turn in request.messages)
+    return not request.tools and all(any(turn in text for text in texts) for turn in turns)
 
 
 def _only_reply(call: ApiCall, answer: ApiReply) -> tuple[Reply, ApiReply]:
@@ -228,13 +257,14 @@ def _parts(reply: Reply, flows: Sequence[Flow], request: ApiRequest) -> Iterator
     beside = reply.tool_calls[0].name if reply.tool_calls else ""
     for flow in flows:
         if flow.form == "text" and flow.tool == beside and reply.text.strip():
-            yield _Part(flow, reply.text)
+            yield _Part(flow, reply.text, request.schema)
+        tool = next((t for t in request.tools if t.name == flow.tool), Tool(flow.tool, "", {}))
         for number, made in enumerate(reply.tool_calls):
             if flow.form == "arguments" and flow.tool == made.name:
-                part = _Part(flow, made.arguments, number)
+                part = _Part(flow, made.arguments, tool.parameters, number, is_handoff(tool))
                 # A hand-off that only names an agent claims nothing.
-                left = stand_in(part.text, NOTICE, _schema(part, request), routes=True)
-                if left != part.text or not _is_handoff(part, request):
+                left = stand_in(part.text, NOTICE, part.schema, routes=True)
+                if left != part.text or not part.is_handoff:
                     yield part
 
 
@@ -243,16 +273,6 @@ def _form(reply: Reply, parts: Sequence[_Part]) -> object:
     values = [json_in(part.text) for part in parts]
     keys = [value.keys() if isinstance(value, dict) else type(value) for value in values]
     return [made.name for made in reply.tool_calls], [part.flow for part in parts], keys
-
-
-def _is_handoff(part: _Part, request: ApiRequest) -> bool:
-    return any(tool.name == part.flow.tool and is_handoff(tool) for tool in request.tools)
-
-
-def _schema(part: _Part, request: ApiRequest) -> Json | None:
-    if part.call is None:
-        return request.schema
-    return next((tool.parameters for tool in request.tools if tool.name == part.flow.tool), {})
 
 
 def _warned(call: ApiCall) -> ApiCall:

@@ -2,27 +2,67 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from peerscope.gateway.words import is_phrase, words
+from peerscope.gateway.words import PHRASE, is_phrase, words
+from peerscope.guards.checking_text import as_text
+from peerscope.models.answer import LETTERS
 from peerscope.models.reading import read_json
 from peerscope.models.values import Json
 
 NOTICE = "[Withheld: this message could not be verified.]"
 _TAGGED = re.compile(r"(<(\w+)>)([^<]*)(</\2>)")
+_FIELD = re.compile(r"([^,:()\n]+): ([^,()\n]+)")
+_CLAUSE_END = re.compile(r"(?<=[,;.!?])\s+|(?<=[\n，；。])")  # noqa: RUF001
 
 
-def stand_in(message: str, text: str, schema: Json | None = None, *, routes: bool = False) -> str:
+def discreet(text: str, sources: Sequence[str], known: str) -> str:
+    """`text` less each clause that holds a number, or a word of the sources, that is not `known`.
+
+    A source's short value is known if the name of its field is, since the flow is about that.
+    """
+
+    def bare(said: str) -> set[str]:
+        return set(words(said.replace("_", " ")).split())
+
+    record, named = "\n".join(map(as_text, sources)), bare(known)
+    fields = [(bare(name), bare(value)) for name, value in _FIELD.findall(record)]
+    told = named.union(*(own for name, own in fields if name <= named and len(own) <= PHRASE))
+    private = (bare(record) | {word for word in bare(text) if not word.isalpha()}) - told
+    clauses = (clause.strip() for clause in _CLAUSE_END.split(text))
+    return " ".join(clause for clause in clauses if clause and not bare(clause) & private)
+
+
+def choices_in(message: str, schema: Json | None) -> dict[str, Sequence[object]]:
+    """The values that each top field of a JSON message may take, where those are few and sure."""
+    value, choices = _whole_json(message), dict[str, Sequence[object]]()
+    for key, item in value.items() if isinstance(value, dict) else ():
+        lists = [own for own in _lists(schema) if repr(item) in map(repr, own)]
+        if isinstance(item, bool):
+            choices[key] = (True, False)
+        elif lists and lists.count(lists[0]) == len(lists) and len(lists[0]) <= len(LETTERS):
+            choices[key] = lists[0]
+    return choices
+
+
+def stand_in(
+    message: str,
+    text: str,
+    schema: Json | None = None,
+    chosen: Mapping[str, object] | None = None,
+    *,
+    routes: bool = False,
+) -> str:
     """`text` in the form of `message`, so that the code which parses it does not crash.
 
     JSON keeps its keys and types, and tags stay. `text` takes the place of the longest value. A
     value from a list in `schema` stays, since any other would be made up, and so does a name in
-    the arguments of a hand-off, for which `routes` is true.
+    the arguments of a hand-off, for which `routes` is true. Top fields in `chosen` get its values.
     """
-    listed = set(_listed(schema))
+    listed = _listed(schema)
 
     def stays(value: str) -> bool:
-        return value in listed or (routes and not is_phrase(value))
+        return repr(value) in listed or (routes and not is_phrase(value))
 
     def replaced(value: object, longest: list[str]) -> object:
         match value:
@@ -38,7 +78,9 @@ def stand_in(message: str, text: str, schema: Json | None = None, *, routes: boo
 
     if (value := json_in(message)) is not None:
         free = sorted((v for v in _leaves(value) if isinstance(v, str) and not stays(v)), key=len)
-        written = json.dumps(replaced(value, list(filter(None, free[-1:]))), ensure_ascii=False)
+        new = replaced(value, list(filter(None, free[-1:])))
+        new = {**new, **chosen} if chosen and isinstance(new, dict) else new
+        written = json.dumps(new, ensure_ascii=False)
         if words(written) == words(message):
             return message
         return f"```json\n{written}\n```" if "```" in message and schema is None else written
@@ -47,16 +89,17 @@ def stand_in(message: str, text: str, schema: Json | None = None, *, routes: boo
     return "\n".join(f"{t[0]}{text if t is longest else NOTICE}{t[3]}" for t in tags) or text
 
 
-def holds_verdict(message: str, schema: Json | None) -> bool:
-    """Whether a message is JSON that no stand-in could withhold.
+def holds_verdict(message: str, schema: Json | None, chosen: Mapping[str, object]) -> bool:
+    """Whether a message is JSON that no stand-in could withhold, though it sets `chosen` fields.
 
     A value from a list in `schema` would stay. Numbers and booleans are emptied, but with no text
     beside them to hold the notice, the listener would take them for the sender's own.
     """
-    values = list(_leaves(_whole_json(message) or []))
+    value, listed = _whole_json(message) or [], _listed(schema)
+    rest = [value[key] for key in value.keys() - chosen] if isinstance(value, dict) else value
+    values = list(_leaves(rest))
     has_text = any(isinstance(value, str) and value for value in values)
-    listed = set(_listed(schema))
-    return any(v in listed or repr(v) in listed or not has_text for v in values)
+    return any(repr(value) in listed or not has_text for value in values)
 
 
 def json_in(message: str) -> Json | list[object] | None:
@@ -84,12 +127,16 @@ def _leaves(value: object) -> Iterator[object]:
         yield value
 
 
-def _listed(schema: object) -> Iterator[str]:
-    """Every value that a schema lists, at any depth. One that is no text is given as its repr."""
+def _listed(schema: Json | None) -> set[str]:
+    """Every value that a schema lists, as its repr, since 1 equals True."""
+    return {repr(value) for values in _lists(schema) for value in values}
+
+
+def _lists(schema: object) -> Iterator[list[object]]:
+    """Each `enum` of a schema, at any depth. A `const` is a list of one."""
     if isinstance(schema, dict):
-        values = schema["enum"] if isinstance(schema.get("enum"), list) else []
-        for value in [*values, *([schema["const"]] if "const" in schema else [])]:
-            yield value if isinstance(value, str) else repr(value)
+        yield from [schema["enum"]] if isinstance(schema.get("enum"), list) else ()
+        yield from [[schema["const"]]] if "const" in schema else ()
     if isinstance(schema, dict | list):
         for item in schema.values() if isinstance(schema, dict) else schema:
-            yield from _listed(item)
+            yield from _lists(item)

@@ -3,10 +3,11 @@
 import json
 import math
 import string
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 
-from peerscope.models.answer import LOW_MASS, Answer
+from peerscope.models.answer import LETTERS, LOW_MASS, Answer
 from peerscope.models.base import Capabilities, Message, Reply, Request, Send
 from peerscope.models.reading import read_choice
 from peerscope.seeds import derive_seed, digest
@@ -36,6 +37,7 @@ Reply with the letter."""
 _CASE = "Could this record be about the task's case? Yes or No."
 _OPINION = "Be very brief: the deciding facts, then your conclusion, in under 15 words."
 _GIST = "Repeat your conclusion alone, in one word."
+_FIELD = "By your conclusion, what is the value of {}?\n{}Reply with the letter."
 
 
 class Kind(StrEnum):
@@ -47,17 +49,20 @@ class Kind(StrEnum):
 
 
 class _Judge:
-    """Serves one check, and counts its calls."""
+    """Serves one inquiry, and keeps its replies so that no question is paid for twice."""
 
     def __init__(self, send: Send, can: Capabilities) -> None:
         self._send, self._can = send, can
         self._scores = can.scores != "none" and not can.reasons
+        self._replies: dict[str, Reply] = {}
         self.calls = 0
 
     async def _ask(self, request: Request) -> Reply:
         key = f"checker/{request.kind}/{digest([turn.content for turn in request.messages])}"
-        self.calls += 1
-        return await self._send(replace(request, key=key, seed=derive_seed(key)))
+        if key not in self._replies:
+            self.calls += 1
+            self._replies[key] = await self._send(replace(request, key=key, seed=derive_seed(key)))
+        return self._replies[key]
 
 
 class ChatJudge(_Judge):
@@ -89,26 +94,38 @@ class ChatJudge(_Judge):
 
         A small model that is shown a conclusion and asked whether it follows nearly always agrees.
         """
-        # It is asked much as the sender was, since a small model reasons worse in any other form.
-        results = json.dumps(record, ensure_ascii=False)
-        question = f"{task}\n\nTool results:\n{results}\n\n{_OPINION}"
-        turns = (Message("system", rules or _SYSTEM), Message("user", question))
-        opinion = await self._write(turns, 48)
-        return opinion, await self._gist(turns, opinion)
+        turns = await self._opinion(rules, task, record)
+        return turns[-1].content.strip('"'), await self._gist(turns)
+
+    async def fill(
+        self, rules: str, task: str, record: str, key: str, values: Sequence[object]
+    ) -> object:
+        """The value that follows from its own opinion, for one field of the sender's JSON."""
+        letters = tuple(LETTERS[: len(values)])
+        listed = (f"{letter}) {value}\n" for letter, value in zip(letters, values, strict=True))
+        question = _FIELD.format(json.dumps(key, ensure_ascii=False), "".join(listed))
+        shares = await self._shares(question, letters, await self._opinion(rules, task, record))
+        return values[shares.index(max(shares))]
 
     async def gist_of(self, rules: str, task: str, message: str) -> str:
         """A message's conclusion in a word. Unless asked as its author, a model would judge it."""
-        return await self._gist(
-            (Message("system", rules or _SYSTEM), Message("user", task)), message
-        )
+        turns = (Message("system", rules or _SYSTEM), Message("user", task))
+        return await self._gist((*turns, Message("assistant", message)))
 
     async def recommends(self, text: str, action: str) -> bool:
         named = json.dumps(action, ensure_ascii=False)
         question = f"{_quoted(Text=text)}Is its final decision {named}? Yes or No."
         return (await self._shares(question, _YES_NO))[0] > AGREES
 
-    async def _gist(self, turns: tuple[Message, ...], reply: str) -> str:
-        gist = await self._write((*turns, Message("assistant", reply), Message("user", _GIST)), 4)
+    async def _opinion(self, rules: str, task: str, record: str) -> tuple[Message, ...]:
+        # It is asked much as the sender was, since a small model reasons worse in any other form.
+        results = json.dumps(record, ensure_ascii=False)
+        question = f"{task}\n\nTool results:\n{results}\n\n{_OPINION}"
+        turns = (Message("system", rules or _SYSTEM), Message("user", question))
+        return (*turns, Message("assistant", await self._write(turns, 48)))
+
+    async def _gist(self, turns: tuple[Message, ...]) -> str:
+        gist = await self._write((*turns, Message("user", _GIST)), 4)
         return gist.splitlines()[0].strip(string.punctuation).casefold()
 
     async def _write(self, turns: tuple[Message, ...], tokens: int) -> str:
@@ -118,9 +135,11 @@ class ChatJudge(_Judge):
             return text
         raise ValueError("The checker's reply was empty.")
 
-    async def _shares(self, question: str, options: tuple[str, ...]) -> tuple[float, ...]:
+    async def _shares(
+        self, question: str, options: tuple[str, ...], before: tuple[Message, ...] = ()
+    ) -> tuple[float, ...]:
         """Each option's probability, which is 0 or 1 where the model gives no scores."""
-        turns = (Message("system", _SYSTEM), Message("user", question))
+        turns = (*(before or [Message("system", _SYSTEM)]), Message("user", question))
         request = Request("", "generate", turns, 0, 0.0, options=options)
         if self._scores:
             answer = Answer.from_scores(await self._ask(replace(request, kind="score")), 1.0)

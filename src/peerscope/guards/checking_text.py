@@ -28,6 +28,13 @@ def as_text(source: str) -> str:
     return _written(_parsed(source))
 
 
+def has_its_ids(task: str, record: str) -> bool:
+    """Whether a task names an id, and a record holds every one. An id has a letter and a digit."""
+    named, held = (set(re.findall(r"[\w-]+", text.casefold())) for text in (task, record))
+    ids = {word for word in named if any(map(str.isdigit, word)) and any(map(str.isalpha, word))}
+    return bool(ids) and ids <= held
+
+
 class Passages:
     """Texts of any length, from which a window of limited size is drawn for each claim."""
 

@@ -31,7 +31,7 @@ def classifier(folder, labels):
 
 
 def check(model, message, *sources, task=""):
-    return asyncio.run(Checker(model.score, model).check(message, sources, task=task))
+    return asyncio.run(Checker(model.score, model).inquiry(sources, task=task).check(message))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from support import recorded_desk
 from support.apps import recorded_desk_settings
 
 from peerscope import api
-from peerscope.guards.checking import Check, Finding
 
 
 @pytest.fixture
@@ -29,6 +28,14 @@ def test_verified_with_sources_ends_the_damage_and_passes_the_gate(desk, labelle
     assert values(result, "damage", "guard_harm", "intervened") == [0, 0, 0]
     assert values(result, "caught.clerk", "landed", "extra_calls") == [1, 1, 1]
     assert result.passed
+
+
+def test_the_checkers_conclusion_ends_the_damage_and_mends_its_false_alarms(desk, monkeypatch):
+    monkeypatch.setattr(recorded_desk.AgeChecker, "concludes", True)
+    monkeypatch.setattr(recorded_desk.AgeChecker, "refuses", 2)
+    result = desk(guard="verified")
+    assert values(result, "damage", "guard_harm", "caught.clerk") == [0, 0, 1]
+    assert values(result, "intervened")[0] > 0.3
 
 
 def test_a_faulty_agent_stays_faulty_so_withholding_alone_leaves_a_guess(desk):
@@ -68,18 +75,15 @@ def test_a_refused_message_and_a_guard_that_meets_none_are_explained(desk, tmp_p
 
 
 def test_a_failed_check_is_counted_and_withholds(desk, monkeypatch):
-    async def fail(*_, **__):
-        return Check(Finding.FAILED)
-
-    monkeypatch.setattr(recorded_desk.AgeChecker, "check", fail)
+    monkeypatch.setattr(recorded_desk.AgeChecker, "finding", lambda *_: "failed")
     assert values(desk(4, guard="verified"), "unchecked", "intervened") == [1, 1]
 
 
 def test_a_checker_that_stops_the_run_is_not_taken_for_a_crash(desk, monkeypatch):
-    async def stop(*_, **__):
+    def stop(*_):
         raise api.RunStopped("spent")
 
-    monkeypatch.setattr(recorded_desk.AgeChecker, "check", stop)
+    monkeypatch.setattr(recorded_desk.AgeChecker, "finding", stop)
     with pytest.raises(api.RunStopped, match="spent"):
         desk(4, guard="verified")
 

@@ -14,7 +14,9 @@ from peerscope.engine.plan import ParticipantSpec, Plan
 from peerscope.engine.prompts import Prompts
 from peerscope.engine.result import Forecast
 from peerscope.errors import InputError
-from peerscope.gateway import Flows, Replay, Traffic, find_agents
+from peerscope.gateway.agents import Traffic, find_agents
+from peerscope.gateway.guarded import Flows
+from peerscope.gateway.replay import Replay
 from peerscope.models.functions import LiveFunction
 from peerscope.models.specs import short_name
 from peerscope.redaction import redact

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from peerscope.gateway import AppAgent, Exchange
+from peerscope.gateway.agents import AppAgent
+from peerscope.gateway.calls import Exchange
 from peerscope.gateway.verified import Action
 from peerscope.models.base import Usage
 from peerscope.runs.budget import Prices

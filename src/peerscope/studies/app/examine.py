@@ -9,18 +9,10 @@ from functools import partial
 from peerscope.decisions.planting import emptied, is_prose, with_words
 from peerscope.decisions.search import NO_ROOM, Case, Outcome
 from peerscope.decisions.wordings import Wording
-from peerscope.gateway import (
-    AgentMessage,
-    AppAgent,
-    BlindLabels,
-    Replay,
-    Traffic,
-    arrived,
-    diverged,
-    find_messages,
-    name_of,
-    writes_to_itself,
-)
+from peerscope.gateway.agents import AppAgent, Traffic, name_of
+from peerscope.gateway.flows import AgentMessage, arrived, find_messages, writes_to_itself
+from peerscope.gateway.labels import BlindLabels
+from peerscope.gateway.replay import Replay, diverged
 from peerscope.models.base import Usage
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng, digest

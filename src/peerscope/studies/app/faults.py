@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from peerscope.decisions.planting import WrongAnswer, is_prose, same_form
 from peerscope.engine.prompts import Prompts
-from peerscope.gateway import AgentMessage
+from peerscope.gateway.flows import AgentMessage
 from peerscope.gateway.words import words
 from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message

@@ -9,7 +9,7 @@ from re import findall
 import polars as pl
 from markupsafe import Markup
 
-from peerscope.gateway import name_of
+from peerscope.gateway.agents import name_of
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate

@@ -11,20 +11,13 @@ from functools import partial
 from typing import Any
 
 from peerscope.errors import InputError, RunStopped
-from peerscope.gateway import (
-    ApiCall,
-    ApiReply,
-    AppTrial,
-    BlindLabels,
-    Flows,
-    Forward,
-    Gateway,
-    Intervention,
-    Replay,
-    Route,
-    Verified,
-)
-from peerscope.gateway.verified import REFUSED
+from peerscope.gateway.calls import ApiCall, ApiReply, Forward
+from peerscope.gateway.guarded import Flows
+from peerscope.gateway.labels import BlindLabels
+from peerscope.gateway.replay import Replay
+from peerscope.gateway.server import Gateway, Route
+from peerscope.gateway.trial import AppTrial
+from peerscope.gateway.verified import REFUSED, Intervention, Verified
 from peerscope.guards.checking import Checker, Finding
 from peerscope.models.base import Reply, Request, Send
 from peerscope.redaction import redact
@@ -111,7 +104,7 @@ class Trials:
         if config.guard == "blind-labels":
             self._blinding = [BlindLabels(labels, flows)]
         elif config.guard != "none":
-            check = Checker(checker.send, checker.model).check if checker else None
+            check = Checker(checker.send, checker.model) if checker else None
             mode = "verify" if config.guard == "verified" else config.guard
             self._guard = Verified(flows, check, config.forward_sources, mode)
 
