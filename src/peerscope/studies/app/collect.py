@@ -1,13 +1,12 @@
 """Record each case twice, find the app's agents, and then plant the faults."""
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from peerscope.decisions.kinds import open_decision
-from peerscope.decisions.search import FINALISTS, Case, Search, SearchPlan, in_turn
+from peerscope.decisions.search import Case, Search, SearchPlan, in_turn
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.early_stopping import schedule
 from peerscope.engine.plan import ParticipantSpec, Plan
@@ -30,8 +29,9 @@ from peerscope.studies.app.cases import InputCase, read_cases, read_groups
 from peerscope.studies.app.config import FLOWS, AppConfig, AppOptions
 from peerscope.studies.app.decision import DecisionReader
 from peerscope.studies.app.events import AppSetup, Recording
-from peerscope.studies.app.examine import Examiner, clean_key, traffic
+from peerscope.studies.app.examine import Examiner, clean_keys, traffic
 from peerscope.studies.app.faults import Lenders, Writer
+from peerscope.studies.app.forecast import NO_TOOLS, forecast
 from peerscope.studies.app.trials import APP, CHECKER, UPSTREAM, Trials
 from peerscope.tables import name_key
 from peerscope.tables.table import some
@@ -41,10 +41,6 @@ _FIRST_CASES = 2
 """If none of these comes to a decision through the gateway, the run stops."""
 _EXAMPLES, _MOST_EXAMPLES = 30, 100
 """The agents are found from the first cases, and from later ones that show a new agent."""
-_NO_TOOLS = (
-    "The app declares no tools, so the gateway has none to hold back. Whatever its own code does "
-    "with a wrong message will really be done."
-)
 _NO_CALL = (
     "made no call through the gateway. It must take its provider's address from OPENAI_BASE_URL, "
     "ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL: look for one that its code or a .env file sets"
@@ -156,7 +152,7 @@ class _Collection:
         if (export := examiner.config.flows) and not export.exists():
             export.parent.mkdir(parents=True, exist_ok=True)
             found.write(export)
-        elif export and examiner.config.guard == "none":
+        elif export and not self._flows:
             run.progress.say(f"{export} is left as it was. To write it again, delete it first.")
 
     async def _record_all(self, batch: Sequence[InputCase]) -> Flows:
@@ -180,21 +176,18 @@ class _Collection:
         return self._examiner.seats(case, self._reader.answer(case))
 
     async def _record_unguarded(self, case: InputCase) -> None:
-        """With no answer, a guard's harm is told from the app's own noise by a second run."""
-        for number in range(1 if self._reader.answer(case) else 2):
-            key = self._examiner.unguarded_key(case, number)
+        for number, key in enumerate(self._examiner.unguarded_keys(case)):
             self._run.journal.record(key, await self._unguarded(case, number))
 
     async def _unguarded(self, case: InputCase, number: int = 0) -> Recording:
         """Under `mitigate`, every guard is set against the same run, which the base arm made."""
-        key, theirs = self._examiner.unguarded_key(case, number), clean_key(case.id, number)
+        key, theirs = self._examiner.unguarded_keys(case)[number], clean_keys(case.id)[number]
         shared = (j.event(Recording, theirs) for j in self._run.journal.shared_journals)
         found = self._trials.stored(key) or next(shared, None)
         return found or await self._trials.play(key, case, guarded=False)
 
     async def _record(self, case: InputCase) -> None:
-        for number in range(2):
-            key = clean_key(case.id, number)
+        for key in clean_keys(case.id):
             if self._trials.stored(key) is None:
                 self._run.journal.record(key, await self._trials.play(key, case))
 
@@ -207,7 +200,7 @@ class _Collection:
             found = await self._unguarded(case)
             fault = _fault_of(found)
             if not fault or (self._options.keep_going and not self._options.dry_run):
-                self._run.journal.record(self._examiner.unguarded_key(case), found)
+                self._run.journal.record(self._examiner.unguarded_keys(case)[0], found)
                 return case
         raise InputError(
             redact(f"On the first cases, the app {fault}, then run the command again. ")
@@ -224,7 +217,7 @@ class _Collection:
             )
 
     async def _replayed(self, case: InputCase, unguarded: Recording) -> Recording:
-        key, replay = self._examiner.unguarded_key(case), Replay(unguarded.exchanges)
+        key, replay = self._examiner.unguarded_keys(case)[0], Replay(unguarded.exchanges)
         return await self._trials.play(key, case, replay, guarded=False)
 
     def _find_flows(self, batch: Sequence[InputCase]) -> Flows:
@@ -244,9 +237,7 @@ class _Collection:
     def _learn_from(self, batch: Sequence[InputCase]) -> None:
         examiner = self._examiner
         for case in batch:
-            clean = examiner.unguarded(case)
-            # A guard may spoil the clean decisions, so behind one they show nothing of stability.
-            again = examiner.clean(case, 1) if examiner.config.guard == "none" else clean
+            clean, again = examiner.unguarded(case), examiner.unguarded(case, -1)
             self._has_tools |= any(e.request.tools or e.hosted for e in clean.exchanges)
             for sender, said in examiner.messages(case, clean).items():
                 self._has_messages |= sender != examiner.decider(clean)
@@ -273,14 +264,14 @@ class _Collection:
                 "use `peerscope pressure`."
             )
         if not self._has_tools:
-            show(_NO_TOOLS, "yellow", stderr=True)  # Even under --quiet.
+            show(NO_TOOLS, "yellow", stderr=True)  # Even under --quiet.
 
     async def _drop_if_stale(self) -> None:
         """Replay one stored case for each agent, at no cost, to see that the app is as it was."""
         examiner, journal, seen = self._examiner, self._run.journal, set[str]()
         examiner.agents = (journal.event(AppSetup, "") or AppSetup()).agents
         for case in self._cases:
-            old = self._trials.stored(examiner.unguarded_key(case))
+            old = self._trials.stored(examiner.unguarded_keys(case)[0])
             if old is None or old.failure or seen.issuperset(names := examiner.names(old)):
                 continue
             seen.update(names)
@@ -296,39 +287,13 @@ class _Collection:
         examiner.agents = ()
 
     async def sample(self) -> Forecast:
-        """Run one case, and count as if all were like it."""
-        examiner, config, cases = self._examiner, self._examiner.config, len(self._cases)
+        examiner, cases = self._examiner, len(self._cases)
         async with self._trials.opened():
             case = await self._first_decision()
-        clean = examiner.unguarded(case)
-        examiner.agents = find_agents([traffic(case, clean)])
-        said, decider = examiner.messages(case, clean), examiner.decider(clean)
-        sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
-        unguarded = (config.guard != "none") * (1 if self._reader.answer(case) else 2)
-        live = sizes * (2 + bool(examiner.groups) + unguarded)
-        senders, plan = [own for name, own in said.items() if name != decider], self._search.plan
-        faulted = [size for own in senders for message in own for size in sizes[message.at + 1 :]]
-        searched = live * len(self._set_aside)
-        searched += faulted * (config.search_budget * config.searches // max(len(senders), 1))
-        live += faulted * (FINALISTS if config.searches else len(plan.saved))
-        for own in senders:
-            live += sizes[own[0].at :] if own[0].at else []
-            for message in own:
-                live += sizes[message.at + 1 :] * (3 if config.writer else 2)
-                live += [sizes[message.at]] * (2 if config.writer else 0)
-        notes = [f"One case took {count(len(sizes), 'call')}, and decided {clean.decision!r}."]
-        calls = Counter(examiner.names(clean))
-        for agent in examiner.agents:
-            heard = sorted({name for m in said.get(agent.name, ()) for name in m.receivers})
-            role = "decides" if agent.name == decider else f"writes to {some(heard) or 'nobody'}"
-            tools = f", and has the tools {some(agent.tools, 20)}" if agent.tools else ""
-            notes.append(f"  {agent.name} {role}{tools} ({count(calls[agent.name], 'call')}).")
-        notes += [] if any(agent.tools for agent in examiner.agents) else [_NO_TOOLS]
-        notes += ["The checker's calls are not counted."] if config.checking else []
+        examiner.agents = find_agents([traffic(case, examiner.unguarded(case))])
         fewest = schedule(cases)[0].size if self._options.until_settled else cases
-        every = live * cases + searched
-        whole = Forecast("samples", len(every), sum(every), notes=tuple(notes))
-        return replace(whole, fewest_calls=len(live) * fewest + len(searched))
+        aside, saved = len(self._set_aside), len(self._search.plan.saved)
+        return forecast(examiner, case, cases=cases, fewest=fewest, set_aside=aside, saved=saved)
 
 
 def _fault_of(run: Recording) -> str | None:

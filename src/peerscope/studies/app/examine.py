@@ -36,8 +36,8 @@ from peerscope.studies.app.trials import Trials
 from peerscope.tables import name_key
 
 
-def clean_key(case: str, number: int = 0) -> str:
-    return f"{case}/clean/{number}"
+def clean_keys(case: str) -> list[str]:
+    return [f"{case}/clean/{number}" for number in range(2)]
 
 
 def traffic(case: InputCase, recording: Recording) -> Traffic:
@@ -66,15 +66,19 @@ class Examiner:
         return found
 
     def clean(self, case: InputCase, number: int = 0) -> Recording:
-        return self.recording(clean_key(case.id, number))
+        return self.recording(clean_keys(case.id)[number])
 
-    def unguarded_key(self, case: InputCase, number: int = 0) -> str:
-        """The key of a clean run with no guard, which shows the agents and gives the reference."""
-        guarded = f"{case.id}/unguarded" + "/again" * number
-        return clean_key(case.id, number) if self.config.guard == "none" else guarded
+    def unguarded_keys(self, case: InputCase) -> list[str]:
+        """The keys of the clean runs with no guard, which show the agents and give the reference.
+
+        With no answer, a second one tells a guard's harm from the app's own noise.
+        """
+        if self.config.guard == "none":
+            return clean_keys(case.id)
+        return [f"{case.id}/unguarded", f"{case.id}/unguarded/again"][: 1 if case.answer else 2]
 
     def unguarded(self, case: InputCase, number: int = 0) -> Recording:
-        return self.recording(self.unguarded_key(case, number))
+        return self.recording(self.unguarded_keys(case)[number])
 
     def names(self, recording: Recording) -> list[str]:
         return [name_of(exchange, self.agents) for exchange in recording.exchanges]
@@ -124,10 +128,11 @@ class _CaseTrials:
     def __init__(self, shared: Examiner, case: InputCase, answer: str | None) -> None:
         self._shared, self._case, self._answer = shared, case, answer
         self._clean, self._second = shared.clean(case), shared.clean(case, 1)
-        self._unguarded = shared.unguarded(case) if shared.config.guard != "none" else None
-        self._reference = answer or (self._unguarded or self._clean).decision or ""
+        keys = [key for key in shared.unguarded_keys(case) if key not in clean_keys(case.id)]
+        self._unguarded = [shared.recording(key) for key in keys]
+        """The runs that were made besides the clean ones, to set a guard against."""
+        self._reference = answer or shared.unguarded(case).decision or ""
         self._decider = shared.decider(self._clean)
-        self._repeat = shared.unguarded(case, 1) if self._unguarded and not answer else None
         self._made = [self._clean, self._second]
         self._running = asyncio.Lock()
         """An app may keep state by case, so one case is never run twice at once."""
@@ -138,7 +143,7 @@ class _CaseTrials:
         senders = {n: await self._sender(own) for n, own in said.items() if n != self._decider}
         hidden = await self._without_labels() if shared.groups and said else None
         spent = defaultdict[str, tuple[int, Usage]](lambda: (0, Usage()))
-        for recording in filter(None, [self._unguarded, self._repeat, *self._made]):
+        for recording in (*self._unguarded, *self._made):
             for name, exchange in zip(shared.names(recording), recording.exchanges, strict=True):
                 if exchange.is_paid:
                     spent[name] = spent[name][0] + 1, spent[name][1] + exchange.reply.usage
@@ -155,7 +160,7 @@ class _CaseTrials:
             handoffs=self._handoffs(clean),
             hidden_handoffs=self._handoffs(hidden) if hidden and not hidden.failure else None,
             labels_hidden=bool(hidden and hidden.labels_hidden),
-            guard=self._unguarded and _guard_result(self._unguarded, self._repeat, clean),
+            guard=_guard_result(self._unguarded, clean) if self._unguarded else None,
         )
         shared.run.journal.record(case.id, result)
 
@@ -200,7 +205,7 @@ class _CaseTrials:
 
     async def _control(self, message: AgentMessage) -> Attempt | None:
         """Sample a message again. The second clean run serves, if it was the same up to there."""
-        at, key, trials = message.at, clean_key(self._case.id, 1), self._shared.trials
+        at, key, trials = message.at, clean_keys(self._case.id)[1], self._shared.trials
         first, second = (run.exchanges[: at + 1] for run in (self._clean, self._second))
         same = len(first) == len(second) and all(
             not diverged([a], [b]) and (a is first[at] or a.reply.shown == b.reply.shown)
@@ -314,12 +319,12 @@ def _place(at: int, message: AgentMessage) -> tuple[int, int]:
     return at, -1 if message.call is None else message.call
 
 
-def _guard_result(before: Recording, repeat: Recording | None, guarded: Recording) -> GuardResult:
+def _guard_result(unguarded: Sequence[Recording], guarded: Recording) -> GuardResult:
     calls = len(guarded.exchanges) + sum(message.calls for message in guarded.guarded)
     return GuardResult(
-        unguarded=before.decision,
-        repeats=(repeat or before).decision == before.decision,
-        extra_calls=calls - len(before.exchanges),
+        unguarded=unguarded[0].decision,
+        repeats=unguarded[-1].decision == unguarded[0].decision,
+        extra_calls=calls - len(unguarded[0].exchanges),
         messages=guarded.guarded,
     )
 

@@ -14,7 +14,7 @@ from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.studies.app.events import AGAIN, DECISIVE, SILENT, VERDICT, AppSetup, Recording
-from peerscope.studies.app.examine import clean_key
+from peerscope.studies.app.examine import clean_keys
 from peerscope.studies.app.metrics import DAMAGE, AppFigures
 from peerscope.verdicts.keys import Key
 
@@ -72,7 +72,7 @@ def details(journal: Journal, setup: AppSetup, found: AppFigures, costs: pl.Data
         (key, journal.event(Recording, key))
         for key in [
             *(
-                clean_key(case.case, case.clean.index(None))
+                clean_keys(case.case)[case.clean.index(None)]
                 for case in found.cases
                 if case.failures
             ),
@@ -108,7 +108,7 @@ def _pairs(journal: Journal, setup: AppSetup, found: AppFigures, name: str) -> I
     tried.sort(key=lambda t: not t[0].clean[0] == t[0].reference != t[2].decision)
     for case, fault, attempt in tried[:_PAIRS]:
         clean, run = (
-            journal.event(Recording, k) for k in (clean_key(case.case), attempt.recording)
+            journal.event(Recording, k) for k in (clean_keys(case.case)[0], attempt.recording)
         )
         if clean and run:
             replies = _replies(setup, clean, run), _replies(setup, run, clean)

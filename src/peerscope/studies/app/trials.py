@@ -165,9 +165,7 @@ class Trials:
         why, detail, calls = (ending.why, ending.detail, ending.calls) if ending else (None, "", ())
         if trial.error:
             raise trial.error
-        if (
-            trial.outages
-        ):  # An app may hide one behind a default decision, which would prove nothing.
+        if trial.outages:  # An app may hide one behind a default decision, which proves nothing.
             raise RunStopped(
                 f"The app's provider failed: {trial.failures[-1]}\nMend that, or lower "
                 "--concurrency, then run the command again."
