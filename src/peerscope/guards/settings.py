@@ -16,7 +16,7 @@ class ServeOptions(Settings):
     checker: Spec | None = Field(None, description=f"The model that verified asks. {MODEL_HELP}")
     groups: Path | None = Field(None, description="A table of agent and label, for blind-labels.")
     forward_sources: bool = Field(
-        False, description="Give the listener the sender's sources in place of a withheld message."
+        False, description="Give the listener the sender's sources in place of a failed message."
     )
     provider: str | None = Field(
         None,
