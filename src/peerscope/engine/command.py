@@ -28,7 +28,8 @@ class Command:
     closing: "Callable[[Result], str] | None" = None
     """Text for the terminal, after all else."""
     under: str | None = None
-    """Another command, which runs this study in place of its own when it is given `--cases`."""
+    """Another command, which runs this study in place of its own when given any of `chosen_by`."""
+    chosen_by: Sequence[str] = ()
 
 
 def late(package: str, reference: str) -> Callable[..., Any]:

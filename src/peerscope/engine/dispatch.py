@@ -17,5 +17,8 @@ def study_for(command: str, given: Mapping[str, Any]) -> str:
 
         with suppress(InputError):  # The run reports it, once it has voided its old verdict.
             names |= read_config(Path(given["config"]), command, []).keys()
-    under = (name for name in PACKAGES if getattr(command_named(name), "under", None) == command)
-    return next(under, command) if names & {"cases", "worker", "url"} else command
+    for name in PACKAGES:
+        other = command_named(name)
+        if other and other.under == command and names.intersection(other.chosen_by):
+            return name
+    return command

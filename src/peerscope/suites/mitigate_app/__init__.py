@@ -14,4 +14,5 @@ COMMAND = Command(
     table=late(__package__, "section:terminal_table"),
     closing=late(__package__, "section:terminal_install"),
     under="mitigate",
+    chosen_by=("cases", "worker", "url"),
 )
