@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from transformers import AutoModelForCausalLM
 
 from peerscope.errors import InputError
 from peerscope.models.base import ModelSettings
-from peerscope.models.local import engine, int8, memory, open_local, source
+from peerscope.models.local import engine, half, int8, memory, open_local, source
 
 needs_int8 = pytest.mark.skipif(not int8.can_quantise(torch.device("cpu")), reason="needs x86")
 
@@ -52,7 +53,39 @@ def test_auto_takes_the_most_exact_format_that_fits(folder, room, caplog, size, 
     exact = reply.logprobs == pytest.approx(Reference(folder).scores(call), abs=1e-4)
     assert exact == (dtype == "float32")
     assert ("auto took int8" in caplog.text) == (dtype == "int8")
-    assert ("widened at each use" in caplog.text) == (size == 1e6)
+
+
+@pytest.mark.parametrize("can_halve", [False, half.can_halve(torch.device("cpu"))])
+def test_weights_stay_in_16_bits_where_float32_copies_do_not_fit(
+    folder, room, caplog, monkeypatch, can_halve
+):
+    room(1e6)
+    monkeypatch.setattr(engine, "can_halve", lambda device: can_halve)
+    [call] = tree_of_requests()[:1]
+    [reply] = ask(folder, [call])
+    assert reply.logprobs == pytest.approx(Reference(folder).scores(call), abs=1e-4)
+    assert ("widened at each use" in caplog.text) != can_halve
+
+
+@needs_int8
+def test_only_a_model_that_writes_and_has_room_gets_a_second_copy_and_writes_the_same(
+    folder, room, monkeypatch
+):
+    copies = []
+    monkeypatch.setattr(engine, "HalfLinear", lambda m: copies.append(m) or half.HalfLinear(m))
+    [score] = tree_of_requests()[:1]
+    write = replace(score, kind="generate", max_tokens=12, temperature=0.7)
+    room(1e9)
+    ask(folder, [score])
+    assert not copies
+    [fast] = ask(folder, [write])
+    assert copies
+    copies.clear()
+    free = iter([1e9, 1e5])  # As it loads, and then once it has loaded.
+    monkeypatch.setattr(engine, "room_for_weights", lambda device: next(free))
+    [plain] = ask(folder, [write])
+    assert not copies
+    assert fast.text == plain.text != ""
 
 
 @needs_int8

@@ -14,10 +14,11 @@ from peerscope.errors import InputError
 from peerscope.models.base import Reply, Request
 from peerscope.models.local import checks, graphs
 from peerscope.models.local.codec import Codec
+from peerscope.models.local.half import HalfLinear, can_halve
 from peerscope.models.local.int8 import quantise
 from peerscope.models.local.jobs import Job, Sampling, Scoring, settle
 from peerscope.models.local.memory import MARGIN, between_loads, cache_tokens, room_for_weights
-from peerscope.models.local.onednn import can_pack, pack_stored
+from peerscope.models.local.onednn import PackedLinear, can_pack, is_known, pack_stored
 from peerscope.models.local.plain import run_plain
 from peerscope.models.local.quiet import quiet
 from peerscope.models.local.scheduler import Scheduler
@@ -52,6 +53,7 @@ class Engine:
         self._tree = checks.verified_tree(probe)
         self._decoder: graphs.Decoder | None = None
         self._scheduler: Scheduler | None = None
+        self._writes = False
         self.working = threading.Lock()
         self._bytes_per_token = self._tree.bytes_per_token if self._tree else 0
         # Coarser formats come after that check, since their rounding would pass for a fault.
@@ -70,16 +72,31 @@ class Engine:
             checks.mix(tree, sample[: checks.shared_horizon(weights)])
         elif tree and weights.dtype == "bfloat16":
             pack_stored(weights.network)
-        stored = [layer for layer in weights.network.modules() if type(layer) is StoredLinear]
-        size = sum(layer.read().numel() * layer.dtype.itemsize for layer in stored)
+        stored = {n: m for n, m in weights.network.named_modules() if type(m) is StoredLinear}
+        size = sum(layer.read().numel() * layer.dtype.itemsize for layer in stored.values())
         fits = MARGIN * size < room_for_weights(weights.device)
         if tree and fits and weights.dtype == "float32" and can_pack(weights.device):
             tree.pack(torch.float32)
             return
         if stored and not fits and weights.dtype != "bfloat16":
+            were_half = all(layer.read().itemsize == 2 for layer in stored.values())
+            if were_half and is_known(weights.network) and can_halve(weights.device):
+                for name, layer in stored.items():
+                    weights.network.set_submodule(name, HalfLinear(layer))
+                return
             _log.warning("To fit in memory, the weights were widened at each use, which is slower.")
-        for layer in stored:
+        for layer in stored.values():
             layer.keep(widened=fits)
+
+    def _prepare_to_write(self) -> None:
+        """Keep widened weights in 16 bits as well, if that leaves half of the free memory."""
+        self._writes, device = True, self.weights.device
+        packed = (m for m in self.weights.network.modules() if type(m) is PackedLinear)
+        widened = [layer for layer in packed if layer.was_widened]
+        size = sum(2 * layer.in_features * layer.out_features for layer in widened)
+        if can_halve(device) and 2 * size < room_for_weights(device):
+            for layer in widened:
+                layer.halved = HalfLinear(layer)
 
     def drop_cache(self) -> None:
         self._decoder = None
@@ -123,6 +140,8 @@ class Engine:
         # In token order, jobs with a shared prefix run together, so a small cache is enough.
         jobs.sort(key=lambda job: job.stem)
         with between_loads(self):
+            if not self._writes and not all(isinstance(job, Scoring) for job in jobs):
+                self._prepare_to_write()
             (self._scheduler.waiting if self._scheduler else self._plain).extend(jobs)
 
     def step(self) -> None:

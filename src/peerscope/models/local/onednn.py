@@ -9,11 +9,15 @@ import platform
 from typing import Any
 
 import torch
+from torch.nn.functional import silu
 
+from peerscope.models.local.half import HalfLinear
 from peerscope.models.local.memory import return_freed_memory
 from peerscope.models.local.stored import StoredLinear
 
 _USUAL_ROWS = 512
+_FEW_ROWS = 24
+"""Up to this many, a product is faster with weights in 16 bits."""
 FEWEST_QUERIES = 48
 """oneDNN compiles a kernel for each new shape, which a few rows do not repay."""
 # Classes are named, as others have the same fields and compute something else.
@@ -66,8 +70,10 @@ class PackedLinear(torch.nn.Module):
         self.bias, self.dtype = layer.bias, dtype
         self._outer = layer.dtype if type(layer) is StoredLinear else layer.weight.dtype
         self.offset = None if layer.bias is None else layer.bias.detach().to(dtype)
-        weight = stored_weight(layer).to(dtype)
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+        weight = stored_weight(layer)
+        self.was_widened = weight.itemsize < dtype.itemsize
+        self.halved: HalfLinear | None = None
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype), _USUAL_ROWS)
         self.out_features, self.in_features = weight.shape
 
     @property
@@ -79,7 +85,13 @@ class PackedLinear(torch.nn.Module):
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         if not hidden.numel():
             return hidden.new_empty(*hidden.shape[:-1], self.out_features)
+        if self.halved and _is_few(hidden):
+            return self.halved.forward(hidden)
         return _product(hidden.to(self.dtype), self.packed, self.offset).to(hidden.dtype)
+
+
+def _is_few(hidden: torch.Tensor) -> bool:
+    return hidden.shape[:-1].numel() <= _FEW_ROWS
 
 
 class GatedBlock(torch.nn.Module):
@@ -94,6 +106,8 @@ class GatedBlock(torch.nn.Module):
         if not hidden.numel():
             return hidden
         gate, up, down = self.gate_proj, self.up_proj, self.down_proj
+        if gate.halved and _is_few(hidden):
+            return down.forward(silu(gate(hidden)) * up(hidden))  # type: ignore[no-any-return]
         rows = hidden.to(gate.dtype)
         opened = _product(rows, gate.packed, gate.offset, "swish")
         middle = torch.ops.mkldnn._linear_pointwise.binary(
