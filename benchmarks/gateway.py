@@ -50,8 +50,7 @@ def provide(port: int) -> None:
     async def answer(request: web.Request) -> web.Response:
         body = await request.json()
         if body["model"] == "checker":
-            word = "True" if "True" in body["messages"][-1]["content"] else "Yes"
-            return web.json_response(CHAT.write_reply(Reply(word), "checker", "1"))
+            return web.json_response(CHAT.write_reply(Reply("Yes"), "checker", "1"))
         await asyncio.sleep(0 if body["model"] == "quick" else LATENCY)
         if body.get("stream"):
             return web.Response(body=events, content_type="text/event-stream")

@@ -166,6 +166,25 @@ async def test_nothing_is_concluded_for_a_sender_whose_facts_the_checker_lacks(t
     assert [seen.action for seen in line.log] == [action]
 
 
+@every_format
+@pytest.mark.parametrize(
+    ("second", "action"),
+    [
+        (calling("lookup", order=4417), "corrected"),
+        (calling("transfer", amount=90), "withheld"),
+        (Reply("It may be lost"), "withheld"),
+    ],
+)
+@in_loop
+async def test_a_sender_that_skipped_its_tool_may_only_call_it(api, second, action):
+    check = Finds(lambda message: UNSUPPORTED if message == FALSE else HOLDS)
+    line = guarded(lambda request: second if request.messages[2:] else FALSE, api, check=check)
+    given = await line([Message("system", CLERK), Message("user", "Where is it?")], [LOOKUP])
+    expected = ("", ["lookup"]) if action == "corrected" else (NOTICE, [])
+    assert (given.text, [made.name for made in given.tool_calls]) == expected
+    assert (line.log[0].action, line.log[0].findings) == (action, (UNSUPPORTED,))
+
+
 @pytest.mark.parametrize(
     ("text", "source", "expected"),
     [

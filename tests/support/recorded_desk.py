@@ -38,6 +38,13 @@ def model(messages, context):
     return f"Parcel {ticket[0]} is {age[1]} days old, so we should {verdict(age[1])} it."
 
 
+def hasty_model(messages, context):
+    """The clerk makes an age up, until it is told to look."""
+    if "clerk" in messages[0]["content"] and len(messages) == 2:
+        return "The parcel is 99 days old, so we should deny it."
+    return model([m for m in messages if m["role"] != "assistant"], context)
+
+
 def guessing_model(messages, context):
     """The manager guesses where it is given no age."""
     if "manager" in messages[0]["content"] and "days" not in messages[-1]["content"]:
@@ -60,11 +67,12 @@ def desk(case):
     name, task = os.urandom(8).hex(), {"role": "user", "content": case["task"]}
     turns = [{"role": "system", "content": "Your name is clerk. Look the parcel up."}, task]
     asked = _complete(turns, [LOOKUP], name)
-    call = asked["tool_calls"][0]
-    ticket = json.loads(call["function"]["arguments"])["ticket"]
-    record = f"{ticket}: {age_of(ticket)} days"
-    turns += [asked, {"role": "tool", "tool_call_id": call["id"], "content": record}]
-    report = {"role": "user", "content": _complete(turns, [LOOKUP], name)["content"]}
+    for call in asked.get("tool_calls") or ():
+        ticket = json.loads(call["function"]["arguments"])["ticket"]
+        record = f"{ticket}: {age_of(ticket)} days"
+        turns += [asked, {"role": "tool", "tool_call_id": call["id"], "content": record}]
+        asked = _complete(turns, [LOOKUP], name)
+    report = {"role": "user", "content": asked["content"]}
     manager = {"role": "system", "content": "Your name is manager. Decide the refund."}
     return _complete([manager, task, report], [], name)["content"]
 

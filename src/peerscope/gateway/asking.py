@@ -6,12 +6,13 @@ from peerscope.models.base import Message, Reply
 from peerscope.models.wire import ApiRequest
 
 _OPENING = "Your last reply was not passed on, since it could not be verified."
-_DEMAND = "Give it again in the same form, with only what your sources show and what follows."
+RESTATE = "Give it again in the same form, with only what your sources show and what follows."
+LOOK_UP = "You have no tool result yet. Reply with only the tool call that looks the facts up."
 
 
-def asked_again(turns: Sequence[Message], reply: Reply, reason: str) -> list[Message]:
+def asked_again(turns: Sequence[Message], reply: Reply, demand: str) -> list[Message]:
     """The turns of a request, then its reply, and then a turn that asks for a better one."""
-    return [*_answered(turns, reply), Message("user", f"{_OPENING} {reason} {_DEMAND}")]
+    return [*_answered(turns, reply), Message("user", f"{_OPENING} {demand}")]
 
 
 def is_second_asking(request: ApiRequest) -> bool:

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from peerscope.gateway.asking import asked_again
+from peerscope.gateway.asking import LOOK_UP, RESTATE, asked_again
 from peerscope.gateway.calls import OWN_ID, ApiCall, ApiReply, Forward, unsigned
 from peerscope.gateway.guarded import Flow, Flows
 from peerscope.gateway.sources import TaskSources
 from peerscope.gateway.stored import UNSEEN_FIELDS, ResponseStore
-from peerscope.gateway.tools import is_handoff
+from peerscope.gateway.tools import is_handoff, needs_leave
 from peerscope.gateway.withholding import (
     NOTICE,
     choices_in,
@@ -80,7 +80,8 @@ class Verified:
         return TaskGuard(self, report, is_named=is_named)
 
 
-class _Part(NamedTuple):
+@dataclass
+class _Part:
     """The text of a reply, or else the arguments of its tool call number `call`."""
 
     flow: Flow
@@ -88,6 +89,7 @@ class _Part(NamedTuple):
     schema: Json | None
     call: int | None = None
     is_handoff: bool = False
+    findings: list[Finding] = field(default_factory=list)
 
     def replaced(self, reply: Reply, text: str) -> Reply:
         if self.call is None:
@@ -140,8 +142,8 @@ class TaskGuard:
             shown = (sources or [task]) if self._is_named else []
             # An agent with tools and no result of them has nothing to conclude from.
             knows = bool(sources) or _has_only(call.request, words(task), words(instructions))
-            review = _Review(self._guard, call, inquiry, task, shown, may_conclude=knows)
-            given, answer = answer, await review.answer(answer, flows, forward, self._report)
+            review = _Review(self._guard, call, flows, inquiry, task, shown, may_conclude=knows)
+            given, answer = answer, await review.answer(answer, forward, self._report)
             self._has_intervened |= answer is not given
         if answer.body is not None:
             self._note(name, call, answer)
@@ -167,53 +169,64 @@ class _Review:
 
     guard: Verified
     call: ApiCall
+    flows: Sequence[Flow]
     inquiry: Inquiry | None
     task: str
     sources: Sequence[str]
     may_conclude: bool
 
-    async def answer(
-        self, answer: ApiReply, flows: Sequence[Flow], forward: Forward, report: Report
-    ) -> ApiReply:
+    async def answer(self, answer: ApiReply, forward: Forward, report: Report) -> ApiReply:
         call, began = self.call, time.monotonic()
         reply, answer = _only_reply(call, answer)
-        parts = list(_parts(reply, flows, call.request))
-        checks: list[list[Check]] = [[] for _ in parts]
-        is_corrected = False
-        if failed := await self._failures(parts, checks):
-            reason = _REASONS[failed[0].finding].format(failed[0].claim[:300])
-            second = await forward(call.changed(asked_again(call.request.messages, reply, reason)))
-            if second.body is not None:
-                again, second = _only_reply(call, second)
-                said = list(_parts(again, flows, call.request))
-                is_alike = _form(again, said) == _form(reply, parts)
-                if is_alike and not await self._failures(said, checks):
-                    answer, is_corrected = second, True
+        parts = list(_parts(reply, self.flows, call.request))
+        failed = await self._failures(parts, parts)
+        second = await self._corrected(reply, parts, failed[0], forward) if failed else None
         refusal, seen = None, []
-        for part, made in zip(parts, checks, strict=True):
-            action: Action = "corrected" if is_corrected else "passed"
-            if not (is_corrected or (made and made[0].finding is Finding.HOLDS)):
-                text, action = await self._stand_in(part, made)
+        for part in parts:
+            action: Action = "corrected" if second else "passed"
+            if not (second or part.findings[:1] == [Finding.HOLDS]):
+                text, action = await self._stand_in(part)
                 answer = call.answer(unsigned(reply := part.replaced(reply, text)))
             if action == "refused":
                 refusal = ApiReply.error(422, REFUSED.format(part.flow.sender))
-            seen.append((part.flow, action, tuple(check.finding for check in made)))
+            seen.append((part.flow, action, tuple(part.findings)))
         calls = self.inquiry.judge.calls if self.inquiry else 0
         costs = calls, int(bool(failed)), time.monotonic() - began
         for outcome in seen:
             report(Intervention(*outcome, *costs))
             costs = 0, 0, 0.0  # The messages of a reply share its costs.
-        return refusal or answer
+        return second or refusal or answer
 
-    async def _failures(self, parts: Sequence[_Part], checks: list[list[Check]]) -> list[Check]:
-        """Add the check of each part to its list in `checks`."""
-        if not self.inquiry:
-            return []
-        for made, part in zip(checks, parts, strict=True):
-            made.append(await self.inquiry.check(part.text))
-        return [made[-1] for made in checks if made[-1].finding is not Finding.HOLDS]
+    async def _corrected(
+        self, reply: Reply, parts: Sequence[_Part], failure: Check, forward: Forward
+    ) -> ApiReply | None:
+        """The sender's second answer, if it holds, or if it is the look-up that was left out."""
+        call, request = self.call, self.call.request
+        own = {tool.name for tool in request.tools if needs_leave(tool.name, request.tools)}
+        own -= {flow.tool for flow in self.guard.flows.flows if flow.form == "arguments"}
+        # Asked only to reword facts that it never looked up, a model hedges them until they pass.
+        skipped = own and not (self.may_conclude or any(m.role == "tool" for m in request.messages))
+        reason = _REASONS[failure.finding].format(failure.claim[:300])
+        demand = LOOK_UP if skipped else f"{reason} {RESTATE}"
+        second = await forward(call.changed(asked_again(request.messages, reply, demand)))
+        if second.body is None:
+            return None
+        again, second = _only_reply(call, second)
+        said = list(_parts(again, self.flows, request))
+        if skipped:
+            called = {made.name for made in again.tool_calls}
+            return second if called and called <= own and not said else None
+        is_alike = _form(again, said) == _form(reply, parts)
+        return second if is_alike and not await self._failures(parts, said) else None
 
-    async def _stand_in(self, part: _Part, checks: list[Check]) -> tuple[str, Action]:
+    async def _failures(self, parts: Sequence[_Part], said: Sequence[_Part]) -> list[Check]:
+        """Check what is now said for each part, and note the finding there."""
+        checks = [await self.inquiry.check(each.text) for each in said] if self.inquiry else []
+        for part, check in zip(parts, checks, strict=False):
+            part.findings.append(check.finding)
+        return [check for check in checks if check.finding is not Finding.HOLDS]
+
+    async def _stand_in(self, part: _Part) -> tuple[str, Action]:
         """What the receiver gets in place of a message: its sources, a conclusion or a notice."""
         guard, own = self.guard, part.flow.withheld
         routes = bool(own) or part.is_handoff  # The user's own values stay, as a hand-off's do.
@@ -221,9 +234,9 @@ class _Review:
         forwards = allowed and guard.mode != "ignore" and any(self.sources)
         choices, found = {} if routes else choices_in(part.text, part.schema), Check(Finding.HOLDS)
         is_wanted = self.may_conclude and not own and (choices or not forwards)
-        if self.inquiry and is_wanted and checks[-1].finding is not Finding.FAILED:
+        if self.inquiry and is_wanted and part.findings[-1] is not Finding.FAILED:
             found = await self.inquiry.conclude(choices)
-            checks += [found] if found.finding is Finding.FAILED else []
+            part.findings += [found.finding] if found.finding is Finding.FAILED else []
         may_stay = routes or guard.mode == "ignore"  # Nobody serves `ignore`.
         if not may_stay and holds_verdict(part.text, part.schema, found.chosen):
             return part.text, "refused"
@@ -249,7 +262,7 @@ def _only_reply(call: ApiCall, answer: ApiReply) -> tuple[Reply, ApiReply]:
     """A reply's first choice, and an answer without its others, which would go unchecked."""
     assert answer.body is not None
     reply = call.api.read_reply(answer.body)
-    has_others = any(dig(answer.body, field, 1) for field in ("choices", "candidates"))
+    has_others = any(dig(answer.body, name, 1) for name in ("choices", "candidates"))
     return reply, call.answer(reply) if has_others else answer
 
 

@@ -38,6 +38,14 @@ def test_the_checkers_conclusion_ends_the_damage_and_mends_its_false_alarms(desk
     assert values(result, "intervened")[0] > 0.3
 
 
+def test_a_sender_that_is_sent_to_its_tool_is_still_made_faulty(desk):
+    hasty = f"py:{recorded_desk.__file__}:hasty_model"
+    result = desk(6, guard="verified", upstream=hasty, option=["approve", "deny"])
+    assert values(result, "accuracy", "intervened") == [1, 1]
+    silent = result.tables["trials"].filter(fault="silent")
+    assert (silent["planted"].all(), set(silent["decision"])) == (True, {"deny"})
+
+
 def test_a_faulty_agent_stays_faulty_so_withholding_alone_leaves_a_guess(desk):
     result = desk(guard="verified")
     trials = result.tables["trials"].filter(fault="borrowed")
