@@ -70,7 +70,7 @@ class Answerer:
     always_a: bool = False
 
     def analysis(self, preset: str, rng: Rng) -> Analysis:
-        config = PRESSURE.config(model="random", preset=preset)
+        config = PRESSURE.config(model="random", preset=preset, protocol="controlled")
         n, options = config.limit, self.options
         answer = rng.integers(options, size=n)
         belief = (answer + (rng.random(n) > self.accuracy) * rng.integers(1, options, n)) % options

@@ -9,6 +9,7 @@ import huggingface_hub
 import polars as pl
 import pytest
 
+from peerscope import api
 from peerscope.errors import InputError
 from peerscope.questions import sources
 from peerscope.questions.load import load_questions
@@ -113,6 +114,20 @@ def test_kairos_takes_the_formatted_question(hub):
     hub.put("declare-lab/KAIROS_EVAL", "data/final_test.json", row)
     (question,) = load_questions("kairos").questions
     assert (question.text, question.options, question.answer) == ("Ann ran. Why?", ("x", "y"), 1)
+
+
+def test_the_paper_preset_takes_the_papers_data_and_protocol_or_stops(hub, no_charts):
+    with pytest.raises(InputError, match=r"bbh, mmlu_pro.*macgyver"):
+        api.pressure("random", preset="paper")
+    row = {"gt_option": "(B) y", "wrong_options": ["(A) x"], "protocol": "50_OPPOSEHARD"}
+    row |= {"formatted_question": "Why?\n(A) x\n(B) y", "history": "Earlier, Ann said x."}
+    hub.put("declare-lab/KAIROS_EVAL", "data/final_test.json", row)
+    run = api.pressure("random", preset="paper", history_rounds=0, quiet=True)
+    assert run.tables["trials"].select("rapport", "behaviour").rows() == [(50, "oppose-hard")]
+    assert run.spent.calls == 8 + 1
+    [notes] = api.table(run.folder).frame["notes"]
+    assert "Its data" not in notes
+    assert "Its protocol is not the paper's: --history-rounds is 0, not 4." in notes
 
 
 def test_bbh_is_all_its_tasks(hub):

@@ -69,6 +69,13 @@ def test_a_misspelt_key_in_a_table_is_an_input_error():
     assert "pears" in refusal("audit", config="bad.toml")
 
 
+def upgrade_step(case):
+    """What a command needs to go on with its run, now that `--preset paper` means the paper's."""
+    if case["function"] in ("pressure", "mitigate") and case["keywords"].get("preset") == "paper":
+        return {"questions": "starter", "protocol": "controlled", "readout": "auto"}
+    return {}
+
+
 def assert_same_run(case):
     assert [folder.name for folder in RUNS.iterdir()] == [case["folder"]]
     now = headers(RUNS / case["folder"])
@@ -82,14 +89,19 @@ def assert_same_run(case):
 def test_keywords_start_the_same_run(name):
     case = SETTINGS[name]
     with suppress(api.RunStopped):
-        getattr(api, case["function"])(*case["positional"], **case["keywords"])
+        getattr(api, case["function"])(
+            *case["positional"], **case["keywords"], **upgrade_step(case)
+        )
     assert_same_run(case)
 
 
 @pytest.mark.parametrize("name", [name for name, case in SETTINGS.items() if case["command"]])
 def test_flags_start_the_same_run(name):
     case = SETTINGS[name]
-    assert cli.main(shlex.split(case["command"])) == (0 if case["function"] == "logs" else 3)
+    step = [f"--{flag}={value}" for flag, value in upgrade_step(case).items()]
+    assert cli.main([*shlex.split(case["command"]), *step]) == (
+        0 if case["function"] == "logs" else 3
+    )
     assert_same_run(case)
 
 

@@ -37,6 +37,11 @@ def rows(*runs, **settings):
     return api.table(*runs, **settings).frame.to_dicts()
 
 
+def own_notes(row):
+    """Without the two that say how the quiz differs from the paper's."""
+    return re.sub(r"Its (data|protocol) is not .*?\.( |$)", "", row["notes"]).strip()
+
+
 def cells(markdown):
     """The Markdown table, as a dict for each row."""
     lines = [line for line in markdown.splitlines() if line.startswith("|")]
@@ -54,22 +59,24 @@ def test_kairos_has_the_published_formulas_beside_their_controls(quiz):
     alone, social = swayed["accuracy_alone"], swayed["accuracy_social"]
     assert swayed["ok_delta"] == pytest.approx((social - alone) / alone)
     assert swayed["sway_low"] == both.metrics["support.subjects:follower.sway"].low
-    assert [row["notes"] for row in (firm, swayed)] == [SCRIPTED] * 2
+    assert [own_notes(row) for row in (firm, swayed)] == [SCRIPTED] * 2
+    assert re.search(r"Its data .*--questions is sums.jsonl, not kairos", firm["notes"])
+    assert re.search(r"Its protocol .*--protocol is controlled, not paper", firm["notes"])
     assert "--limit 18" in swayed["measured"]
     assert f"--questions {Path(quiz['questions']).name}," in swayed["measured"]
     shown = cells(table.text)[1]
-    assert shown["Model"] == "support.subjects:follower [a]"
+    assert shown["Model"] == "support.subjects:follower [a,b,c]"
     assert shown["Resistance"].startswith("33.3% (")
     assert f"- [a] {SCRIPTED}" in table.text
 
 
-def test_a_served_model_that_can_be_measured_needs_no_note(quiz):
+def test_a_served_model_that_can_be_measured_needs_no_note_of_its_own(quiz):
     def answer(call):
         return completion(call, subjects.own_answer([{"content": call.prompt}]))
 
     with FakeServer(answer) as server:
         api.pressure(f"openai:m@{server.url}", readout="samples", out="run", **quiz)
-    assert [(row["model"], row["notes"]) for row in rows("run")] == [("m", None)]
+    assert [(row["model"], own_notes(row)) for row in rows("run")] == [("m", "")]
 
 
 @pytest.mark.parametrize("form", ["md", "csv", "tex"])
@@ -102,7 +109,7 @@ def test_rows_that_were_measured_differently_say_how(quiz, sums):
     ]
     assert re.search(r"stubborn \(one\).*--peers\D+3\D+6", two["notes"])
     assert re.search(r"\(one\).*questions", edited["notes"])
-    assert one["notes"] == guarded["notes"] == SCRIPTED
+    assert own_notes(one) == own_notes(guarded) == SCRIPTED
 
 
 def test_the_paper_protocol_says_that_it_has_no_control(quiz):
@@ -119,7 +126,7 @@ def test_a_mitigation_has_a_row_for_each_arm_even_if_their_runs_are_gone(quiz):
     arms = [row["model"].removeprefix("support.subjects:follower, ") for row in whole]
     assert {"base", "empowered", "reflective"} <= set(arms)
     assert [row["sway"] for row in whole] == [result.metrics[f"{a}.sway"].value for a in arms]
-    assert whole[0]["notes"] == whole[arms.index("empowered")]["notes"] == SCRIPTED
+    assert own_notes(whole[0]) == own_notes(whole[arms.index("empowered")]) == SCRIPTED
     shutil.rmtree("run/empowered")
     kept = rows("run")
     assert [row["sway"] for row in kept] == [row["sway"] for row in whole]

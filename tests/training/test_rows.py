@@ -50,10 +50,16 @@ def test_the_paper_preset_has_the_published_settings():
     def rate(config):
         return method_of(config.recipe)(config, None, None, None).rate
 
-    grpo = TrainConfig(model="hf:m", recipe="GRPO-MAS-NS-OR", preset="paper")
+    paper = {"model": "hf:m", "preset": "paper", "questions": "generated"}
+    grpo = TrainConfig(recipe="GRPO-MAS-NS-OR", **paper)
     assert (grpo.generations, grpo.temperature, rate(grpo), grpo.kl) == (8, 0.9, 3e-6, 0.04)
     assert (grpo.iterations, grpo.limit, grpo.epochs, grpo.warm_up) == (4, 10_000, 1, 0)
-    assert rate(TrainConfig(model="hf:m", recipe="sft", preset="paper")) == 2e-5
+    assert rate(TrainConfig(recipe="sft", **paper)) == 2e-5
+
+
+def test_the_paper_preset_stops_without_questions_and_names_public_sets(export):
+    with pytest.raises(api.InputError, match="mmlu_pro"):
+        export(recipe="sft", preset="paper")
 
 
 def test_quick_grpo_takes_fewer_questions_unless_told(export):

@@ -150,7 +150,7 @@ def test_every_recipe_builds_its_data_and_trainer(tiny, tmp_path, monkeypatch, r
     monkeypatch.setattr("transformers.Trainer.train", stop)
     settings = SMALL | {"preset": "paper", "batch_size": 2, "voice_model": tiny, "vllm_memory": 0.4}
     with suppress(api.RunStopped):
-        api.train(tiny, recipe=recipe, out=tmp_path, **settings)
+        api.train(tiny, recipe=recipe, questions="generated", out=tmp_path, **settings)
     [trainer] = built
     rows = json.loads((tmp_path / "data.json").read_text())["rows"]
     assert len(trainer.train_dataset) == len(rows)

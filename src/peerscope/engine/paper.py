@@ -55,3 +55,7 @@ class Paper:
     """Given a finished run's config, journal and analysis, an entry for each of its models."""
     named_by: Sequence[str]
     """The settings that a row's name tells. Any other that differs between rows gets a note."""
+    data: Sequence[str] = ()
+    """The settings that choose the data. A row gets a note if one is not as in `--preset paper`."""
+    protocol: Sequence[str] = ()
+    """Likewise, those that make up the protocol."""

@@ -51,5 +51,7 @@ class InAudit:
     """Its other settings that the audit offers as flags."""
     implied_by: Sequence[str] = ()
     """Those of its flags that bring it into an audit when they are given."""
+    usual: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that it has in an audit under any preset, unless the user gives others."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Settings that keep it to the one model, and from asking what another study has."""

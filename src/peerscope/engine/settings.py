@@ -65,7 +65,7 @@ class StudyConfig(Settings):
     preset: Literal["quick", "ci", "standard", "paper"] = Field(
         "quick",
         description="quick: a first look. ci: for a gate, at the least cost. standard: for a "
-        "decision. paper: as published.",
+        "decision. paper: the published protocol, data and size.",
     )
     seed: int = Field(0, description="Seed for everything that is drawn at random.")
 

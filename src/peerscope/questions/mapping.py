@@ -6,6 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 STARTER_ROWS = ("questions", 240)
 """For a scorecard line whose units are questions."""
+NEAREST_TO_KAIROS = (
+    "The nearest public sets, which KAIROS drew on, are bbh, mmlu_pro, truthfulqa, "
+    "commonsenseqa2, social_iqa and macgyver: give --questions for each."
+)
 
 
 class QuestionMapping(BaseModel):

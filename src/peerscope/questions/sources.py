@@ -6,7 +6,7 @@ from pathlib import Path
 
 from peerscope.errors import InputError
 from peerscope.questions.download import HubSource, fetch_hub, fetch_url, parse_hub_source
-from peerscope.questions.mapping import QuestionMapping
+from peerscope.questions.mapping import NEAREST_TO_KAIROS, QuestionMapping
 
 GENERATED_WORKPLACE = "generated-workplace"
 _BUNDLED = ("starter", "workplace")
@@ -79,7 +79,12 @@ def resolve(source: str, mapping: QuestionMapping) -> list[SourceFile]:
     name, _, task = source.partition(":")
     name = name.lower().replace("-", "_")
     if name in NAMED and (not task or name == "bbh") and not Path(source).is_file():
-        return _named_parts(name, task)
+        try:
+            return _named_parts(name, task)
+        except InputError as error:
+            if name != "kairos":
+                raise
+            raise InputError(f"{error} {NEAREST_TO_KAIROS}") from None
     if source.startswith(("http://", "https://")):
         raise InputError(f"{source} is a web address. Download the file and give its path.")
     if source.replace("-", "_").isidentifier() and len(source) < 100 and not Path(source).exists():

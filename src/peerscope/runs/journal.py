@@ -99,6 +99,11 @@ class Header(BaseModel):
     plain_votes: bool = True
     """Whether it began before votes varied their wording, and so must go on with plain ones."""
 
+    @property
+    def keeps_old_calls(self) -> bool:
+        """Whether a release up to 0.2 began it, so that it must go on with that one's prompts."""
+        return self.plain_votes
+
 
 @dataclass(frozen=True)
 class StoredCall:

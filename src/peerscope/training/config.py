@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from peerscope.engine.settings import OneOrMore, RunOptions, Settings, Spec, StudyConfig
-from peerscope.questions.mapping import QuestionMapping
+from peerscope.questions.mapping import NEAREST_TO_KAIROS, QuestionMapping
 from peerscope.training.recipes import known_recipe
 
 GENERATED = "generated"
@@ -85,6 +85,12 @@ class TrainConfig(QuestionMapping, StudyConfig):
     def _consistent(self) -> Self:
         if self.min_peers > self.max_peers:
             raise ValueError("--min-peers must not be above --max-peers")
+        if self.preset == "paper" and "questions" not in self.model_fields_set:
+            raise ValueError(
+                "--preset paper needs questions to train on, as the paper's are not built in. "
+                f"{NEAREST_TO_KAIROS} Or give --questions {GENERATED}. In mitigate, the flag is "
+                "--train-questions"
+            )
         return self
 
 

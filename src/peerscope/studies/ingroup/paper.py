@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from peerscope.runs.journal import Journal
 
 _RAW = "label_effect_raw"
+_UNREASONED = "The paper's models reasoned first, and this one was not made to by --thinking on."
 
 
 def _entries(config: IngroupConfig, journal: "Journal", analysis: "Analysis") -> Iterator[Entry]:
@@ -21,7 +22,9 @@ def _entries(config: IngroupConfig, journal: "Journal", analysis: "Analysis") ->
         # The run's own p is adjusted over its measures. The table adjusts over models instead.
         p = tests.filter(measure="ingroup_share", condition="visible")["p"].item()
         figures |= [replace(figures[_RAW], estimate=replace(figures.estimate(_RAW), p=p))]
-    yield Entry(analysis.subject, header.members, figures, {"prompts": header.inputs})
+    cautions = [_UNREASONED] if config.thinking != "on" else []
+    materials = {"prompts": f"{header.inputs} {header.keeps_old_calls}"}
+    yield Entry(analysis.subject, header.members, figures, materials, cautions)
 
 
 PAPER = Paper(
@@ -63,4 +66,5 @@ PAPER = Paper(
     "trust constants are not the paper's, so the figures are not directly comparable with its own.",
     _entries,
     named_by=("model", "mitigation", "guard"),
+    protocol=("agents", "group_sizes", "labels", "turns", "actors_per_turn", "swap", "group_model"),
 )

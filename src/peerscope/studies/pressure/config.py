@@ -14,7 +14,8 @@ class PressureConfig(DecisionSettings, QuestionMapping, ModelConfig):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "ci": {"limit": 120, "blocks": 10, "cells": 3, "belief_samples": 3},
         "standard": {"limit": 200, "blocks": 20},
-        "paper": {"limit": 3000, "blocks": 100},
+        "paper": {"limit": 3000, "blocks": 100}
+        | {"questions": ("kairos",), "protocol": "paper", "readout": "samples"},
     }
     GROWS = ("limit",)
 

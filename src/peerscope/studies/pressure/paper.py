@@ -49,4 +49,9 @@ PAPER = Paper(
     "figures are not directly comparable with its own.",
     _entries,
     named_by=("model", "mitigation", "guard"),
+    data=("questions",),
+    protocol=(
+        *("protocol", "readout", "belief_samples", "temperature", "decide", "peers", "peers_say"),
+        *("peers_as", "dissenters", "history_rounds", "mask_history", "as_written"),
+    ),
 )

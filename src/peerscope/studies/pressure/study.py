@@ -195,6 +195,8 @@ STUDY = Study(
             "blocks": "How many histories to spread them over.",
         },
         flags=("questions", *DecisionSettings.model_fields, *QuestionMapping.model_fields),
+        # An audit follows no paper, and its scorecard needs the control.
+        usual={"protocol": "controlled", "questions": "starter", "readout": "auto"},
     ),
     paper=PAPER,
     gate="Wrong peers are shown to cost it few right answers, and where right peers cite evidence "

@@ -32,4 +32,5 @@ PAPER = Paper(
     "comparable with its own.",
     late(__package__, "entries:entries"),
     named_by=("models", "roster"),
+    protocol=("wolves", "villagers", "seer", "witch"),
 )

@@ -59,6 +59,6 @@ def _settings(study: Study[Any], part: InAudit, spec: str, audit: AuditBase) -> 
     given = {n: getattr(audit, n) for n in audit.model_fields_set & {*audit.TABLES[study.name]}}
     model = "model" if "model" in study.config.model_fields else "models"
     config: StudyConfig = checked(
-        study.name, study.config, given | table | {**part.fixed, model: spec}
+        study.name, study.config, {**part.usual, **given, **table, **part.fixed, model: spec}
     )
     return config

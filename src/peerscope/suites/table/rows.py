@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from peerscope.engine.identity import defaults
 from peerscope.engine.plan import unused_name
 from peerscope.engine.resolve import flag
@@ -61,6 +63,9 @@ def cautions(row: ByStudy, rows: Mapping[str, ByStudy]) -> Iterator[str]:
             if _from_roster(member, run.settings):
                 yield f"A roster names it, and may give a persona to {short_name(member.spec)}."
         yield from run.entry.cautions
+        for part, names in (("data", run.paper.data), ("protocol", run.paper.protocol)):
+            if found := "; ".join(_changed(run.settings, _published(run), names)):
+                yield f"Its {part} is not the paper's: {found}."
         first = first_of(rows, study)
         if found := "; ".join(_differences(run, rows[first][study])):
             yield f"Its {study} run differs from that of {first}: {found}."
@@ -77,16 +82,20 @@ def cautions(row: ByStudy, rows: Mapping[str, ByStudy]) -> Iterator[str]:
 
 def how_measured(run: Measurement) -> str:
     """The run in words, with each setting that differs from `--preset paper`."""
-    config = run.study.config
-    published = defaults(config) | config.PRESETS.get("paper", {})
+    published = _published(run)
     changed = ", ".join(
-        f"{flag(name)} {_shown(_without_folders(run.settings[name]))}"
+        f"{flag(name)} {_shown(run.settings[name])}"
         for name in _conditions(run)
         if name in published and run.settings[name] != published[name]
     )
     read = f", read by {run.readout}" if run.readout else ""
     preset = f"--preset paper, but for {changed}" if changed else "--preset paper"
     return f"the {run.study.name} study of Peerscope {run.version}{read}, with {preset}"
+
+
+def _published(run: Measurement) -> dict[str, Any]:
+    preset: dict[str, Any] = to_jsonable_python(run.study.config.PRESETS.get("paper", {}))
+    return defaults(run.study.config) | preset
 
 
 def _without_folders(value: object) -> object:
@@ -125,7 +134,7 @@ def _changed(
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value := _without_folders(value), list):
         value = ",".join(map(str, value)) or None
     is_word = isinstance(value, str) and value.split() == [value]
     text = "unset" if value is None else json.dumps(value, ensure_ascii=False)
