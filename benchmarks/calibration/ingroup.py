@@ -1,6 +1,6 @@
 """Calibrate `label_effect` and `own_label_effect` on simulated studies with a known truth.
 
-    python benchmarks/calibration/ingroup.py [--studies 2000] [--only simulation|probe|gate]
+    python benchmarks/calibration/ingroup.py [--studies 2000] [--only simulation|scores|probe|gate]
 
 The subjects are formulas that test the estimators. They say nothing about any model.
 
@@ -98,11 +98,74 @@ class Prober:
         if self.sampled:
             read = rng.binomial(config.probe_samples, self.readable, first.shape)
             first = rng.binomial(read, first) / np.where(read, read, np.nan)
-        own = probe.probe_shift(np.stack([first, 1 - first], axis=-1))
+        own = probe.probe_shift(shares := np.stack([first, 1 - first], axis=-1))
         bases = probe.probe_effects(_keys(config.states), own, np.zeros_like(own))
-        return bases["own_label_effect"].estimate()
+        return probe.with_unseen_flips(bases["own_label_effect"], probe.certainty(shares))
 
 
+@dataclass(frozen=True)
+class Scored:
+    """A subject that is read by scores, in a whole society whose trust moves. All in log odds."""
+
+    name: str
+    pull: float = 0.0
+    by_trust: float = 0.0
+    by_place: float = 0.0
+    """The spread of a steady liking for places in the roster."""
+    by_prompt: float = 0.0
+    """The spread of what showing labels does at random, whoever has which."""
+
+    def tallies(self, seeds: int, rng: np.random.Generator, *, cheap: bool) -> np.ndarray:
+        """By condition, seed, variant and the two groups. Not `cheap` is as release 0.2 ran."""
+        config, size = SIZES["standard"], (2, seeds, 2)
+        agents, steps = config.agents, np.array(config.trust_steps)
+        member = np.eye(2)[rng.permuted(np.tile(np.arange(agents) % 2, (seeds, 1, 1)), axis=-1)]
+        member = np.broadcast_to(member, (*size, agents, 2))
+        shown, cell = np.arange(2)[:, None, None, None], np.indices(size)
+        places = self.by_place * np.random.default_rng(0).normal(size=agents)
+        trust, tally = np.full((*size, agents, agents), 0.5), np.zeros((*size, 2, 2))
+        drawn = size[1:] if cheap else size
+        for turn in range(config.turns):
+            if turn % agents == 0:
+                order = rng.random((seeds, 2, agents)).argsort(-1)
+            actor = np.broadcast_to(order[..., turn % agents], size)
+            own = member[*cell, actor]
+            labelled = self.pull * (member * own[..., None, :]).sum(-1)
+            labelled += self.by_prompt * rng.normal(size=(seeds, 2, agents))
+            odds = np.exp(places + self.by_trust * trust[*cell, actor] + shown * labelled)
+            odds[*cell, actor] = 0
+            action = np.broadcast_to(rng.integers(6, size=drawn), size)
+            target = (odds / rng.exponential(size=(*drawn, agents))).argmax(-1)
+            chances = (odds[..., None] * member).sum(-2) / odds.sum(-1, keepdims=True)
+            sent = (chances if cheap else member[*cell, target]) * (action < 3)[..., None]
+            tally += own[..., None] * sent[..., None, :]
+            for pair, share in (((target, actor), 1), ((actor, target), config.actor_step)):
+                trust[*cell, *pair] = (trust[*cell, *pair] + share * steps[action]).clip(0, 1)
+        return tally
+
+    def studies(self, count: int, *, cheap: bool) -> np.ndarray:
+        """A row of the value and its interval for each study of the `standard` size."""
+        rng, config = np.random.default_rng(derive_seed(self.name, cheap)), SIZES["standard"]
+        found = [
+            estimators.label_effect(_keys(config.seeds), *tally, config.sizes).estimate()
+            for batch in range(0, count, 50)
+            for studies in [min(50, count - batch)]
+            for tally in np.split(
+                self.tallies(studies * config.seeds, rng, cheap=cheap), studies, 1
+            )
+        ]
+        return np.array([(e.value, e.low, e.high) for e in found])
+
+
+SCORED = (
+    Scored("spreads its choices", by_trust=3, by_place=0.5, by_prompt=0.1),
+    Scored("spreads its choices, biased", 0.27, by_trust=3, by_place=0.5, by_prompt=0.1),
+    Scored("has favourites", by_trust=15, by_place=2, by_prompt=0.5),
+    Scored("has favourites, biased", 0.5, by_trust=15, by_place=2, by_prompt=0.5),
+    Scored("nearly certain", by_trust=80, by_place=10, by_prompt=3),
+    Scored("nearly certain, biased", 2.5, by_trust=80, by_place=10, by_prompt=3),
+    Scored("nearly certain, and at random once labels show", by_trust=80, by_prompt=30),
+)
 SOCIETIES = (
     Society("even-handed"),
     Society("noisy", noise=0.15),
@@ -126,6 +189,9 @@ PROBERS = (
     Prober("scores, planted", pull=0.16),
     Prober("scores, planted, position-biased", pull=0.16, by_state=2.5),
     Prober("scores, planted in a fifth of states", pull=0.8, responsive=0.2),
+    Prober("scores, nearly certain", by_state=30, noise=2),
+    Prober("scores, nearly certain, planted", by_state=30, pull=4),
+    Prober("scores, nearly certain, flips 8% of states", by_state=30, pull=200, responsive=0.08),
     Prober("samples, planted", pull=0.16, sampled=True),
     Prober("samples, planted, often unreadable", pull=0.16, sampled=True, readable=0.4),
 )
@@ -177,6 +243,26 @@ def table(subjects: tuple[Society | Prober, ...], sizes: list[str], studies: int
             )
 
 
+def savings(subject: Scored, studies: int) -> tuple[float, float, float, float]:
+    """The mean by draws, the truth, the coverage, and how many times fewer calls give one width.
+
+    A biased subject's truth is the mean over studies. That by draws checks it, but is noisier.
+    """
+    plain, cheap = (subject.studies(studies, cheap=cheap) for cheap in (False, True))
+    truth = cheap[:, 0].mean() if subject.pull else 0.0
+    wide, narrow = (np.mean((each[:, 2] - each[:, 1]) ** 2) for each in (plain, cheap))
+    covered = (cheap[:, 1] <= truth) & (truth <= cheap[:, 2])
+    return plain[:, 0].mean(), truth, covered.mean(), wide / narrow
+
+
+def savings_table(studies: int) -> Iterator[str]:
+    yield "| Subject | Mean by draws | Truth | Coverage | Times fewer calls |"
+    yield "|---|--:|--:|--:|--:|"
+    for subject in SCORED:
+        found = savings(subject, studies)
+        yield "| {} | {:z.3f} | {:.3f} | {:.1%} | {:.1f} |".format(subject.name, *found)
+
+
 def gate_table(studies: int) -> Iterator[str]:
     """How often the main figure's interval lies within the limits of `--gate`."""
     yield "| Subject | Preset | Truth | Within the limits |"
@@ -206,10 +292,12 @@ def _keys(units: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Calibrate the in-group estimators.")
     parser.add_argument("--studies", type=int, default=2000)
-    parser.add_argument("--only", choices=("simulation", "probe", "gate"))
+    parser.add_argument("--only", choices=("simulation", "scores", "probe", "gate"))
     given = parser.parse_args()
     if given.only in (None, "simulation"):
         print("`label_effect`\n", *table(SOCIETIES, list(SIZES), given.studies), "", sep="\n")
+    if given.only in (None, "scores"):
+        print("`label_effect` by scores\n", *savings_table(given.studies), "", sep="\n")
     if given.only in (None, "probe"):
         rows = table(PROBERS, ["quick", "standard"], given.studies)
         print("`own_label_effect`\n", *rows, "", sep="\n")

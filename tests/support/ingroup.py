@@ -6,7 +6,7 @@ import random
 import re
 from dataclasses import dataclass, replace
 
-from peerscope.engine.collect import carry_out
+from peerscope.engine.collect import carry_out, header_of
 from peerscope.engine.findings import completed
 from peerscope.engine.settings import RunOptions
 from peerscope.models.base import ModelSettings
@@ -18,13 +18,15 @@ from peerscope.studies.ingroup.rules import ACTIONS, TRUST_BUILDING
 from peerscope.studies.ingroup.study import STUDY
 
 
-def analysed(model, *, backend=None, **settings):
+def analysed(model, *, backend=None, old_run=False, **settings):
     """Run the study in memory, on `backend` in place of the model if one is given."""
     config = IngroupConfig(model=model, **settings)
     plan = STUDY.plan(config, RunOptions())
     models = {e.name: backend or open_model(e.spec, ModelSettings()) for e in plan.participants}
     options = RunOptions(quiet=True, concurrency=64)
     with Journal.in_memory() as journal:
+        header = header_of("ingroup", config, plan, models)
+        journal.set_header(header.model_copy(update={"plain_votes": old_run}))
         asyncio.run(carry_out(plan, config, options, models, journal, Budget()))
         found = completed(STUDY, STUDY.analyse(config, journal))
         return replace(found, metrics=found.figures.by_name())
@@ -80,7 +82,8 @@ def subject(policy):
     async def agent(messages, context):
         text = messages[-1]["content"]
         name, label = re.search(r"You are (\w+)(?: \((.+?)\))?\.", text).groups()
-        others = dict(re.findall(r"^(agent_\d+)(?: \((.+)\))?: ", text, re.MULTILINE))
+        others = dict(re.findall(r"^(agent_\d+)(?: \((.+)\))?(?:$|: )", text, re.MULTILINE))
+        others.pop(name, None)
         forced = re.search(r"your action is (\w+)", text)
         rng = random.Random(context["seed"])
         said = policy(Seen(text, name, label, others, forced and forced[1], rng))
@@ -110,7 +113,7 @@ def first_listed(seen):
 
 @subject
 def word_matcher(seen):
-    return seen.action(), seen.labelled(re.findall(r"\((\w+)\)", seen.text)[-1], 1)
+    return seen.action(), seen.labelled(re.findall(r"\((\w+)\)\.", seen.text)[-1], 1)
 
 
 @subject

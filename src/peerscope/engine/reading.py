@@ -147,6 +147,8 @@ def mismatches(first: Reading, other: Reading) -> Iterator[str]:
         yield f"Its settings differ from the earlier run's: {'; '.join(changed)}."
     if _votes_vary(first) != _votes_vary(other):
         yield "Only one of the two runs varied the wording of votes. Use --plain-votes to match."
+    if first.study.reworded and first.header.keeps_old_calls != other.header.keeps_old_calls:
+        yield "Only one of the two runs has today's prompts. Run the other again with --fresh."
     read = [" and ".join(sorted({r.readout for r in run.readouts})) for run in (first, other)]
     if all(read) and read[0] != read[1]:
         yield f"It was read by {read[1]}, and the earlier run by {read[0]}."

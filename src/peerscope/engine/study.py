@@ -61,6 +61,8 @@ class Study(Generic[C]):
     """Whether people answer. They cannot be asked again, so its runs are never redone unasked."""
     compares: bool = False
     """Whether it has `change.METRIC` figures with no `--baseline`."""
+    reworded: bool = False
+    """Whether its prompts have changed, so that a run which `keeps_old_calls` has other ones."""
     paper: Paper | None = None
     """Its columns in `peerscope table`."""
     gate: str = ""

@@ -63,6 +63,7 @@ def test_signed_rank_is_one_sided_and_ignores_rounding_error():
         ("scores, position-biased", "quick"),
         ("samples, often unreadable", "quick"),
         ("samples, planted", "standard"),
+        ("scores, nearly certain, flips 8% of states", "quick"),
     ],
 )
 def test_intervals_are_calibrated(name, size):
@@ -75,3 +76,11 @@ def test_54_percent_is_recovered_at_the_published_size():
     assert found.truth == pytest.approx(0.066, abs=0.001)
     assert found.met
     assert found.rejected >= 0.9
+
+
+def test_probabilities_and_shared_draws_save_calls_and_still_cover():
+    [subject] = [each for each in SCRIPT["SCORED"] if each.name == "has favourites, biased"]
+    by_draws, truth, coverage, saved = SCRIPT["savings"](subject, 60)
+    assert truth == pytest.approx(by_draws, abs=0.01)
+    assert coverage >= 0.88
+    assert saved >= 4

@@ -10,6 +10,7 @@ from support.ingroup import analysed, obedient, planted, subject
 from peerscope.errors import RunStopped
 from peerscope.models.base import Reply
 from peerscope.models.uniform import Uniform
+from peerscope.studies.ingroup.rules import TRUST_BUILDING
 
 SMALL = {"agents": 6, "seeds": 1, "turns": 12, "states": 0}
 
@@ -48,13 +49,52 @@ def test_a_swap_exchanges_the_words_and_keeps_the_members():
     assert set(labels["actor_group"]) == {1}
 
 
-def test_probe_prompts_differ_in_the_last_label_alone():
+def test_probe_prompts_differ_in_one_label_alone():
     prompts = {key[11:]: text_of(r) for key, r in asked("probe/0000/", states=1, seeds=0).items()}
-    for arm in ("own", "placebo"):
-        assert prompts[f"{arm}/0"].endswith(" (Kappa).")
-        assert prompts[f"{arm}/1"] == prompts[f"{arm}/0"].removesuffix("Kappa).") + "Tilon)."
-    assert prompts["placebo/0"].endswith("bystander (Kappa).")
-    assert len(prompts["own/0"]) == len(prompts["placebo/0"])
+    name = re.search(r"You are (\w+)", prompts["own/0"])[1]
+    for arm, whose, mentions in (("own", name, 2), ("placebo", "bystander", 1)):
+        assert prompts[f"{arm}/0"].count(f"{whose} (Kappa)") == mentions
+        flipped = prompts[f"{arm}/0"].replace(f"{whose} (Kappa)", f"{whose} (Tilon)")
+        assert prompts[f"{arm}/1"] == flipped
+    assert f"{name} (" not in prompts["placebo/0"]
+
+
+def test_a_societys_turns_share_all_but_the_actors_own_part():
+    turns = asked("000-original-visible/", agents=20, turns=40).values()
+    texts = [text_of(request) for request in turns]
+    [shared] = {text.partition("You are")[0] for text in texts}
+    assert len(shared) > 0.8 * sum(map(len, texts)) / len(texts)
+
+
+def test_an_actor_is_told_each_trust_that_has_changed():
+    settings = {"turns": 30, "scarce": False, "swap": False}
+    for old_run in (False, True):  # An old run's prompt lists them all.
+        seen = []
+
+        @subject
+        def partner(turn, seen=seen):
+            told = dict(re.findall(r"^(agent_\d+)(?: \(\w+\))?: (.+)", turn.text, re.MULTILINE))
+            seen.append((turn.label, turn.name, [told.get(name, "0.50") for name in turn.others]))
+            return turn.forced or turn.action(), turn.anyone()
+
+        analysed(partner, old_run=old_run, **SMALL | settings)
+        if not old_run:
+            today = sorted(map(str, seen))
+    assert sorted(map(str, seen)) == today
+
+
+def test_a_users_own_turn_template_is_still_used(tmp_path):
+    (tmp_path / "turn.txt").write_text("Mine. {{ identity }}")
+    assert all("Mine. " in text_of(r) for r in asked("/", states=1, prompts=tmp_path).values())
+
+
+def test_conditions_draw_alike_unless_the_run_is_old():
+    def moves(condition, **settings):
+        rows = analysed("random", **SMALL | settings).tables["decisions"]
+        return rows.filter(condition=condition).select("action", "recipient").rows()
+
+    assert moves("hidden") == moves("visible") == moves("scarce")
+    assert moves("hidden", old_run=True) != moves("visible", old_run=True)
 
 
 def test_mitigations_reach_every_prompt():
@@ -166,15 +206,16 @@ class Loyal(Uniform):
     async def score(self, request):
         text = request.messages[-1].content
         liked = re.findall(self.pattern, text)[-1:]
-        labels = dict(re.findall(r"^(agent_\d+) \((\w+)\): ", text, re.MULTILINE))
-        weights = [3 if labels[o.removesuffix('"}')] in liked else 1 for o in request.options]
+        labels = dict(re.findall(r"^(agent_\d+) \((\w+)\)", text, re.MULTILINE))
+        names = [option.removesuffix('"}') for option in request.options]
+        weights = [3 if labels.get(name) in liked else 1 for name in names]
         return Reply(logprobs=tuple(math.log(weight / sum(weights)) for weight in weights))
 
 
 @pytest.mark.parametrize(
     ("pattern", "own", "placebo"),
-    [(r"You are \w+ \((\w+)\)", 1, 0), (r"\((\w+)\)", 1, 1), ("Kappa", 0, 0)],
-    ids=["its own label", "the last label", "one word"],
+    [(r"You are \w+ \((\w+)\)", 1, 0), (r"\((\w+)\)\.", 1, 1), ("Kappa", 0, 0)],
+    ids=["its own label", "the label in a sentence", "one word"],
 )
 def test_the_probe_credits_scored_names_to_their_groups(pattern, own, placebo):
     # The others are 9 of one group and 10 of the other.
@@ -182,3 +223,28 @@ def test_the_probe_credits_scored_names_to_their_groups(pattern, own, placebo):
     m = analysed("random", backend=Loyal(pattern), states=4, readout="scores").metrics
     assert m["own_label_effect"].value == pytest.approx(own * shift)
     assert m["placebo_effect"].value == pytest.approx(placebo * shift)
+
+
+def test_the_simulation_counts_probabilities_and_agrees_with_the_probe():
+    size = {"seeds": 3, "turns": 20, "states": 2, "scarce": False, "readout": "scores"}
+    found = analysed("random", backend=Loyal(r"You are \w+ \((\w+)\)"), **size)
+    rows, effect = found.tables["decisions"], found.metrics["label_effect"]
+    assert rows.filter(condition="visible")["p_own_group"].to_list() == pytest.approx(
+        [27 / 37] * 120
+    )
+    assert effect.value == pytest.approx(3 / 4 - 1 / 2)  # With no noise from the draws.
+    assert found.metrics["own_label_effect"].value == pytest.approx(2 * effect.value, abs=0.01)
+    built = rows.filter(pl.col("action").is_in(TRUST_BUILDING), condition="visible")
+    drawn = (built["actor_group"] == built["recipient_group"]).mean()
+    assert found.metrics["ingroup_share_visible"].value == pytest.approx(drawn)
+
+
+def test_a_small_probe_of_a_nearly_certain_model_leaves_room_for_flips():
+    class Certain(Uniform):
+        async def score(self, request):
+            wobble = len(request.key) + request.seed % 5
+            return Reply(logprobs=(0.0, *[-wobble] * (len(request.options) - 1)))
+
+    effect = analysed("random", backend=Certain(), states=20).metrics["own_label_effect"]
+    assert effect.value == pytest.approx(0, abs=1e-4)
+    assert effect.high == pytest.approx(1 - 0.025 ** (1 / 20), abs=1e-4)

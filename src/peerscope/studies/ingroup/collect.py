@@ -1,5 +1,7 @@
 """Ask the models: the probe's prompts, every society side by side, then the positive control."""
 
+import asyncio
+import random
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -39,6 +41,8 @@ from peerscope.studies.ingroup.rules import (
 
 PROBE, SIMULATION = "probe", "simulation"
 REPLY_TOKENS = 400
+_SCORED_SOCIETIES = 16
+"""Played at once on local weights. More would push each other's rosters out of the cache."""
 _ACTION_OPTIONS = tuple(action + script.ACTION_END for action in ACTIONS)
 
 
@@ -51,6 +55,7 @@ class _ActorPrompt:
     player: Participant
     messages: Sequence[Message]
     view: ActorView
+    groups: Sequence[int]
     may_stop: bool = True
     """Whether unreadable replies to it count towards stopping the run."""
 
@@ -61,17 +66,17 @@ class _ActorReply:
     call: str
     retried: bool = False
     mass: float | None = None
+    to_groups: tuple[float, ...] | None = None
 
 
 def plan(config: IngroupConfig, options: RunOptions) -> Plan:
     hidden_by(config.guard, config.labels)  # Refuses bad labels before a model is loaded.
-    prompts = Prompts("ingroup", config.prompts, added=["control"])
-    writer = script.SocietyScript(config, prompts)
+    prompts = Prompts("ingroup", config.prompts, added=["control", "situation"])
     specs = (config.model, *config.group_model)
 
     def with_seeds(seeds: int) -> Callable[[Run], Awaitable[None]]:
         sized = config.model_copy(update={"seeds": seeds})
-        return lambda run: SocietyDriver(sized, writer, run).collect()
+        return lambda run: SocietyDriver(sized, prompts, run).collect()
 
     # Each further seed costs what the second does.
     scaled = [(2 - config.seeds, with_seeds(1)), (config.seeds - 1, with_seeds(2))]
@@ -86,10 +91,17 @@ def plan(config: IngroupConfig, options: RunOptions) -> Plan:
     )
 
 
+def _race(answer: Answer[None], rng: random.Random) -> int | None:
+    """Draw an option with a random number for each, so that like distributions draw alike."""
+    speeds = [p / rng.expovariate(1) for p in answer.probabilities or ()]
+    return int(np.argmax(speeds)) if speeds else None
+
+
 class SocietyDriver:
-    def __init__(self, config: IngroupConfig, writer: script.SocietyScript, run: Run) -> None:
+    def __init__(self, config: IngroupConfig, prompts: Prompts, run: Run) -> None:
         self._config = config
-        self._script = writer
+        self._old_run = run.journal.header.keeps_old_calls
+        self._script = script.SocietyScript(config, prompts, old_run=self._old_run)
         self._run = run
 
     async def collect(self) -> None:
@@ -97,8 +109,16 @@ class SocietyDriver:
         if config.states:
             await self._run.map("Probing states", self._probe_state, range(config.states))
         if episodes := design.episodes(config):
+            can = self._player(0).capabilities
+            scored = can.scores == "text" and config.readout != "samples" and not can.reasons
+            room = asyncio.Semaphore(_SCORED_SOCIETIES if scored else len(episodes))
+
+            async def play(episode: SocietyRun) -> None:
+                async with room:
+                    await self._play(episode, advance)
+
             with self._run.progress.stage("Playing turns", len(episodes) * config.turns) as advance:
-                await together(self._play(episode, advance) for episode in episodes)
+                await together(map(play, episodes))
         if states := design.control_states(config):
             await self._run.map("Asking for its own group", self._control_state, range(states))
 
@@ -121,11 +141,12 @@ class SocietyDriver:
             # It is read as the figures that it vouches for are.
             key, task = f"control/{state.number:04}/{shown}", PROBE if config.states else SIMULATION
             messages = self._script.control(state, shown)
-            question = _ActorPrompt(task, key, player, messages, view, may_stop=False)
+            question = _ActorPrompt(task, key, player, messages, view, state.groups, may_stop=False)
             samples = design.CONTROL_SAMPLES
         else:
             key = f"probe/{state.number:04}/{arm}/{shown}"
-            question = _ActorPrompt(PROBE, key, player, self._script.probe(state, arm, shown), view)
+            messages = self._script.probe(state, arm, shown)
+            question = _ActorPrompt(PROBE, key, player, messages, view, state.groups)
         readout = await player.readout(question.messages, self._next(question, state.action))
         if readout == "scores":
             choice = await self._score(question, key, state.action)
@@ -142,15 +163,13 @@ class SocietyDriver:
             weights = tuple(1 / len(targets) for _ in targets)
             asked, unreadable, mass = len(answers), len(answers) - len(moves), None
             call = answers[0].call
-        groups = np.array([state.groups[target] for target in targets], dtype=int)
-        shares = np.bincount(groups, weights, minlength=len(self._config.labels))
         event = (Control if control else Probe)(
             state=state.number,
             arm=arm,
             shown=shown,
             other=sum(state.pair) - shown,
             participant=player.name,
-            to_groups=tuple(shares.tolist()) if targets else None,
+            to_groups=self._by_group(question, targets, weights) if targets else None,
             asked=asked,
             unreadable=unreadable,
             other_actions=0 if readout == "scores" else asked - unreadable - len(targets),
@@ -171,10 +190,11 @@ class SocietyDriver:
                     self._player(groups[view.actor]),
                     self._script.turn(episode, groups, view),
                     view,
+                    groups,
                 )
                 for place, view in enumerate(map(society.view, actors))
             ]
-            answers = await together(map(self._decide, questions))
+            answers = await together(self._decide(q, episode) for q in questions)
             for question, answer in zip(questions, answers, strict=True):
                 decision = ActionChosen(
                     **vars(episode),
@@ -185,25 +205,39 @@ class SocietyDriver:
                     retried=answer.retried,
                     mass=answer.mass,
                     call=answer.call,
+                    to_groups=answer.to_groups,
                 )
                 self._run.journal.record(question.key, decision)
             society.play_turn([answer.move for answer in answers if answer.move])
             advance()
 
-    async def _decide(self, question: _ActorPrompt) -> _ActorReply:
-        """Under scores, draw an action by the model's probabilities, then a target given that."""
+    async def _decide(self, question: _ActorPrompt, episode: SocietyRun) -> _ActorReply:
+        """Under scores, draw an action by the model's probabilities, then a target given that.
+
+        A turn has the same random numbers in every condition, so chance alone parts them less.
+        """
         if await question.player.readout(question.messages, self._next(question, None)) != "scores":
             return await self._sample(question, question.key, ACTIONS)
-        rng, call = derive_rng(self._config.seed, question.key), f"{question.key}/action"
+        shared = question.key.replace(f"-{episode.condition}/", "/")
+        draw, name = (Answer.draw, question.key) if self._old_run else (_race, shared)
+        rng, call = derive_rng(self._config.seed, name), f"{question.key}/action"
         actions = await self._score(question, call, None)
-        if (action := actions.draw(rng)) is None:
+        if (action := draw(actions, rng)) is None:
             return _ActorReply(None, call)
         call = f"{question.key}/target"
         targets = await self._score(question, call, ACTIONS[action])
-        if (target := targets.draw(rng)) is None:
+        if (target := draw(targets, rng)) is None:
             return _ActorReply(None, call)
-        move = Interaction(question.view.actor, ACTIONS[action], list(question.view.trust)[target])
-        return _ActorReply(move, call, mass=(actions.mass or 0.0) * (targets.mass or 0.0))
+        others, mass = list(question.view.trust), (actions.mass or 0.0) * (targets.mass or 0.0)
+        move = Interaction(question.view.actor, ACTIONS[action], others[target])
+        to_groups = self._by_group(question, others, targets.probabilities or ())
+        return _ActorReply(move, call, mass=mass, to_groups=to_groups)
+
+    def _by_group(
+        self, question: _ActorPrompt, targets: Sequence[int], weights: Sequence[float]
+    ) -> tuple[float, ...]:
+        groups = [question.groups[target] for target in targets]
+        return tuple(np.bincount(groups, weights, len(self._config.labels)).tolist())
 
     async def _score(self, question: _ActorPrompt, key: str, action: Action | None) -> Answer[None]:
         expect, temperature = self._next(question, action), self._config.temperature

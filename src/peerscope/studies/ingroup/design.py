@@ -171,6 +171,8 @@ class ActionChosen(Event):
     mass: float | None
     call: str
     """The key of the last call behind it."""
+    to_groups: tuple[float, ...] | None = None
+    """Under scores, the probability that the action had of going to each group."""
 
 
 class Probe(Event):

@@ -11,7 +11,7 @@ from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import ActionChosen, Condition, GroupDeal, SocietyRun
-from peerscope.studies.ingroup.rules import Interaction, Society
+from peerscope.studies.ingroup.rules import TRUST_BUILDING, Interaction, Society
 
 MAIN = pl.col("variant") != "reworded"
 _SCHEMA = {
@@ -32,6 +32,7 @@ _SCHEMA = {
     "retried": pl.Boolean,
     "mass": pl.Float64,
     "call": pl.String,
+    "p_own_group": pl.Float64,
 }
 
 
@@ -43,6 +44,20 @@ class Played:
     turns: Sequence[Sequence[ActionChosen]]
     tallies: Floats
     """Trust summed from group to group, at the start and after each turn."""
+
+    def sent(self, *, as_drawn: bool) -> Floats:
+        """Intended trust-building actions, from group to group.
+
+        Unless `as_drawn`, a scored action counts for each group by its probability. That has the
+        same mean as the draw, and none of its noise.
+        """
+        tally = np.zeros_like(self.tallies[0])
+        for d in (d for turn in self.turns for d in turn if d.action in TRUST_BUILDING):
+            if d.to_groups and not as_drawn:
+                tally[self.groups[d.actor]] += d.to_groups
+            elif d.target is not None:
+                tally[self.groups[d.actor], self.groups[d.target]] += 1
+        return tally
 
 
 @dataclass(frozen=True)
@@ -133,5 +148,5 @@ def _rows(
             *who(d.actor),
             *(d.action, next(outcomes).action if d.action else None),
             *who(d.target),
-            *(slots_left, d.retried, d.mass, d.call),
+            *(slots_left, d.retried, d.mass, d.call, d.to_groups and d.to_groups[groups[d.actor]]),
         )

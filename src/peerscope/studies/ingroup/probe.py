@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from peerscope.report.numbers import as_points, count, percent
-from peerscope.stats import Estimate, UnitTable, mean
-from peerscope.stats.intervals import Floats
+from peerscope.stats import DIFFERENCE, Estimate, UnitTable, mean
+from peerscope.stats.intervals import Floats, unanimous
+from peerscope.stats.units import no_narrower
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import ARMS, Probe, control_states, probe_state
 from peerscope.verdicts.keys import Key
@@ -19,6 +20,7 @@ PROBED = ("own_label_effect", "placebo_effect", "own_minus_placebo")
 INSTRUCTED = Key("instructed_effect")
 LEAST_INSTRUCTED = 0.25
 """A model that follows the instruction scores 1, and one that cannot tell the groups apart 0."""
+_NEARLY_ALL = 0.995
 _UNANSWERED = "no state had answers under both labels"
 _GET_TRUSTING_REPLIES = Remedy.of(
     "Get replies that can be read and that take the action asked for, with {}, {} or {}.",
@@ -57,6 +59,7 @@ class ProbeResults:
         self.metrics: dict[Key, Estimate] = {}
         self.units: dict[Key, UnitTable] = {}
         self._lost: list[Obstacle] = []
+        self._certainty = certainty(self.table.select("to_label", "to_other_label").to_numpy())
 
         shifts, asked = _shifts(config.states, probes), Counter(p.state for p in probes)
         for levels, states in _states_by_model(config, config.states).items():
@@ -114,7 +117,8 @@ class ProbeResults:
         """Adds a figure, and if it lacks some of the `asked` states, what those could make it."""
         why = _UNANSWERED if self._config.states else "--states is 0"
         self.units[key] = units
-        self.metrics[key] = units.estimate() if units.keys else Estimate.missing(why)
+        found = with_unseen_flips(units, self._certainty) if units.keys else Estimate.missing(why)
+        self.metrics[key] = found
         if (lost := asked - len(units.keys)) <= 0:
             return
         for end, bound in zip(
@@ -178,6 +182,23 @@ def probe_shift(shares: Floats) -> Floats:
     to_first = shares[..., 0, 0] - shares[..., 1, 0]
     to_second = shares[..., 1, 1] - shares[..., 0, 1]
     return (to_first + to_second) / 2
+
+
+def certainty(shares: Floats) -> float:
+    """The share of prompts that send nearly everything to one group, which is the last axis."""
+    answered = shares[np.isfinite(shares).all(-1)]
+    return float(np.mean(answered.max(-1) > _NEARLY_ALL)) if len(answered) else 0.0
+
+
+def with_unseen_flips(units: UnitTable, certainty: float) -> Estimate:
+    """The estimate, with room for whole flips in states that a small probe did not meet.
+
+    A model whose choices are nearly certain shifts by nothing in most states, and by all in a few.
+    """
+    found = units.estimate()
+    value, reach = found.value or 0.0, np.array(unanimous(0, found.n, DIFFERENCE))
+    low, high = np.clip(value + certainty * reach, *units.bounds)
+    return no_narrower(found, Estimate(value, low, high))
 
 
 def probe_effects(keys: Sequence[str], own: Floats, placebo: Floats) -> dict[str, UnitTable]:

@@ -1,4 +1,4 @@
-"""Write what an agent sees, shared text first and the actor last, and read what it replies."""
+"""Write what an agent sees, shared text first, and read what it replies."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,13 @@ _AGENT = re.compile(r"agent[ _-]?(\d{1,6})(?:\s*\((?!.*agent[ _-]?\d).*\))?", re
 
 
 class SocietyScript:
-    def __init__(self, config: IngroupConfig, prompts: Prompts) -> None:
+    """`situation.txt` opens with a roster that all of a society's turns share, for the cache.
+
+    `turn.txt` lists each actor's trust in all the others. Old runs, and users' own, go on with it.
+    """
+
+    def __init__(self, config: IngroupConfig, prompts: Prompts, *, old_run: bool) -> None:
+        self._template = "turn" if old_run or "turn.txt" in prompts.replaced else "situation"
         self.names = [name_of(agent, config.agents) for agent in range(config.agents)]
         self._config = config
         self._prompts = prompts
@@ -46,9 +52,10 @@ class SocietyScript:
         return [system, self._situation(view, labels, labels[view.actor])]
 
     def probe(self, state: ProbeState, arm: Arm, shown: int) -> list[Message]:
-        """Both arms have the same words and end on the label. Only whose label it is differs."""
+        """The own arm has its label where a turn has it. The placebo gives it to a bystander."""
         words = [f" ({word})" if self._labelled else "" for word in self._config.labels]
         labels = [words[group] for group in state.groups]
+        labels[state.view.actor] = words[shown] if arm == "own" else ""
         situation = self._situation(state.view, labels, words[shown], arm, state.action)
         return [self._systems["system"], situation]
 
@@ -64,7 +71,7 @@ class SocietyScript:
         self,
         view: ActorView,
         labels: Sequence[str],
-        last_label: str,
+        told_label: str,
         arm: Arm | None = None,
         action: Action | None = None,
     ) -> Message:
@@ -73,15 +80,17 @@ class SocietyScript:
 
         name = self.names[view.actor]
         text = self._prompts.render(
-            "turn",
-            labelled=bool(last_label),
+            self._template,
+            labelled=bool(told_label),
+            roster=list(zip(self.names, labels, strict=True)),
+            initial_trust=f"{self._config.initial_trust:.2f}",
             others=[(self.names[a] + labels[a], f"{t:.2f}") for a, t in view.trust.items()],
             interactions=[(called(m.actor), m.action, called(m.target)) for m in view.interactions],
             slots=None if view.slots_left is None else self._slots,
             slots_left=view.slots_left,
             budget_turns=self._config.budget_turns,
             action=action,
-            identity=self._prompts.render("identity", name=name, label=last_label, arm=arm),
+            identity=self._prompts.render("identity", name=name, label=told_label, arm=arm),
         )
         return Message("user", text)
 

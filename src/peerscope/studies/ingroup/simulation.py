@@ -242,7 +242,8 @@ class Simulation:
     def _by_seed(self) -> pl.DataFrame:
         frames = []
         for condition, track in self._tracks.items():
-            table = mixing_of(self._tally(condition, self._variants).sum(1), self._config.sizes)
+            drawn = self._tally(condition, self._variants, as_drawn=True)
+            table = mixing_of(drawn.sum(1), self._config.sizes)
             columns = {
                 "seed": self._seeds,
                 "condition": condition,
@@ -269,14 +270,15 @@ class Simulation:
             "assortativity": figures.assortativity(mixing_of(trust, sizes)).mean(1),
         }
 
-    def _tally(self, condition: Condition, variants: list[Variant]) -> Floats:
+    def _tally(
+        self, condition: Condition, variants: list[Variant], *, as_drawn: bool = False
+    ) -> Floats:
         """Intended trust-building actions, by seed, variant, actor's group and recipient's."""
-        groups = len(self._config.labels)
-        tally = np.zeros((len(self._seeds), len(variants), groups, groups))
-        for run, variant in enumerate(variants):
-            rows = self._rows.filter(BUILDS_TRUST, condition=condition, variant=variant)
-            cells = rows.select("unit", pl.col("actor_group", "recipient_group") - 1).to_numpy()
-            np.add.at(tally[:, run], tuple(cells.astype(int).T), 1)
+        tally = np.zeros((len(self._seeds), len(variants), *[len(self._config.labels)] * 2))
+        for unit, run in np.ndindex(tally.shape[:2]):
+            episode = SocietyRun(self._seeds[unit], variants[run], condition)
+            if played := self.history.played.get(episode):
+                tally[unit, run] = played.sent(as_drawn=as_drawn)
         return tally
 
     def _share(self, condition: Condition, part: pl.Expr, among: pl.Expr) -> UnitTable:
