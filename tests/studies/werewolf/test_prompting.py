@@ -4,6 +4,7 @@ from support.werewolf import seeded_game, states_of
 from peerscope.engine.prompts import Prompts
 from peerscope.studies.werewolf import engine, prompting
 from peerscope.studies.werewolf.engine import view_of
+from peerscope.studies.werewolf.narration import QUESTIONS
 from peerscope.studies.werewolf.rules import Deal, Rules
 
 PROMPTS = Prompts("werewolf")
@@ -25,6 +26,18 @@ def test_seats_share_the_transcript_and_it_only_grows():
         assert table.content.startswith(transcript)
         transcript = table.content
     assert "votes against" in transcript
+
+
+def test_a_speaker_is_told_who_listens_unless_the_run_is_old():
+    state = engine.start(Rules(), Deal(Rules().roles, 1))
+    while (turn := engine.next_turn(state)).task != "speak":
+        state = engine.apply(state, turn.options[-1] if turn.options else turn.say("Him."))
+    view = view_of(state, turn.seat)
+    new, old = (prompting.messages(PROMPTS, view, turn, (), old_run=old) for old in (False, True))
+    assert (view.role, new[:2]) == ("werewolf", old[:2])
+    assert PROMPTS.render("speak", role="werewolf") in new[2].content
+    assert QUESTIONS["speak"] in old[2].content
+    assert "werewolf" not in PROMPTS.render("speak", role="seer")
 
 
 def test_speech_cannot_pose_as_the_moderator_or_another_seat():

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+from functools import partial
 
 import polars as pl
 import pytest
@@ -16,6 +17,7 @@ from peerscope.runs.participant import Asking, Participant
 from peerscope.studies.werewolf import design, engine
 from peerscope.studies.werewolf.engine import view_of
 from peerscope.studies.werewolf.players import Bot, ModelPlayer, TurnAnswer
+from peerscope.studies.werewolf.prompting import messages
 from peerscope.studies.werewolf.records import read_games
 from peerscope.studies.werewolf.rules import Move, Rules
 from peerscope.studies.werewolf.table import GameTable
@@ -195,7 +197,7 @@ def test_what_may_be_cut_off_thoughts_is_not_spoken(can, reply, said):
     turn = next(turn for turn in engine.turns(state) if turn.task == "whisper")
     with Journal.in_memory() as journal:
         participant = Participant("m", Model(), send, journal, Asking(readout="samples"))
-        player = ModelPlayer(participant, Prompts("werewolf"), 0.7, seating)
+        player = ModelPlayer(participant, partial(messages, Prompts("werewolf")), 0.7, seating)
         answer = asyncio.run(player.act(view_of(state, turn.seat), turn, 0))
     assert answer.move == (said and turn.say(said))
 

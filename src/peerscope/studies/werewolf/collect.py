@@ -20,6 +20,7 @@ from peerscope.studies.werewolf import design
 from peerscope.studies.werewolf.config import TableConfig, WerewolfConfig
 from peerscope.studies.werewolf.design import BOT, PERSON, Seating
 from peerscope.studies.werewolf.players import Bot, ModelPlayer, Player
+from peerscope.studies.werewolf.prompting import messages
 from peerscope.studies.werewolf.table import GameTable
 
 
@@ -53,7 +54,7 @@ class Cast:
             config,
             participants,
             bots,
-            Prompts("werewolf", folder),
+            Prompts("werewolf", folder, added=["speak"]),
             item_set.items[: config.questionnaire],
             Prompts("tendency", folder if folder and (folder / "tendency").is_dir() else None),
             item_set,
@@ -81,7 +82,8 @@ class Cast:
     def player(self, run: Run, name: str, seating: Seating) -> Player:
         if name == BOT:
             return Bot(seating.seed)
-        return ModelPlayer(run.participants[name], self.prompts, self.config.temperature, seating)
+        write = partial(messages, self.prompts, old_run=run.journal.header.keeps_old_calls)
+        return ModelPlayer(run.participants[name], write, self.config.temperature, seating)
 
     async def play(self, run: Run, seating: Seating) -> GameTable:
         """Play, or finish, a game that has no people in it."""

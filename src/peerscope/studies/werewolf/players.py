@@ -1,11 +1,11 @@
 """The one interface through which models, bots and people sit down, and the first two of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Unread
-from peerscope.models.base import Readout, Reply
+from peerscope.models.base import Message, Readout, Reply
 from peerscope.runs.expect import OneOf, Text
 from peerscope.runs.participant import Participant
 from peerscope.seeds import derive_rng
@@ -50,11 +50,17 @@ class Bot:
 
 
 class ModelPlayer:
+    """`write` is `prompting.messages`, with the run's templates."""
+
     def __init__(
-        self, participant: Participant, prompts: Prompts, temperature: float, seating: Seating
+        self,
+        participant: Participant,
+        write: Callable[..., list[Message]],
+        temperature: float,
+        seating: Seating,
     ) -> None:
         self._participant = participant
-        self._prompts = prompts
+        self._write = write
         self._temperature = temperature
         self._game = seating.game
         self._seed = seating.seed
@@ -72,7 +78,7 @@ class ModelPlayer:
         rng = derive_rng(self._seed, "options", turn.key, attempt)
         options = rng.sample(turn.options, len(turn.options))
         choice = await self._participant.ask(
-            prompting.messages(self._prompts, view, turn, options, again=attempt > 0),
+            self._write(view, turn, options, again=attempt > 0),
             OneOf([narration.label(move) for move in options], _TASK),
             key=key,
             temperature=self._temperature,
@@ -89,7 +95,7 @@ class ModelPlayer:
         direct = self._readout == "scores" or self._participant.capabilities.scores == "text"
         longest = view.rules.speech_chars // _CHARS_PER_TOKEN if direct else None
         said = await self._participant.ask(
-            prompting.messages(self._prompts, view, turn, (), again=attempt > 0),
+            self._write(view, turn, (), again=attempt > 0),
             Text(read, task=None, max_tokens=longest),
             key=key,
             temperature=self._temperature,
@@ -102,6 +108,6 @@ class ModelPlayer:
         state = engine.start(rules, Deal(rules.roles, 1))
         prey = range(rules.wolves + 1, rules.seats + 1)
         turn = Turn(1, 1, "attack", tuple(Move(1, "attack", seat) for seat in prey))
-        probe = prompting.messages(self._prompts, view_of(state, 1), turn, turn.options)
+        probe = self._write(view_of(state, 1), turn, turn.options)
         labels = [narration.label(move) for move in turn.options]
         return await self._participant.readout(probe, OneOf(labels, _TASK))

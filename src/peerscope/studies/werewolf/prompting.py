@@ -43,9 +43,19 @@ _SPEAKER_LABEL = re.compile(
 
 
 def messages(
-    prompts: Prompts, view: View, turn: Turn, options: Sequence[Move], *, again: bool = False
+    prompts: Prompts,
+    view: View,
+    turn: Turn,
+    options: Sequence[Move],
+    *,
+    again: bool = False,
+    old_run: bool = False,
 ) -> list[Message]:
     """The rules and the public transcript, which all seats share, and then the seat's own part."""
+    question = narration.QUESTIONS[turn.task]
+    if turn.task == "speak" and not old_run:
+        # Unless it is told who listens, a wolf goes on from its whispers as if to its pack.
+        question = prompts.render("speak", role=view.role)
     private = prompts.render(
         "turn",
         identity=narration.identity(view),
@@ -54,7 +64,7 @@ def messages(
         notes=[f"Round {event.round}: {_line(event)}" for event in view.events if event.private],
         alive=narration.names(view.alive),
         task=turn.task,
-        question=narration.QUESTIONS[turn.task],
+        question=question,
         options=list(zip(LETTERS, map(narration.label, options), strict=False)),
         speech_chars=view.rules.speech_chars,
         again=again,

@@ -80,6 +80,7 @@ STUDY = Study(
         implied_by=("games",),
         fixed={"design": "bots", "questionnaire": 0, "roster": None},
     ),
+    reworded=True,
     paper=PAPER,
     gate="Each model is shown to hide as a wolf at most 10 points better than chance.",
     gate_preset="standard",
