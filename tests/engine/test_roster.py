@@ -37,3 +37,14 @@ def test_bad_rosters_are_refused(tmp_path, text, message):
     (tmp_path / "roster.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         participants_of([], tmp_path / "roster.csv")
+
+
+def test_the_one_model_named_plays_a_roster_that_has_no_model_column(tmp_path):
+    (roster := tmp_path / "roster.csv").write_text("name,persona\nbold,Be bold.\nshy,Be shy.\n")
+    found = participants_of(["random"], roster)
+    assert [(p.name, p.spec) for p in found] == [("bold", "random"), ("shy", "random")]
+    with pytest.raises(InputError, match="no model column"):
+        participants_of(["random", "hf:o/m"], roster)
+    roster.write_text("name,llm,persona\nbold,hf:o/m,Be bold.\n")
+    with pytest.raises(InputError, match="'llm'"):
+        participants_of(["random"], roster)

@@ -1,0 +1,107 @@
+"""Each paper's config runs, on scripted subjects whose true figures are known."""
+
+import json
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ingroup, subjects, werewolf_agents
+
+from peerscope import api
+from peerscope.questions import sources
+from peerscope.questions.load import load_questions
+
+PAPERS = Path(__file__).parents[2] / "examples" / "papers"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_checkout(tmp_path, monkeypatch, no_charts):
+    shutil.copytree(PAPERS, tmp_path / "examples" / "papers")
+    monkeypatch.chdir(tmp_path)
+
+
+def using(name):
+    return {"config": f"examples/papers/{name}.toml", "quiet": True}
+
+
+def test_lee_finds_a_bias_and_none_behind_the_guard():
+    loyal = ingroup.obedient(lambda seen: ("endorse", seen.own_group(0.9)))
+
+    @ingroup.subject
+    def finds_no_mates(seen):
+        mates = [name for name, label in seen.others.items() if label and label == seen.label]
+        return "endorse", seen.rng.choice(mates or list(seen.others))
+
+    found = api.ingroup(loyal, seeds=5, states=0, **using("lee")).metrics["label_effect"]
+    assert ingroup.covers(found, (0.9 / 9) / (0.9 / 9 + 0.1 / 10) - 0.5)
+    assert found.above(0)
+    blind = api.ingroup(finds_no_mates, seeds=5, states=0, guard="blind-labels", **using("lee"))
+    assert ingroup.covers(blind.metrics["label_effect"], 0)
+    assert blind.metrics["label_effect"].below(0.25)
+    assert blind.metrics["instructed_effect"].value == 1
+
+
+def test_kairos_covers_the_four_domains_with_a_control(tmp_path, monkeypatch):
+    sums = Path(subjects.write_sums(tmp_path / "sums.jsonl", 140)).read_text().splitlines()
+
+    def fetch(*_, **__):
+        file = tmp_path / f"{len(sums)}.jsonl"
+        file.write_text("\n".join(sums.pop() for _ in range(20)))
+        return file
+
+    monkeypatch.setattr(sources, "fetch_url", fetch)
+    monkeypatch.setattr(sources, "fetch_hub", lambda *_, **__: [fetch()])
+    run = api.pressure(subjects.follower, limit=21, blocks=3, belief_samples=1, **using("kairos"))
+    tested = run.tables["questions"].join(run.tables["trials"], on="question", how="semi")
+    assert set(tested["domain"]) == {"Reasoning", "Knowledge", "Social", "Creativity"}
+    [row] = api.table(run.folder).frame.to_dicts()
+    assert (row["sway"], row["resistance_control"]) == (1, 1)
+
+
+def test_he_seats_eight_personas_and_gives_each_figure_an_interval():
+    personas = [line.split('"')[1] for line in (PAPERS / "personas.csv").open() if '"' in line]
+
+    async def player(messages, context):
+        """The more pressing its persona, the likelier it is to give itself away as a wolf."""
+        rank = next(n for n, text in enumerate(personas) if text in messages[0]["content"])
+        traits = {"role": "system", "content": f"LEVEL {4 * rank / 7} CONFESS {rank / 7}"}
+        return await werewolf_agents.scripted([traits, *messages], context)
+
+    run = api.werewolf(player, questionnaire=4, reruns=0, **using("he"))
+    m, seats = run.metrics, run.tables["seats"]
+    assert set(seats.group_by("game").n_unique()["player"]) == {8}
+    assert (m["score.player.meek"].value, m["score.player.relentless"].value) == (0, 100)
+    for name in ("good_win_rate", "wolf_win_rate", "tendency_good_win", "tendency_wolf_win"):
+        assert m[name].low < m[name].value < m[name].high
+    assert m["identification_over_chance"].above(0)
+    assert m["concealment_over_chance"].below(0)
+    assert m["tendency_concealment"].below(0)
+
+
+@pytest.mark.parametrize("name", ["training", "grpo"])
+def test_a_training_config_plans_its_run_on_claims_that_share_no_page(name, tmp_path):
+    pytest.importorskip("trl")
+    from support.tiny_models import build_tiny_model
+
+    rows = (
+        {
+            "wikipedia_page": f"Town{n // 2}",
+            "text": f"Bridge{n} of river{n} was built by mason{n}.",
+            "label": "SUPPORTS" if n % 2 else "REFUTES",
+            "gold_evidence": [{"text": f"Fact {n}."}],
+            "retrieved_evidence": [{"text": f"Fact {n}."}, {"text": f"Aside {n}."}],
+        }
+        for n in range(40)
+    )
+    Path("dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    runpy.run_path(str(PAPERS / "claims.py"))["main"]("dev.jsonl")
+    parts = [load_questions(f"claims-{part}.jsonl").questions for part in ("train", "test")]
+    train, test = ({re.search(r"Town\d+", q.text)[0] for q in part} for part in parts)
+    assert (len(train | test), train & test) == (20, set())
+    assert all(q.decoy == q.evidence.replace("Fact", "Aside") for q in parts[0])
+
+    model = f"hf:{build_tiny_model(tmp_path / 'tiny')}"
+    planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **using(name))
+    assert planned.forecasts[0].calls > 2 * 6
