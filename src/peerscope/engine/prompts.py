@@ -50,6 +50,8 @@ class Prompts:
             raise InputError(
                 f"The prompt template {error.name}, line {error.lineno}: {error.message}"
             ) from None
+        for template in self._templates.values():  # Each call copies these, slowly from a ChainMap.
+            template.globals = dict(template.globals)
 
     def reads(self, variable: str) -> bool:
         """Whether any of the user's templates uses a variable."""

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Container
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -106,6 +105,7 @@ def _can_be_called(call: Callable[..., Any]) -> bool:
 
 def _context(request: Request) -> dict[str, Any]:
     tools = {"tools": [tool.as_function() for tool in request.tools]} if request.tools else {}
+    peers = [{name: getattr(peer, name) for name in peer.__slots__} for peer in request.peers]
     return tools | {
         "id": request.key,
         "seed": request.seed,
@@ -113,7 +113,7 @@ def _context(request: Request) -> dict[str, Any]:
         "max_tokens": request.max_tokens,
         "task": request.task_text or request.messages[-1].content,
         "options": list(request.options),
-        "peers": [asdict(peer) for peer in request.peers if peer.round is None],
-        "history": [asdict(peer) for peer in request.peers if peer.round is not None],
+        "peers": [peer for peer in peers if peer["round"] is None],
+        "history": [peer for peer in peers if peer["round"] is not None],
         **({"candidates": list(map(dict, request.candidates))} if request.candidates else {}),
     }

@@ -67,8 +67,8 @@ class _Options(AnswerForm):
         return ClosingStatement(marks.pop(), words_of(around)) if is_one else None
 
 
-_options = lru_cache(maxsize=64)(_Options)
-"""Many replies in a row answer one question."""
+_options = lru_cache(maxsize=1024)(_Options)
+"""Each compiles a pattern, and a run comes back to its questions many times."""
 
 
 def _spelling(text: str) -> str:

@@ -18,8 +18,10 @@ _MAX_BROKEN_OBJECTS = 100
 def take_apart(reply: Reply, tools: Sequence[Tool] = ()) -> Reply:
     """`reply`, with the reasoning and the tool calls that its text holds moved out of it."""
     text, inline = split_reasoning(reply.text)
-    ends_in_reasoning = not split_reasoning(f"{reply.text}\0")[0].endswith("\0")
-    if reply.finish_reason == "length" and ends_in_reasoning:
+    cut_off = reply.finish_reason == "length"
+    may_be_open = cut_off or not text
+    ends_in_reasoning = may_be_open and not split_reasoning(f"{reply.text}\0")[0].endswith("\0")
+    if cut_off and ends_in_reasoning:
         # What precedes the mark may be reasoning too, which a template opened.
         text, inline = "", _join([text, inline])
     reasoning, reasoned = reply.reasoning or inline, reply.reasoned

@@ -6,6 +6,7 @@ import os
 import ssl
 import urllib.request
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -85,15 +86,22 @@ class Connection:
 
 def _open(endpoint: Endpoint) -> aiohttp.ClientSession:
     endpoint.check_key()
-    tls = ssl.create_default_context()
-    if not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
-        tls.load_verify_locations(certifi.where())  # Python on macOS may have no roots.
+    tls = _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     return aiohttp.ClientSession(
         # trust_env would read the proxy settings again on every call, and send .netrc's logins.
         proxy=_proxy_for(endpoint),
         connector=aiohttp.TCPConnector(limit=0, ssl=tls),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
     )
+
+
+@cache
+def _tls(*own_roots: str | None) -> ssl.SSLContext:
+    """Reading the root certificates takes longer than many calls to a local server."""
+    tls = ssl.create_default_context()
+    if not any(own_roots):
+        tls.load_verify_locations(certifi.where())  # Python on macOS may have no roots.
+    return tls
 
 
 def _proxy_for(endpoint: Endpoint) -> str | None:
