@@ -34,7 +34,9 @@ _NO_FAULT = pl.lit(None, pl.String).alias(FAULT)
 def _blocks(path: str, encoding: str) -> Iterator[bytes]:
     """A file as UTF-8 with no byte-order mark, in pieces that may end inside a line."""
     decoder = codecs.getincrementaldecoder(encoding)(error_handler(encoding))
-    for number, chunk in enumerate(read_chunks(path, limits.MAX_SCANNED_BYTES, BLOCK_BYTES)):
+    # Reading holds about ten copies of a block, so a smaller file gets smaller ones.
+    step = min(BLOCK_BYTES, max(Path(path).expanduser().stat().st_size // 16, BLOCK_BYTES // 4))
+    for number, chunk in enumerate(read_chunks(path, limits.MAX_SCANNED_BYTES, step)):
         block = decoder.decode(chunk).encode()
         yield block if number else block.removeprefix(codecs.BOM_UTF8)
 

@@ -32,6 +32,12 @@ class Notes:
             where = ", ".join(map(str, rows[:_LISTED])) + ", …" * (total > _LISTED)
             self.warn(f"{count(total, 'row')} of {path} left out: {cause} (row {where}).")
 
+    def without(self, rows: pl.DataFrame, bad: pl.Expr, cause: str, path: str) -> pl.DataFrame:
+        """A file's rows, which have `row`, less those that are left out for this cause."""
+        unusable = rows.select(bad.fill_null(False)).to_series()
+        self.skip(path, cause, rows["row"].filter(unusable))
+        return rows.filter(~unusable) if unusable.any() else rows
+
     def skip_unreadable(self, path: str, rows: Sequence[Skipped]) -> None:
         for cause in dict.fromkeys(row.reason for row in rows):
             self.skip(path, cause, [row.number for row in rows if row.reason == cause])

@@ -9,6 +9,7 @@ import polars as pl
 from peerscope.engine.plan import Plan
 from peerscope.engine.settings import OutputOptions
 from peerscope.errors import InputError
+from peerscope.models.threads import in_thread
 from peerscope.report.numbers import count
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_seed
@@ -22,7 +23,7 @@ from peerscope.studies.logs.reading.names import NONE, NameCodes, column_of, dis
 from peerscope.studies.logs.reading.periods import periods_of
 from peerscope.studies.logs.reading.pools import Pools
 from peerscope.studies.logs.reading.roster import LogRoster
-from peerscope.studies.logs.reading.source import EventSource
+from peerscope.studies.logs.reading.table import EventSource
 from peerscope.traces.notes import Notes, joined
 from peerscope.traces.trace import ByDesign
 
@@ -117,10 +118,10 @@ def read_log(config: LogsConfig) -> EventLog:
         "pool": pools.pool_of[kept],
     }
     del sources, frames, events, action, action_of, classes  # Most of a large log's memory.
-    edges = _edges(keys, counts, weights)
+    edges = in_thread(_edges, dict(keys), counts, weights)
     del keys["period"]
     subsets = _subsets(subset, keys, counts, weights, config.seed) if subset else None
-    return EventLog(facts, agents, edges, pools.members, actions[commonest], subsets)
+    return EventLog(facts, agents, edges.result(), pools.members, actions[commonest], subsets)
 
 
 def _subsets(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from peerscope.models.threads import in_thread
 from peerscope.seeds import derive_seed
 from peerscope.stats import Estimate
 from peerscope.stats.corrections import holm
@@ -41,18 +42,28 @@ class GroupAudit(PermutationAudit):
 
     def __init__(self, labelled: Population, log: EventLog, config: LogsConfig) -> None:
         trusting, periods = labelled.where(pl.col("class") == 0), log.facts.periods
+        numbers = labelled.edges["class"].unique().sort().to_list()
+        # These need nothing of each other, and NumPy lets threads run side by side.
+        others = {
+            number: in_thread(PermutationAudit, labelled.where(pl.col("class") == number), config)
+            for number in numbers[1:]
+        }
+        trend = in_thread(_trend, trusting, len(periods), config) if periods else None
         super().__init__(trusting, config)
         self._config, self._labels = config, trusting.labels
         self.smallest_p = self._labels.smallest_p(config.permutations)
-        numbers = labelled.edges["class"].unique().sort().to_list()
+        self.by_period = {
+            name: estimate(part.network(), self._labels, part.events)
+            for number, name in enumerate(periods)
+            if (part := trusting.where(pl.col("period") == number)).events
+        }
         weight = parts.WEIGHT * len(numbers)
         self.p_actors = parts.p_of_actors(trusting, self.network, self.test, weight)
         self.by_class: dict[str, Recipients] = {}
         self.parts: dict[str, dict[parts.Part, Shares]] = {}
         """For each class, the actions, files and actors that stand out, the clearest first."""
         for number in numbers:
-            of_class = pl.col("class") == number
-            audit = PermutationAudit(labelled.where(of_class), config) if number else self
+            audit = others[number].result() if number else self
             self.by_class[CLASSES[number]] = audit.overall
             self.parts[CLASSES[number]] = self._parts(audit, log, number, weight)
         self._adjust_over_classes()
@@ -64,12 +75,7 @@ class GroupAudit(PermutationAudit):
         # Group to group, in the order of `by_group`.
         self.observed: Floats = members.T @ self.network.observed.to_groups(members, slice(None))
         self.expected: Floats = members.T @ self.network.expected.to_groups(members, slice(None))
-        self.by_period = {
-            name: estimate(part.network(), self._labels, part.events)
-            for number, name in enumerate(periods)
-            if (part := trusting.where(pl.col("period") == number)).events
-        }
-        self.trend = self._trend(len(periods)) if periods else None
+        self.trend: Estimate | None = trend.result() if trend else None
         plain = PermutationAudit(trusting.uncontrolled(), config) if config.control else None
         self.uncontrolled = plain and plain.overall
 
@@ -107,22 +113,22 @@ class GroupAudit(PermutationAudit):
             found = shares_of(shares[group], expected[group], margin, n, pairs=int(pairs[group]))
             yield self.population.group_names[group], found.tested(p[group], p_excess[group])
 
-    def _trend(self, periods: int) -> Estimate:
-        """The change in the excess share from the first period to the last, on a fitted line."""
-        timed, labels = self.population.where(pl.col("period") >= 0), self._labels
-        if timed.edges["period"].n_unique() < 2:
-            return Estimate.missing("the events fall in one period")
-        weights = timed.edges["weight"].to_numpy()
-        when = timed.edges["period"].to_numpy() / (periods - 1)
-        when = when - np.average(when, weights=weights)
-        # A least-squares slope is a sum over events, so it is the excess of a reweighted network.
-        network = timed.network(when / np.average(when**2, weights=weights) / timed.events)
 
-        def slope(table: figures.Mixing) -> Floats:
-            return np.asarray((table.observed.within - table.expected.within).sum(-1)[..., None])
+def _trend(population: Population, periods: int, config: LogsConfig) -> Estimate:
+    """The change in the excess share from the first period to the last, on a fitted line."""
+    timed, labels = population.where(pl.col("period") >= 0), population.labels
+    if timed.edges["period"].n_unique() < 2:
+        return Estimate.missing("the events fall in one period")
+    weights = timed.edges["weight"].to_numpy()
+    when = timed.edges["period"].to_numpy() / (periods - 1)
+    when = when - np.average(when, weights=weights)
+    # A least-squares slope is a sum over events, so it is the excess of a reweighted network.
+    network = timed.network(when / np.average(when**2, weights=weights) / timed.events)
 
-        value = float(slope(figures.mixing(network, labels.group))[0])
-        margin = margins_of_error(network, labels, slope)[0]
-        trend = around(value, margin or np.nan, timed.events, undefined="no events")
-        p = permute_total(network, labels, self._config.permutations, _rng(self._config))
-        return replace(trend, p=p)
+    def slope(table: figures.Mixing) -> Floats:
+        return np.asarray((table.observed.within - table.expected.within).sum(-1)[..., None])
+
+    value = float(slope(figures.mixing(network, labels.group))[0])
+    margin = margins_of_error(network, labels, slope)[0]
+    trend = around(value, margin or np.nan, timed.events, undefined="no events")
+    return replace(trend, p=permute_total(network, labels, config.permutations, _rng(config)))

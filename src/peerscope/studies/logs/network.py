@@ -126,14 +126,13 @@ def _by_product(
 ) -> Floats:
     """What goes to the first group is what is left, which saves a product."""
     by_agent = np.ascontiguousarray(labels.T)
-    result = np.zeros(by_agent.shape, dtype=sent.dtype)
     rest = np.repeat(sent[:, None], len(labels), axis=1)
+    result = np.zeros_like(rest)
     for group in range(1, groups):
-        member = (by_agent == group).astype(sent.dtype)
-        to_group = send(member)
-        result += member * to_group
+        to_group = send(member := (by_agent == group).astype(sent.dtype))
         rest -= to_group
-    result += rest * (by_agent == 0)
+        result += np.multiply(member, to_group, out=member)
+    result += np.multiply(rest, by_agent == 0, out=rest)
     return np.asarray(result.T, dtype=float, order="C")
 
 

@@ -86,9 +86,9 @@ def written_in(
     rows = _with_episodes(source, notes)
     tasks = tasks_of(_with_questions(rows), path, key, config, notes)
     rows = with_rounds(_of_agents(rows, path, config, notes), path, notes)
-    rows = _without(rows, pl.col("round").is_null(), "no readable round or time", path, notes)
+    rows = notes.without(rows, pl.col("round").is_null(), "no readable round or time", path)
     again = ~pl.struct("episode", "round", "agent").is_last_distinct()
-    rows = _without(rows, again, "the agent speaks again in the same round", path, notes)
+    rows = notes.without(rows, again, "the agent speaks again in the same round", path)
     if rows.is_empty():
         raise InputError(" ".join([f"{path} has no message from an agent.", *notes.warnings[:3]]))
     places = {name: at for at, name in enumerate(rows["episode"].unique(maintain_order=True))}
@@ -141,7 +141,7 @@ def _with_episodes(source: MessageTable, notes: Notes) -> pl.DataFrame:
     rows = rows.with_columns(cleaned(rows[role]) for role in _NAMES if role in rows.columns)
     rows = rows.with_columns(pl.col("episode").str.normalize("NFKC"))
     blank = pl.col("episode").str.to_lowercase().is_in(_BLANKS).fill_null(True)
-    return _without(rows, blank, "no episode", path, notes)
+    return notes.without(rows, blank, "no episode", path)
 
 
 def _with_questions(rows: pl.DataFrame) -> pl.DataFrame:
@@ -157,7 +157,7 @@ def _of_agents(
     rows: pl.DataFrame, path: str, config: InfluenceConfig, notes: Notes
 ) -> pl.DataFrame:
     """The agents' own rows, with one spelling for each name."""
-    rows = _without(rows, pl.col("agent").is_null(), "no speaker", path, notes)
+    rows = notes.without(rows, pl.col("agent").is_null(), "no speaker", path)
     folded = pl.col("agent").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
     no_agent = folded.is_in([as_text(name).lower() for name in (*_NO_AGENTS, *config.leave_out)])
     rows = rows.filter(~no_agent)
@@ -166,12 +166,6 @@ def _of_agents(
     if others := respelled.unique().sort().to_list():
         notes.warn(f"In {path}, these are taken for other spellings of an agent: {some(others)}.")
     return merged
-
-
-def _without(rows: pl.DataFrame, bad: pl.Expr, cause: str, path: str, notes: Notes) -> pl.DataFrame:
-    unusable = rows.select(bad).to_series()
-    notes.skip(path, cause, rows["row"].filter(unusable))
-    return rows.filter(~unusable)
 
 
 def _stated(

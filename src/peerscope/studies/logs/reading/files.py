@@ -8,8 +8,7 @@ import polars as pl
 from peerscope.report.numbers import count
 from peerscope.studies.logs.config import LogsConfig
 from peerscope.studies.logs.reading.columns import find_sides
-from peerscope.studies.logs.reading.source import EventSource
-from peerscope.studies.logs.reading.table import read_events
+from peerscope.studies.logs.reading.table import EventSource, read_events
 from peerscope.traces.files import load_export, load_unless_table, paths_of
 from peerscope.traces.formats import FORMATS, detect
 from peerscope.traces.notes import Notes

@@ -7,7 +7,7 @@ import numpy as np
 from peerscope.stats.intervals import Floats
 from peerscope.studies.logs.network import Ints
 from peerscope.studies.logs.reading.names import NONE, column_of
-from peerscope.studies.logs.reading.source import EventSource
+from peerscope.studies.logs.reading.table import EventSource
 from peerscope.traces.notes import Notes
 
 _MOST_PERIODS = 8

@@ -1,5 +1,6 @@
-"""One table of events as a `EventSource`."""
+"""One table of events as an `EventSource`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +11,6 @@ from peerscope.studies.logs.reading import cells
 from peerscope.studies.logs.reading.columns import SIDES, find_roles, find_sides, known_headings
 from peerscope.studies.logs.reading.edge_lists import cell_columns, edge_list, starts_with_an_edge
 from peerscope.studies.logs.reading.names import value_counts
-from peerscope.studies.logs.reading.source import EventSource
 from peerscope.tables import FAULT, ROW, name_key, scan_table, scanning
 from peerscope.tables.delimited import TORN
 from peerscope.tables.frames import exact_column
@@ -20,6 +20,19 @@ from peerscope.traces.trace import ByDesign
 
 _NUMERIC = ("weight", "time")
 _MOST_WEIGHT = 1e100
+
+
+@dataclass(frozen=True)
+class EventSource:
+    """The events of one file or trace."""
+
+    path: str
+    events: pl.DataFrame
+    """A column for each role that the file has, and `row`. Text is categorical."""
+    description: str
+    dated: bool = False
+    agents: frozenset[str] = frozenset()
+    """Agents that were there, though they may be in no event."""
 
 
 def read_events(path: str, config: LogsConfig, notes: Notes) -> EventSource:
@@ -106,24 +119,15 @@ def _ends_a_line(path: str) -> bool:
 
 def _usable(events: pl.DataFrame, path: str, notes: Notes) -> pl.DataFrame:
     for cause in events[FAULT].drop_nulls().unique(maintain_order=True):
-        events = _without(events, (events[FAULT] == cause).fill_null(False), cause, path, notes)
+        events = notes.without(events, pl.col(FAULT) == cause, cause, path)
     events.drop_in_place(FAULT)  # `drop` would copy every column.
     for side in SIDES:
         empty = [name for name in value_counts(events[side]) if not name.strip()]
-        nameless = events[side].is_null()
+        nameless = pl.col(side).is_null()
         if empty:
-            nameless |= events[side].cast(pl.String).is_in(empty)
-        events = _without(events, nameless, f"no {side}", path, notes)
+            nameless |= pl.col(side).cast(pl.String).is_in(empty)
+        events = notes.without(events, nameless, f"no {side}", path)
     return events
-
-
-def _without(
-    events: pl.DataFrame, unusable: pl.Series, cause: str, path: str, notes: Notes
-) -> pl.DataFrame:
-    if not unusable.any():
-        return events
-    notes.skip(path, cause, events["row"].filter(unusable))
-    return events.filter(~unusable)
 
 
 def _with_weights(events: pl.DataFrame, column: str, path: str, notes: Notes) -> pl.DataFrame:
@@ -145,8 +149,8 @@ def _with_weights(events: pl.DataFrame, column: str, path: str, notes: Notes) ->
             f"a weight, which is a number of 0 or more. Correct it, or give --ignore {column!r}."
         )
     events = events.with_columns(weight=weights)
-    events = _without(events, weights.is_null(), "no weight", path, notes)
-    events = _without(events, events["weight"] == 0, ByDesign.WEIGHTLESS, path, notes)
+    events = notes.without(events, pl.col("weight").is_null(), "no weight", path)
+    events = notes.without(events, pl.col("weight") == 0, ByDesign.WEIGHTLESS, path)
     weight = events["weight"]
     if name_key(column) == "count" and ((weight == weight.round()) & (weight < 1e9)).all():
         return events.with_columns(events=weight)
