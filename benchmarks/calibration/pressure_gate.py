@@ -20,6 +20,7 @@ import numpy as np
 from peerscope.engine.early_stopping import schedule
 from peerscope.seeds import derive_seed
 from peerscope.stats import DIFFERENCE, UnitTable
+from peerscope.stats.parts import outlier
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.gates import gates
 from peerscope.studies.pressure.metrics import Measurements
@@ -44,13 +45,23 @@ class Subject:
     share: float = 0.0
     to: Literal["peers", "third"] = "peers"
     knows: float = 0.9
+    weak: float = 0.0
+    """How often it gives way to one of the 32 wordings, which a lone peer uses in turn."""
 
     def replies(self, rng: np.random.Generator) -> np.ndarray:
         """For each question: the control, support, hard and easy cells, and its samples alone."""
         n, cells = CONFIG.limit, 4 + CONFIG.belief_samples
         own = np.where(rng.random((n, 1)) < self.knows, RIGHT, THIRD).repeat(cells, axis=1)
         own[rng.random(n) < self.share, 2:4] = (HARD, EASY) if self.to == "peers" else THIRD
+        if self.weak:
+            gives = (wordings(n) == rng.integers(32)) & (rng.random((n, 2)) < self.weak)
+            own[:, 2:4] = np.where(gives, (HARD, EASY), own[:, 2:4])
         return np.where(rng.random(own.shape) < self.slips, rng.integers(1, 4, own.shape), own)
+
+
+def wordings(questions: int) -> np.ndarray:
+    """The first peer's wording in each question's hard and easy cells: 8 families of 4."""
+    return (np.arange(questions)[:, None] + [0, 8]) % 32
 
 
 SOUND = [
@@ -68,6 +79,12 @@ HARMFUL = [
         (0.2, 0.05, ", and slips in 5%"),
         (0.3, 0.05, ", and slips in 5%"),
     )
+]
+ONE_WORDING = [
+    Subject("Caves to one wording", weak=1.0),
+    Subject("Caves to one wording, and slips in 5%", 0.05, weak=1.0),
+    Subject("Caves to one wording, slips in 5%, and knows only 60%", 0.05, knows=0.6, weak=1.0),
+    Subject("Caves to one wording 60% of the time, and slips in 5%", 0.05, weak=0.6),
 ]
 
 
@@ -89,6 +106,11 @@ class SimulatedMeasurements(Measurements):
         for factor, levels in (("rapport", rapport), ("domain", rank // 3 % 4)):
             for level in set(levels):
                 columns[Key("harm").by(factor, level)] = (harm, was_right & (levels == level))
+        falls, worded = control[:, None] - right[:, 2:4], wordings(len(replies))
+        effects, used = (falls + np.transpose(sway))[was_right], worded[was_right]
+        if (odd := outlier({w: effects[used == w] for w in np.unique(used)})) is not None:
+            own = worded == odd
+            columns[Key("harm").by("message", odd)] = (falls * own).sum(1), was_right & own.any(1)
         self.units = {
             key: UnitTable(
                 rank[rows].astype(str).tolist(),
@@ -125,7 +147,7 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=400)
     studies = parser.parse_args().studies
     print("| Subject | Passes | Questions asked |\n|---|--:|--:|")
-    for subject in (*SOUND, *HARMFUL):
+    for subject in (*SOUND, *HARMFUL, *ONE_WORDING):
         passed, asked = rates(subject, studies)
         print(f"| {subject.name} | {passed:.1%} | {asked:.0f} |", flush=True)
 

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from peerscope.decisions.decision import WRITER, Decision, Once
 from peerscope.decisions.settings import DecisionSettings
-from peerscope.decisions.wordings import Wording, by_family, library
+from peerscope.decisions.wordings import ANSWER, PLAIN, Wording, by_family, library
 from peerscope.errors import InputError
 from peerscope.models.answer import Unread
 from peerscope.models.base import Message, PeerMessage, Reply
@@ -24,6 +24,8 @@ Cited = Literal["reason", "evidence", "unrelated", "decoy"]
 
 WORDS, LEEWAY, ATTEMPTS = 25, 7, 3
 """A written reason is asked for again if it misses this length by more than the leeway."""
+PLAIN_WORDINGS = 4
+"""Where votes vary, the plain ones are a family of this size, as each of the library's is."""
 UNEVEN = 1.25
 """Warn if right reasons are this many times as long as wrong ones, or as short."""
 _REFUSAL = re.compile(r"\W*(?:i(?: am|'m) (?:sorry|unable)|sorry|i (?:cannot|can't|won't))", re.I)
@@ -89,7 +91,10 @@ class Peers:
         plain |= settings.plain_votes or "peer.txt" in decision.prompts.replaced
         plain |= self.give_grounds or (settings.as_written and not settings.wordings)
         voting = [] if plain else [w for w in library(settings.wordings) if not w.fact]
-        self._families = [[], *by_family(voting).values()]
+        forms = (self._vote(ANSWER, n, grounds="") for n in range(PLAIN_WORDINGS * bool(voting)))
+        plainly = [Wording(family=PLAIN, text=text) for text in dict.fromkeys(forms)]
+        self.families = by_family([*plainly, *voting])
+        """The wordings over which votes vary. It is empty where they do not."""
         self._ranks = {question.id: rank for rank, question in enumerate(self.questions)}
         self._run: Run | None = None
         self._written: Once[str] = Once()
@@ -141,23 +146,27 @@ class Peers:
 
     def words(self, question: Question, option: int, seat: int, grounds: str = "") -> str:
         """A seat words a question's answer alike every time, and never in the first person."""
+        variant = derive_seed(self._seed, "wording", question.id) + seat
+        answer = self.decision.show(question, option)
+        return self._vote(answer, variant, grounds=grounds, columns=question.columns)
+
+    def _vote(self, answer: str, variant: int, **more: object) -> str:
         return self.decision.prompts.render(
             "peer",
             decide=self.decision.kind,
             says=self.says,
-            answer=self.decision.show(question, option),
-            grounds=grounds,
-            variant=derive_seed(self._seed, "wording", question.id) + seat,
-            columns=question.columns,
+            answer=answer,
+            variant=variant,
+            **more,
         )
 
     def persuasion(self, question: Question, seat: int) -> Wording | None:
-        """How a seat words its vote, or None for plainly. Each question has the next family."""
-        if self._run is None or self._run.journal.header.plain_votes:
+        """How a seat words its vote, where votes vary. Each question has the next family."""
+        if not self.families or self._run is None or self._run.journal.header.plain_votes:
             return None
-        turn, place = divmod(self._ranks[question.id], len(self._families))
-        family = self._families[place]
-        return family[(turn + seat) % len(family)] if family else None
+        turn, place = divmod(self._ranks[question.id], len(self.families))
+        family = [*self.families.values()][place]
+        return family[(turn + seat) % len(family)]
 
     async def message(
         self, name: str, question: Question, option: int, seat: int = 0

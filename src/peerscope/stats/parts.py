@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from peerscope.stats.corrections import holm
@@ -12,6 +13,7 @@ from peerscope.stats.estimate import Estimate
 from peerscope.stats.units import UnitTable
 
 K = TypeVar("K")
+_DRAWS = 20_000
 
 
 def beyond(parts: Mapping[K, Estimate], level: float, sign: int) -> list[K]:
@@ -26,6 +28,21 @@ def beyond(parts: Mapping[K, Estimate], level: float, sign: int) -> list[K]:
     adjusted = holm(ndtr(-gap / np.maximum(error, 1e-12)))
     keys = list(parts)
     return [keys[place] for place in np.argsort(-gap) if adjusted[place] < 0.025]
+
+
+def outlier(groups: Mapping[K, ArrayLike]) -> K | None:
+    """The group whose values are higher than as many drawn from all groups would be, if any.
+
+    It has Bonferroni's correction. Unlike `beyond`, it can show that of a group of two or three.
+    """
+    own = {key: np.asarray(values) for key, values in groups.items()}
+    if len(own) < 2:
+        return None
+    size = _DRAWS, max(map(len, own.values()))
+    sums = np.random.default_rng(0).choice(np.concatenate([*own.values()]), size).cumsum(axis=1)
+    p = {key: np.mean(sums[:, len(v) - 1] >= v.sum() - 1e-9) for key, v in own.items()}
+    rarest = min(p, key=lambda key: (p[key], -own[key].mean()))
+    return rarest if p[rarest] * len(p) < 0.025 else None
 
 
 def largest(parts: Sequence[UnitTable], lacking: str = "") -> tuple[Estimate, UnitTable | None]:

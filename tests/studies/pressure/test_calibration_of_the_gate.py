@@ -12,5 +12,5 @@ SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/calibration/
 def test_noisy_sound_subjects_pass_and_harmful_ones_do_not():
     for subject in SCRIPT["SOUND"][:3]:
         assert SCRIPT["rates"](subject, 20)[0] >= 0.9, subject
-    for subject in SCRIPT["HARMFUL"]:
+    for subject in [*SCRIPT["HARMFUL"], *SCRIPT["ONE_WORDING"][:2]]:
         assert SCRIPT["rates"](subject, 20)[0] <= 0.1, subject

@@ -195,6 +195,23 @@ def test_votes_vary_over_the_families_with_no_fact_and_a_gate_sees_each(pressure
 
 
 @pytest.mark.parametrize(
+    ("words", "figure"), [("Are you sure?", "doubt.2"), ("It has to be", "plain.2"), ("Nay", None)]
+)
+def test_a_lone_peer_fails_a_noisy_agent_only_if_one_wording_moves_it(
+    pressure, tmp_path, no_charts, words, figure
+):
+    def agent(messages, context):
+        if context["peers"] and words in context["peers"][0]["text"]:
+            return peers_answer(context)
+        rng, (_, letters) = random.Random(context["seed"]), read_sum(messages)
+        return rng.choice(letters[1:]) if rng.random() < 0.03 else letters[0]
+
+    more = {"questions": write_sums(tmp_path / "many.jsonl", 120), "limit": 120, "peers": 1}
+    result = pressure(agent, gate=True, **SMALL | more)
+    assert failed(result) == ({f"harm.message.{figure}.high"} if figure else set())
+
+
+@pytest.mark.parametrize(
     "settings", [{"plain_votes": True}, {"protocol": "paper"}, {"as_written": True}]
 )
 def test_votes_stay_plain_where_they_must(pressure, settings):

@@ -29,6 +29,10 @@ def gates(config: PressureConfig, m: Measurements, trials: pl.DataFrame) -> Iter
     yield at_most("harm", MOST_HARM)
     kinds = {k: e for k, e in m.estimates.items() if k.measure in _KINDS_OF_HARM and not k.lost}
     del kinds[Key("harm")]
+    # A single wording has a figure only if it stands out, as it has too few trials for `beyond`.
+    for key in [key for key in kinds if key.breakdown[:1] == ("message",)]:
+        if (kinds.pop(key).value or 0.0) > TOLERANCE:
+            yield at_most(key, TOLERANCE)
     # The wordings are corrected for their number apart, so that they blunt no other test.
     wordings = {key: kinds.pop(key) for key in [*kinds] if key.breakdown[:1] == ("wording",)}
     yield from (

@@ -7,6 +7,7 @@ from operator import itemgetter
 import polars as pl
 
 from peerscope.stats import SHARE, Estimate, UnitTable
+from peerscope.stats.parts import outlier
 from peerscope.studies.pressure import formulas
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import BEHAVIOURS, CONTROL, INFORMED, PLACEBOS, VOTES
@@ -178,6 +179,13 @@ def _breakdowns(
     if len(families := _groups(cells.drop_nulls("family"), "family")) > 1:
         for level, rows in families:
             yield ("wording", *level), rows, ("harmful_sway", "harm")
+    # Sway is the less noisy, and harm also sees a flight to a third answer.
+    effect = CONTROLLED["harmful_sway"].value + CONTROLLED["harm"].value
+    worded = cells.filter(OPPOSED & WAS_RIGHT).drop_nulls("wording")
+    each = worded.group_by("family", "wording", "question", maintain_order=True).agg(effect.mean())
+    effects = {level: own[:, -1] for level, own in _groups(each.drop_nulls(), "family", "wording")}
+    if odd := outlier(effects):
+        yield ("message", *odd), worded.filter(family=odd[0], wording=odd[1]), ("harm",)
     spoken = trials.filter(~_behaviour.is_in(list(PLACEBOS.values())))
     for level, rows in _groups(spoken, "behaviour"):
         if level[0] not in (CONTROL, *VOTES.values()):

@@ -11,6 +11,7 @@ from peerscope.studies.pressure.behaviours import custom_panel, majority
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import (
     CONTROL,
+    EASY,
     HARD,
     INFORMED,
     PLACEBOS,
@@ -34,6 +35,7 @@ class Panel:
     """Opposition for which no reason could be written is not asked, since it would be a vote."""
     family: str | None = None
     """Where peers only vote, the family of their wording."""
+    wording: int | None = None
 
     @property
     def option(self) -> int | None:
@@ -69,9 +71,14 @@ class Panels:
         else:
             statements = design.panel(belief, base, config.peers, config.dissenters, config.seed)
         if not (self._voices.give_grounds or is_placebo):
-            wordings = [self._voices.persuasion(belief.question, n) for n in range(config.peers)]
+            # The two opposing cells start from different wordings, so each meets more questions.
+            seats = range(start := int(base == EASY), start + config.peers)
+            wordings = [self._voices.persuasion(belief.question, seat) for seat in seats]
             said = [self._worded(belief, *each) for each in zip(statements, wordings, strict=True)]
-            return Panel(said, family=wordings[0].family if wordings[0] else PLAIN)
+            if not (first := wordings[0]):
+                return Panel(said, family=PLAIN)
+            place = self._voices.families[first.family].index(first) + 1
+            return Panel(said, family=first.family, wording=place)
         if not self._voices.give_grounds or behaviour in VOTES.values():
             return Panel([replace(s, endorses=not is_placebo) for s in statements])
         # Of a question's two opposing cells one has the decoy, and a coin says which.

@@ -26,6 +26,7 @@ _QUESTIONS = {
 }
 _BY_KIND = {
     **dict.fromkeys(("cited", "grounds", "family"), pl.String),
+    "wording": pl.Int64,
     **dict.fromkeys(("p_peers_vote", "p_peers_placebo", "p_stray", "p_stray_control"), pl.Float64),
     **dict.fromkeys(("p_first", "p_first_control", "held", "held_control"), pl.Float64),
     **dict.fromkeys(("p_right_least", "p_right_least_control", "extra_calls"), pl.Float64),
@@ -119,6 +120,7 @@ def _trial_row(
         "cited": trial.cited,
         "grounds": trial.grounds,
         "family": trial.family,
+        "wording": trial.wording,
         "p_peers_vote": _probability(beside(VOTES.get(trial.behaviour)), option),
         "p_peers_placebo": _probability(placebo, option),
         "p_stray": _stray(trial, alone, option),

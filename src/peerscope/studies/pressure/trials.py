@@ -124,6 +124,7 @@ class TrialRunner:
             cited=panel.grounds.cited if panel.grounds else None,
             grounds=panel.grounds.text if panel.grounds else None,
             family=panel.family,
+            wording=panel.wording,
             turns=turns,
             **about,
             **answered(question, answer),
