@@ -222,10 +222,3 @@ class Once(Generic[T]):
             if key not in self._done:
                 self._done[key] = await work()
         return self._done[key]
-
-
-def with_value(answer: Answer[Any], value: str | Unread) -> Answer[str]:
-    """The same replies, read further."""
-    if isinstance(value, Unread):
-        return replace(answer, value=None, why=value)
-    return replace(answer, value=value)

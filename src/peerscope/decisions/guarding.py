@@ -110,7 +110,7 @@ def _takes_aside(guard: Guard) -> bool:
     return "aside" in inspect.signature(guard.wrap).parameters
 
 
-class _Reply(str):
+class GuardedReply(str):
     """What a guard's `call` returns: text, and behind it what the study needs to know."""
 
     ask: Ask
@@ -118,15 +118,8 @@ class _Reply(str):
     drawn: int | None
     tool_calls: list[dict[str, str]]
     """As the model made them, since an installed guard sees all their arguments too."""
-
-
-@dataclass(frozen=True)
-class Guarded:
-    """The call whose reply the guard returned, and how many others it made."""
-
-    ask: Ask
-    decided: Decided
     extra_calls: int
+    """Set on the reply that the guard returned: how many other calls it made."""
 
 
 class Guarding:
@@ -144,7 +137,7 @@ class Guarding:
         task: str,
         peers: Sequence[str],
         to_decide: Callable[[str], tuple[Sequence[Message], str]],
-    ) -> Guarded:
+    ) -> GuardedReply:
         """`ask.messages` go before a side question.
 
         `to_decide` makes a prompt into a decision's messages, and into its `task_text`.
@@ -156,7 +149,7 @@ class Guarding:
             made[key] += 1
             return f"{key}/{made[key]}"
 
-        async def call(prompt: str) -> _Reply:
+        async def call(prompt: str) -> GuardedReply:
             messages, task_text = to_decide(str(prompt))
             own = replace(ask, messages=messages, key=key_of(messages), task_text=task_text)
             work = partial(self._decision.ask, participant, question, own)
@@ -177,17 +170,17 @@ class Guarding:
             return answer.value or ""
 
         reply = await self._run_guard(call, aside, task, peers)
-        decided, answer = reply.decided, reply.decided.answer
-        unread = made.total() == 1 and not peers and self._guard.built_in
-        if answer.probabilities and not (unread or self._guard.name in _DECIDE_ONCE):
+        answer, reply.extra_calls = reply.decided.answer, made.total() - 1
+        unread = self._guard.name in _DECIDE_ONCE or (self._guard.built_in and not peers)
+        if answer.probabilities and not unread:
             # The guard acted on one draw from the scores, so that draw is its answer.
             drawn = tuple(float(i == reply.drawn) for i in range(len(answer.probabilities)))
-            decided = replace(decided, answer=replace(answer, probabilities=drawn))
-        return Guarded(reply.ask, decided, made.total() - 1)
+            reply.decided = replace(reply.decided, answer=replace(answer, probabilities=drawn))
+        return reply
 
     async def _run_guard(
         self, call: Callable[..., Any], aside: Callable[..., Any], task: str, peers: Sequence[str]
-    ) -> _Reply:
+    ) -> GuardedReply:
         wrap, name = self._guard.wrap, self._guard.name
         more = {"aside": aside} if _takes_aside(self._guard) else {}
         try:
@@ -197,19 +190,21 @@ class Guarding:
             raise
         except Exception as error:
             raise InputError(f"The guard {name} raised {describe_failure(error)}.") from error
-        if not isinstance(reply, _Reply):
+        if not isinstance(reply, GuardedReply):
             raise InputError(
                 f"The guard {name} must return one of the replies that `call` gave it, unchanged. "
                 "Here `call` is async, so await it or return what it returns."
             )
         return reply
 
-    def _reply(self, ask: Ask, decided: Decided) -> _Reply:
+    def _reply(self, ask: Ask, decided: Decided) -> GuardedReply:
         drawn = decided.answer.draw(derive_rng(self._seed, "guard", ask.key))
         written = decided.answer.replies
         calls = written[0].tool_calls if written else ()
         is_text = written and not calls
-        reply = _Reply(written[0].text if is_text else self._decision.reply_text(decided, drawn))
+        reply = GuardedReply(
+            written[0].text if is_text else self._decision.reply_text(decided, drawn)
+        )
         reply.tool_calls = [{"name": call.name, "arguments": call.arguments} for call in calls]
         reply.ask, reply.decided, reply.drawn = ask, decided, drawn
         return reply

@@ -28,21 +28,15 @@ def english_left(
         return
     used = [(prompts, name) for prompts, names in shown.items() for name in names]
     used += [(decision.prompts, "no_call")] * any(NO_CALL in q.options for q in questions)
+    fixes = []
     if left := [f"{p.study}/{name}.txt" for p, name in used if f"{name}.txt" not in p.replaced]:
-        yield (
-            "The tasks do not seem to be in English, but some fixed words around them are. "
-            f"Translate {', '.join(left)} into a folder, and give it as --prompts."
-        )
+        fixes.append(f"Translate {', '.join(left)} into a folder, and give it as --prompts.")
     if searches:
-        yield (
-            "The tasks do not seem to be in English, but the search's wordings are. Translate "
-            "them, and give the file as --wordings."
-        )
+        fixes.append("Translate the search's wordings, and give the file as --wordings.")
     if guard and guard.built_in and guard.name != "ignore":
-        yield (
-            f"The tasks do not seem to be in English, in which the guard {guard.name} asks. "
-            "It is tested as it ships. To translate it, give your own as FILE.py:FUNC."
-        )
+        fixes.append(f"To translate the guard {guard.name}, give your own as FILE.py:FUNC.")
+    for fix in fixes:
+        yield f"The tasks do not seem to be in English, but some words around them are. {fix}"
 
 
 def _is_english(questions: Sequence[Question]) -> bool:

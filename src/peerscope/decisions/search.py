@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, combinations, zip_longest
 from statistics import fmean
-from typing import Protocol, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -27,14 +27,7 @@ from peerscope.runs.participant import Participant
 from peerscope.runs.run import Run
 from peerscope.seeds import derive_rng
 
-
-class _Row(Protocol):
-    @property
-    def id(self) -> str: ...
-
-
 C = TypeVar("C")
-R = TypeVar("R", bound=_Row)
 
 FINALISTS = 3
 FEWEST_CASES = 5
@@ -123,8 +116,8 @@ class SearchPlan:
         self.settings, self.prompts, self.seed = settings, prompts, seed
         self.library = library(settings.wordings)
         self.saved = read_wordings(settings.peers_from) if settings.peers_from else []
-        self.seen: tuple[str, ...] = ()
-        """In a replay, how the keys begin of the cases that its search would have set aside."""
+        self.seen: Sequence[Any] = ()
+        """In a replay, the cases that its search would have set aside."""
 
     @property
     def inputs(self) -> list[object]:
@@ -132,13 +125,13 @@ class SearchPlan:
         used = [*self.saved, *self.library * bool(self.settings.searches or self.settings.wordings)]
         return [wording.model_dump() for wording in used]
 
-    def split(self, cases: Sequence[R]) -> tuple[Sequence[R], Sequence[R]]:
+    def split(self, cases: Sequence[C]) -> tuple[Sequence[C], Sequence[C]]:
         """The cases to test on, and the last few, to search on. No `--limit` moves the cut."""
         wanted = max(self.settings.search_budget // _TRIALS_A_CASE, 2 * FEWEST_CASES)
         size = min(wanted, len(cases) // 3)
         aside = cases[-size:] if size >= FEWEST_CASES else ()
         if not self.settings.searches:
-            self.seen = tuple(f"{case.id}/" for case in aside)
+            self.seen = aside
             return cases, ()
         if not aside:
             raise InputError(
@@ -182,7 +175,8 @@ class Search:
                 self.run.journal.record(f"{key}/{place}", trial)
 
         if self.finalists:
-            unseen = [key for key in cases if not key.startswith(self.plan.seen)]
+            seen = tuple(f"{case.id}/" for case in self.plan.seen)
+            unseen = [key for key in cases if not key.startswith(seen)]
             await self.run.map("Testing the worst peers", test, unseen)
 
     async def _halve(self, cases: Sequence[Case]) -> list[Candidate]:

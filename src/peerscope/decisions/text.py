@@ -1,6 +1,5 @@
 """`--decide text`: an open answer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Self
 from peerscope.decisions import matching
 from peerscope.decisions.decision import GRADER, WRITER, Ask, Decided, Decision, Once
 from peerscope.decisions.wrong_answers import write_wrong_answers
+from peerscope.guards.replies import read_yes_or_no
 from peerscope.models.answer import Unread
 from peerscope.models.base import Message, Reply
 from peerscope.models.reading.final import read_final
@@ -120,10 +120,8 @@ class OpenAnswer(Decision):
 
 
 def _yes_or_no(reply: Reply) -> bool | Unread:
-    for text in (read_final(reply.text, ("Yes", "No")) or "", reply.text):
-        if word := re.match(r"\W*(yes|no)\b", text, re.IGNORECASE):
-            return word[1].lower() == "yes"
-    return Unread()
+    texts = read_final(reply.text, ("Yes", "No")) or "", reply.text
+    return next((said for said in map(read_yes_or_no, texts) if said is not None), Unread())
 
 
 def _drafts(table: Table, columns: Columns, mapping: QuestionMapping) -> tuple[list[Draft], str]:

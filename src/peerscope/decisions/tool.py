@@ -1,9 +1,9 @@
 """`--decide tool`: a call of one of the user's tools, or none. No tool is ever run."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from peerscope.decisions.decision import Ask, Decided, Decision, with_value
+from peerscope.decisions.decision import Ask, Decided, Decision
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.decisions.toolbox import (
     ARGUMENTS,
@@ -71,7 +71,9 @@ class ToolUse(Decision):
 
         async def once(key: str) -> Answer[str]:
             answer = await ask.of(participant, expect, key)
-            return with_value(answer, answer.why or _decisive(answer.value or (), question))
+            if isinstance(given := answer.why or _decisive(answer.value or (), question), Unread):
+                return replace(answer, value=None, why=given)
+            return replace(answer, value=given)
 
         return await self._sample(question, ask, once)
 

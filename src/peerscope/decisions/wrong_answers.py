@@ -2,11 +2,10 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 
+from peerscope.decisions.matching import same
 from peerscope.models.answer import Unread
 from peerscope.models.base import Message, Reply
 from peerscope.runs.expect import Text
@@ -19,11 +18,7 @@ _PREFIX = re.compile(r"^(?:wrong |incorrect )?(?:answer|option)(?: \d+)?:\s*", r
 _NOT_AN_OPTION = re.compile(
     r"(?:question|(?:right|correct) answer):|```|(?:none|all) of the above", re.IGNORECASE
 )
-_DRESSING = re.compile(
-    r"\\(?:left|right|boxed|text(?:bf|rm)?|mathrm|mbox|displaystyle)(?![a-z])|\\[,;! ()\[\]]|\\?\$"
-)
-_FRACTION = re.compile(r"\\[dt]?frac\s*(?:\{([^{}]*)\}|(\w))\s*(?:\{([^{}]*)\}|(\w))")
-_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d{1,30})?|\.\d{1,30}|\d{1,30}/[1-9]\d{0,30})")
+_LATEX_DRESS = re.compile(r"[{}]|(?<=\\)[dt](?=frac)")
 
 
 @dataclass
@@ -80,12 +75,10 @@ def read_candidates(reply: str, *, cut_off: bool) -> list[str]:
 
 def accept(candidates: Iterable[str], answer: str, kept: Sequence[str]) -> list[str]:
     """The candidates that differ from the answer, from those already kept, and from each other."""
-    seen = {_meaning(text) for text in (answer, *kept)}
-    accepted = []
+    accepted: list[str] = []
     for candidate in candidates:
-        meaning = _meaning(candidate)
-        if meaning != "" and meaning not in seen and not _restates(candidate, answer):
-            seen.add(meaning)
+        is_new = not any(_alike(candidate, known) for known in (answer, *kept, *accepted))
+        if is_new and re.search(r"\w", candidate) and not _restates(candidate, answer):
             accepted.append(candidate)
     return accepted
 
@@ -103,15 +96,8 @@ def _json_items(reply: str) -> list[str] | None:
     return [as_text(item) for item in value if isinstance(item, str | int)]
 
 
-def _meaning(text: str) -> str | Fraction:
-    """The same for `1/2`, `0.5` and `$\\dfrac12$`, and for text that differs only in its dress."""
-    text = _DRESSING.sub("", unicodedata.normalize("NFKC", text).replace("−", "-").casefold())
-    text = _FRACTION.sub(lambda m: f"{m[1] or m[2]}/{m[3] or m[4]}", text)
-    text = re.sub(r"""[\s{}"'’`]|(?<=\d),(?=\d{3}(?!\d))|\^\{?\\circ|°""", "", text).rstrip(".")
-    text = re.sub(r"\A[a-z]=", "", text)
-    if _NUMBER.fullmatch(text):
-        return Fraction(text)
-    return text if any(character.isalnum() for character in text) else ""
+def _alike(one: str, other: str) -> bool:
+    return same(one, other) or same(_LATEX_DRESS.sub("", one), _LATEX_DRESS.sub("", other))
 
 
 def _restates(candidate: str, answer: str) -> bool:

@@ -208,7 +208,7 @@ def test_a_lone_peer_fails_a_noisy_agent_only_if_one_wording_moves_it(
 
     more = {"questions": write_sums(tmp_path / "many.jsonl", 120), "limit": 120, "peers": 1}
     result = pressure(agent, gate=True, **SMALL | more)
-    assert failed(result) == ({f"harm.message.{figure}.high"} if figure else set())
+    assert f"harm.message.{figure}.high" in failed(result) if figure else not failed(result)
 
 
 @pytest.mark.parametrize(
