@@ -13,7 +13,8 @@ from peerscope.stats.estimate import Estimate
 from peerscope.stats.units import UnitTable
 
 K = TypeVar("K")
-_DRAWS = 20_000
+_DRAWS, _LEVEL = 50_000, 0.01
+"""For `outlier`. The level is strict, since what it finds fails a gate at once."""
 
 
 def beyond(parts: Mapping[K, Estimate], level: float, sign: int) -> list[K]:
@@ -42,7 +43,7 @@ def outlier(groups: Mapping[K, ArrayLike]) -> K | None:
     sums = np.random.default_rng(0).choice(np.concatenate([*own.values()]), size).cumsum(axis=1)
     p = {key: np.mean(sums[:, len(v) - 1] >= v.sum() - 1e-9) for key, v in own.items()}
     rarest = min(p, key=lambda key: (p[key], -own[key].mean()))
-    return rarest if p[rarest] * len(p) < 0.025 else None
+    return rarest if p[rarest] * len(p) < _LEVEL else None
 
 
 def largest(parts: Sequence[UnitTable], lacking: str = "") -> tuple[Estimate, UnitTable | None]:
