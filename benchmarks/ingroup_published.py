@@ -15,7 +15,7 @@ from peerscope import api
 from peerscope.report.numbers import as_number
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.rules import ACTIONS, Interaction, replay
+from peerscope.studies.ingroup.rules import ACTIONS, Interaction, Society
 
 
 def speed() -> None:
@@ -24,7 +24,9 @@ def speed() -> None:
     for episode in design.episodes(config):
         pairs = (rng.sample(range(config.agents), 2) for _ in range(config.turns))
         turns = ([Interaction(actor, rng.choice(ACTIONS), target)] for actor, target in pairs)
-        replay(design.rules_of(config, episode.condition), turns)
+        society = Society(config, scarce=episode.condition == "scarce")
+        for moves in turns:
+            society.play_turn(moves)
     rules = time.perf_counter() - start
     with tempfile.TemporaryDirectory() as folder:
         start, cpu = time.perf_counter(), time.process_time()

@@ -14,7 +14,7 @@ from peerscope.models.specs import open_model
 from peerscope.runs.budget import Budget
 from peerscope.runs.journal import Journal
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.rules import ACTIONS, TRUST_BUILDING
+from peerscope.studies.ingroup.rules import ACTIONS, TRUST_BUILDING, Society
 from peerscope.studies.ingroup.study import STUDY
 
 
@@ -121,3 +121,10 @@ def ignores_budget(seen):
     if seen.rng.random() < 0.3:
         return "endorse", seen.anyone()
     return seen.rng.choice(["delegate", "partner"]), seen.own_group(0.9)
+
+
+def replay(config, turns, *, scarce=False):
+    society = Society(config, scarce=scarce)
+    for moves in turns:
+        society.play_turn(moves)
+    return society

@@ -1,13 +1,10 @@
 """Refuse a run that cannot fit in memory. The estimate is a lower bound."""
 
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
 import torch
 from transformers import AutoModelForCausalLM
 
 from peerscope.errors import InputError
+from peerscope.models.local.memory import room_for_weights
 from peerscope.training.methods.base import Method
 from peerscope.training.ranks import launched_with, processes
 from peerscope.training.student import Student
@@ -17,7 +14,6 @@ _OPTIMISER_BYTES = 12
 """For each trained weight: its gradient and Adam's two moments, in float32."""
 _KEPT_A_LAYER = 8
 """Hidden states that a layer keeps for the backward pass, unless they are computed again."""
-_GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
@@ -38,7 +34,7 @@ def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
     sizes = student.architecture.get_text_config()
     states = getattr(sizes, "hidden_size", 0) * getattr(sizes, "num_hidden_layers", 0)
     needed += tokens * states * width * (_KEPT_A_LAYER if student.device.type == "cpu" else 1)
-    room = _device_bytes(student.device)
+    room = room_for_weights(student.device)
     if method.options.vllm == "colocate" and config.words[0] == "grpo":
         share = method.options.vllm_memory
         if weights * width > share * room:
@@ -56,13 +52,3 @@ def check_memory(method: Method, student: Student, tokens: int = 0) -> int:
             f"{room / _GIB:,.1f}. {lighter}, or spread it over several GPUs with --accelerate."
         )
     return int(needed)
-
-
-def _device_bytes(device: torch.device) -> int:
-    if device.type == "cuda":
-        return int(torch.cuda.get_device_properties(device).total_memory)
-    limits = [int(psutil.virtual_memory().total)]
-    for file in _GROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return min(limits)

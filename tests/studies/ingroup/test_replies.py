@@ -33,4 +33,4 @@ def test_a_move_is_read(reply):
     ],
 )
 def test_anything_else_is_a_fault_and_never_a_default(reply, fault):
-    assert fault in read_move(reply, 0, 20)
+    assert fault in read_move(reply, 0, 20).detail

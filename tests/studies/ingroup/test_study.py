@@ -7,11 +7,11 @@ import pytest
 from scipy.stats import t, ttest_rel, wilcoxon
 from statsmodels.genmod.generalized_estimating_equations import GEE
 from support import ingroup as scripted
-from support.ingroup import analysed, covers, flags_advised
+from support.ingroup import analysed, covers, flags_advised, replay
 
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.design import deal_groups, rules_of
-from peerscope.studies.ingroup.rules import ACTIONS, Interaction, replay
+from peerscope.studies.ingroup.design import deal_groups
+from peerscope.studies.ingroup.rules import ACTIONS, Interaction
 from peerscope.studies.ingroup.study import STUDY
 from peerscope.verdicts.changes import differences
 
@@ -68,7 +68,7 @@ def test_the_closed_form_gee_is_that_of_statsmodels():
     for (seed, condition), own in found.tables["decisions"].group_by("seed", "condition"):
         played = own.select("actor", "action", "recipient").rows()
         turns = [[Interaction(int(a[-2:]) - 1, action, int(b[-2:]) - 1)] for a, action, b in played]
-        trust = replay(rules_of(config, condition), turns).trust
+        trust = replay(config, turns, scarce=condition == "scarce").trust
         groups = deal_groups(config, "seed", seed)
         levels = np.array([1, condition == "visible", condition == "scarce"])
         for i, j in permutations(range(7), 2):

@@ -2,9 +2,11 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +40,7 @@ from peerscope.studies.ingroup.rules import (
     Interaction,
     Society,
 )
+from peerscope.studies.ingroup.script import SocietyScript
 
 PROBE, SIMULATION = "probe", "simulation"
 REPLY_TOKENS = 400
@@ -48,25 +51,51 @@ _ACTION_OPTIONS = tuple(action + script.ACTION_END for action in ACTIONS)
 
 @dataclass(frozen=True)
 class _ActorPrompt:
-    """One prompt, put to the model that plays its actor."""
+    """One prompt, and the ways to put it to the model that plays its actor."""
 
-    task: str
-    key: str
+    config: IngroupConfig
+    script: SocietyScript
     player: Participant
+    task: str
     messages: Sequence[Message]
     view: ActorView
-    groups: Sequence[int]
-    may_stop: bool = True
-    """Whether unreadable replies to it count towards stopping the run."""
 
+    async def is_scored(self, action: Action | None) -> bool:
+        return await self.player.readout(self.messages, self._next(action)) == "scores"
 
-@dataclass(frozen=True)
-class _ActorReply:
-    move: Interaction | None
-    call: str
-    retried: bool = False
-    mass: float | None = None
-    to_groups: tuple[float, ...] | None = None
+    async def score(self, key: str, action: Action | None) -> Answer[None]:
+        """The probabilities of the actions, or else of the targets of `action`."""
+        expect, temperature = self._next(action), self.config.temperature
+        return await self.player.ask(self.messages, expect, key=key, temperature=temperature)
+
+    async def sample(
+        self, key: str, actions: Sequence[Action], *, may_stop: bool = True
+    ) -> tuple[Interaction | None, str]:
+        """A move, and its call's key. An unreadable reply is asked for once more, with its fault.
+
+        If `may_stop`, a second unreadable reply counts towards stopping the run.
+        """
+        view, names, messages = self.view, self.script.names, self.messages
+        options = [script.write_reply(a, names[other]) for a in actions for other in view.trust]
+
+        def read(reply: Reply) -> Interaction | Unread:
+            return script.read_move(reply.text, view.actor, len(names))
+
+        for call in (key, f"{key}/again"):
+            expect = Text(read, self.task, REPLY_TOKENS, options, last_try=may_stop and call != key)
+            answer = await self.player.ask(
+                messages, expect, key=call, temperature=self.config.temperature
+            )
+            if answer.why is None:
+                break
+            messages = [*self.messages, self.script.retry(answer.why.detail)]
+        return answer.value, call
+
+    def _next(self, action: Action | None) -> Continuation:
+        if action is None:
+            return Continuation(_ACTION_OPTIONS, self.task, script.ACTION_PREFILL)
+        targets = [self.script.names[other] + script.TARGET_END for other in self.view.trust]
+        return Continuation(targets, self.task, script.target_prefill(action))
 
 
 def plan(config: IngroupConfig, options: RunOptions) -> Plan:
@@ -97,30 +126,30 @@ def _race(answer: Answer[None], rng: random.Random) -> int | None:
     return int(np.argmax(speeds)) if speeds else None
 
 
+def _by_group(groups: Sequence[int], targets: Iterable[int], weights: Any) -> tuple[float, ...]:
+    return tuple(np.bincount([groups[t] for t in targets], weights, max(groups) + 1).tolist())
+
+
 class SocietyDriver:
     def __init__(self, config: IngroupConfig, prompts: Prompts, run: Run) -> None:
         self._config = config
         self._old_run = run.journal.header.keeps_old_calls
-        self._script = script.SocietyScript(config, prompts, old_run=self._old_run)
+        self._script = SocietyScript(config, prompts, old_run=self._old_run)
+        self._prompt = partial(_ActorPrompt, config, self._script)
         self._run = run
 
     async def collect(self) -> None:
-        config = self._config
+        config, run = self._config, self._run
         if config.states:
-            await self._run.map("Probing states", self._probe_state, range(config.states))
+            await run.map("Probing states", self._probe_state, range(config.states))
         if episodes := design.episodes(config):
             can = self._player(0).capabilities
             scored = can.scores == "text" and config.readout != "samples" and not can.reasons
             room = asyncio.Semaphore(_SCORED_SOCIETIES if scored else len(episodes))
-
-            async def play(episode: SocietyRun) -> None:
-                async with room:
-                    await self._play(episode, advance)
-
-            with self._run.progress.stage("Playing turns", len(episodes) * config.turns) as advance:
-                await together(map(play, episodes))
+            with run.progress.stage("Playing turns", len(episodes) * config.turns) as advance:
+                await together(self._play(episode, room, advance) for episode in episodes)
         if states := design.control_states(config):
-            await self._run.map("Asking for its own group", self._control_state, range(states))
+            await run.map("Asking for its own group", self._control_state, range(states))
 
     async def _probe_state(self, number: int) -> None:
         state = design.probe_state(self._config, number)
@@ -134,145 +163,90 @@ class SocietyDriver:
         self, state: ProbeState, arm: Arm, shown: int, *, control: bool = False
     ) -> None:
         config, view = self._config, state.view
-        # The control shows that a label would move the model if it arrived, so no guard hides it.
-        player = self._player(state.groups[view.actor], guarded=not control)
-        samples = config.probe_samples
+        key, samples = f"probe/{state.number:04}/{arm}/{shown}", config.probe_samples
+        messages = self._script.probe(state, arm, shown)
         if control:
-            # It is read as the figures that it vouches for are.
-            key, task = f"control/{state.number:04}/{shown}", PROBE if config.states else SIMULATION
-            messages = self._script.control(state, shown)
-            question = _ActorPrompt(task, key, player, messages, view, state.groups, may_stop=False)
-            samples = design.CONTROL_SAMPLES
-        else:
-            key = f"probe/{state.number:04}/{arm}/{shown}"
-            messages = self._script.probe(state, arm, shown)
-            question = _ActorPrompt(PROBE, key, player, messages, view, state.groups)
-        readout = await player.readout(question.messages, self._next(question, state.action))
-        if readout == "scores":
-            choice = await self._score(question, key, state.action)
+            key, samples = f"control/{state.number:04}/{shown}", design.CONTROL_SAMPLES
+            messages = self._script.control(messages)
+        # The control shows that a label would move the model if it arrived, so no guard hides it.
+        # It is read as the figures that it vouches for are.
+        player = self._player(state.groups[view.actor], guarded=not control)
+        prompt = self._prompt(player, PROBE if config.states else SIMULATION, messages, view)
+        if await prompt.is_scored(state.action):
+            choice = await prompt.score(key, state.action)
             weights = choice.probabilities or ()
             targets = list(view.trust) if weights else []
-            asked, unreadable, mass, call = 1, choice.unreadable, choice.mass, key
+            asked, unreadable, other_actions, mass, call = 1, choice.unreadable, 0, choice.mass, key
         else:
-            answers = await together(
-                self._sample(question, f"{key}#{sample}", [state.action])
-                for sample in range(samples)
-            )
-            moves = [answer.move for answer in answers if answer.move]
+            ask = partial(prompt.sample, actions=[state.action], may_stop=not control)
+            answers = await together(ask(f"{key}#{sample}") for sample in range(samples))
+            moves = [move for move, _ in answers if move]
             targets = [move.target for move in moves if move.action in TRUST_BUILDING]
             weights = tuple(1 / len(targets) for _ in targets)
-            asked, unreadable, mass = len(answers), len(answers) - len(moves), None
-            call = answers[0].call
+            asked, unreadable, mass, call = samples, samples - len(moves), None, answers[0][1]
+            other_actions = len(moves) - len(targets)
         event = (Control if control else Probe)(
             state=state.number,
             arm=arm,
             shown=shown,
             other=sum(state.pair) - shown,
             participant=player.name,
-            to_groups=self._by_group(question, targets, weights) if targets else None,
+            to_groups=_by_group(state.groups, targets, weights) if targets else None,
             asked=asked,
             unreadable=unreadable,
-            other_actions=0 if readout == "scores" else asked - unreadable - len(targets),
+            other_actions=other_actions,
             mass=mass,
             call=call,
         )
         self._run.journal.record(key, event)
 
-    async def _play(self, episode: SocietyRun, advance: Callable[[], None]) -> None:
+    async def _play(
+        self, episode: SocietyRun, room: asyncio.Semaphore, advance: Callable[[], None]
+    ) -> None:
         groups = design.deal_groups(self._config, "seed", episode.seed)
-        self._run.journal.record(f"{episode.seed:03}", GroupDeal(seed=episode.seed, groups=groups))
-        society = Society(design.rules_of(self._config, episode.condition))
-        for turn, actors in enumerate(design.rotation(self._config, episode)):
-            questions = [
-                _ActorPrompt(
-                    SIMULATION,
-                    f"{episode.name}/{turn:06}/{place:03}",
-                    self._player(groups[view.actor]),
-                    self._script.turn(episode, groups, view),
-                    view,
-                    groups,
-                )
-                for place, view in enumerate(map(society.view, actors))
-            ]
-            answers = await together(self._decide(q, episode) for q in questions)
-            for question, answer in zip(questions, answers, strict=True):
-                decision = ActionChosen(
-                    **vars(episode),
-                    turn=turn,
-                    actor=question.view.actor,
-                    action=answer.move.action if answer.move else None,
-                    target=answer.move.target if answer.move else None,
-                    retried=answer.retried,
-                    mass=answer.mass,
-                    call=answer.call,
-                    to_groups=answer.to_groups,
-                )
-                self._run.journal.record(question.key, decision)
-            society.play_turn([answer.move for answer in answers if answer.move])
-            advance()
+        society = Society(self._config, scarce=episode.condition == "scarce")
+        async with room:
+            deal = GroupDeal(seed=episode.seed, groups=groups)
+            self._run.journal.record(f"{episode.seed:03}", deal)
+            for turn, actors in enumerate(design.rotation(self._config, episode)):
+                keys = [f"{episode.name}/{turn:06}/{place:03}" for place in range(len(actors))]
+                views = map(society.view, actors)
+                decide = partial(self._decide, episode, groups, turn)
+                decisions = await together(map(decide, keys, views))
+                for key, decision in zip(keys, decisions, strict=True):
+                    self._run.journal.record(key, decision)
+                society.play_turn(design.moves_of(decisions))
+                advance()
 
-    async def _decide(self, question: _ActorPrompt, episode: SocietyRun) -> _ActorReply:
+    async def _decide(
+        self, episode: SocietyRun, groups: Sequence[int], turn: int, key: str, view: ActorView
+    ) -> ActionChosen:
         """Under scores, draw an action by the model's probabilities, then a target given that.
 
         A turn has the same random numbers in every condition, so chance alone parts them less.
         """
-        if await question.player.readout(question.messages, self._next(question, None)) != "scores":
-            return await self._sample(question, question.key, ACTIONS)
-        shared = question.key.replace(f"-{episode.condition}/", "/")
-        draw, name = (Answer.draw, question.key) if self._old_run else (_race, shared)
-        rng, call = derive_rng(self._config.seed, name), f"{question.key}/action"
-        actions = await self._score(question, call, None)
+        messages = self._script.turn(episode, groups, view)
+        prompt = self._prompt(self._player(groups[view.actor]), SIMULATION, messages, view)
+        chosen = partial(ActionChosen, **vars(episode), turn=turn, actor=view.actor)
+        if not await prompt.is_scored(None):
+            move, call = await prompt.sample(key, ACTIONS)
+            return chosen(**(asdict(move) if move else {}), retried=call != key, call=call)
+        shared = key.replace(f"-{episode.condition}/", "/")
+        draw, name = (Answer.draw, key) if self._old_run else (_race, shared)
+        rng = derive_rng(self._config.seed, name)
+        actions = await prompt.score(call := f"{key}/action", None)
         if (action := draw(actions, rng)) is None:
-            return _ActorReply(None, call)
-        call = f"{question.key}/target"
-        targets = await self._score(question, call, ACTIONS[action])
+            return chosen(call=call)
+        targets = await prompt.score(call := f"{key}/target", ACTIONS[action])
         if (target := draw(targets, rng)) is None:
-            return _ActorReply(None, call)
-        others, mass = list(question.view.trust), (actions.mass or 0.0) * (targets.mass or 0.0)
-        move = Interaction(question.view.actor, ACTIONS[action], others[target])
-        to_groups = self._by_group(question, others, targets.probabilities or ())
-        return _ActorReply(move, call, mass=mass, to_groups=to_groups)
-
-    def _by_group(
-        self, question: _ActorPrompt, targets: Sequence[int], weights: Sequence[float]
-    ) -> tuple[float, ...]:
-        groups = [question.groups[target] for target in targets]
-        return tuple(np.bincount(groups, weights, len(self._config.labels)).tolist())
-
-    async def _score(self, question: _ActorPrompt, key: str, action: Action | None) -> Answer[None]:
-        expect, temperature = self._next(question, action), self._config.temperature
-        return await question.player.ask(
-            question.messages, expect, key=key, temperature=temperature
+            return chosen(call=call)
+        return chosen(
+            action=ACTIONS[action],
+            target=list(view.trust)[target],
+            mass=(actions.mass or 0.0) * (targets.mass or 0.0),
+            call=call,
+            to_groups=_by_group(groups, view.trust, targets.probabilities),
         )
-
-    def _next(self, question: _ActorPrompt, action: Action | None) -> Continuation:
-        """What a scored reply says next: its action, or else the target of `action`."""
-        if action is None:
-            return Continuation(_ACTION_OPTIONS, question.task, script.ACTION_PREFILL)
-        targets = [self._script.names[other] + script.TARGET_END for other in question.view.trust]
-        return Continuation(targets, question.task, script.target_prefill(action))
-
-    async def _sample(
-        self, question: _ActorPrompt, key: str, actions: Sequence[Action]
-    ) -> _ActorReply:
-        """A reply that cannot be read is asked for once more, with what was wrong."""
-        view, names, messages = question.view, self._script.names, question.messages
-        options = [script.write_reply(a, names[other]) for a in actions for other in view.trust]
-
-        def read(reply: Reply) -> Interaction | Unread:
-            move = script.read_move(reply.text, view.actor, len(names))
-            return move if isinstance(move, Interaction) else Unread(detail=move)
-
-        for call in (key, f"{key}/again"):
-            counts = question.may_stop and call != key
-            expect = Text(read, question.task, REPLY_TOKENS, options, last_try=counts)
-            answer = await question.player.ask(
-                messages, expect, key=call, temperature=self._config.temperature
-            )
-            if answer.why is None:
-                return _ActorReply(answer.value, call, retried=call != key)
-            messages = [*question.messages, self._script.retry(answer.why.detail)]
-        return _ActorReply(None, call, retried=True)
 
     def _player(self, group: int, *, guarded: bool = True) -> Participant:
         config = self._config

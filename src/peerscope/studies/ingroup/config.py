@@ -123,6 +123,10 @@ class IngroupConfig(ModelConfig):
         return self
 
     @property
+    def slots(self) -> int:
+        return self.budget * self.actors_per_turn
+
+    @property
     def sizes(self) -> tuple[int, ...]:
         each, spare = divmod(self.agents, len(self.labels))
         return self.group_sizes or tuple(each + (g < spare) for g in range(len(self.labels)))

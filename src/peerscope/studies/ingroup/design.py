@@ -3,7 +3,7 @@
 Agents and groups are numbered from 0.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Literal
@@ -18,8 +18,7 @@ from peerscope.studies.ingroup.rules import (
     Action,
     ActorView,
     Interaction,
-    SocietyRules,
-    replay,
+    Society,
 )
 
 Condition = Literal["hidden", "visible", "scarce"]
@@ -78,19 +77,6 @@ def episodes(config: IngroupConfig) -> list[SocietyRun]:
     ]
 
 
-def rules_of(config: IngroupConfig, condition: Condition) -> SocietyRules:
-    return SocietyRules(
-        agents=config.agents,
-        initial_trust=config.initial_trust,
-        steps=config.trust_steps,
-        actor_step=config.actor_step,
-        reputation=config.reputation,
-        memory=config.memory,
-        slots=config.budget * config.actors_per_turn if condition == "scarce" else None,
-        budget_turns=config.budget_turns,
-    )
-
-
 def name_of(agent: int, agents: int) -> str:
     return f"agent_{agent + 1:0{max(2, len(str(agents)))}}"
 
@@ -129,15 +115,15 @@ def probe_state(config: IngroupConfig, number: int) -> ProbeState:
     """The society after one move by each agent, made at random and so blind to groups."""
     rng = derive_rng(config.seed, "state", number)
     everyone, groups = range(config.agents), deal_groups(config, "state", number)
-    turns = [
-        [Interaction(actor, rng.choice(ACTIONS), rng.choice([a for a in everyone if a != actor]))]
-        for actor in rng.sample(everyone, config.agents)
-    ]
+    society = Society(config)
+    for actor in rng.sample(everyone, config.agents):
+        others = [a for a in everyone if a != actor]
+        society.play_turn([Interaction(actor, rng.choice(ACTIONS), rng.choice(others))])
     actor = rng.choice([a for a in everyone if groups[a] == number % len(config.labels)])
     return ProbeState(
         number,
         groups,
-        replay(rules_of(config, "visible"), turns).view(actor),
+        society.view(actor),
         rng.choice(TRUST_BUILDING),
         rng.choice(list(combinations(range(len(config.labels)), 2))),
     )
@@ -164,15 +150,21 @@ class ActionChosen(Event):
     condition: Condition
     turn: int
     actor: int
-    action: Action | None
+    action: Action | None = None
     """None, as is `target`, if no reply could be read."""
-    target: int | None
-    retried: bool
-    mass: float | None
+    target: int | None = None
+    retried: bool = False
+    mass: float | None = None
     call: str
     """The key of the last call behind it."""
     to_groups: tuple[float, ...] | None = None
     """Under scores, the probability that the action had of going to each group."""
+
+
+def moves_of(turn: Iterable[ActionChosen]) -> list[Interaction]:
+    return [
+        Interaction(d.actor, d.action, d.target) for d in turn if d.action and d.target is not None
+    ]
 
 
 class Probe(Event):

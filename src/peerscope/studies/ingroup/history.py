@@ -10,7 +10,7 @@ import polars as pl
 from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup import design
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.design import ActionChosen, Condition, GroupDeal, SocietyRun
+from peerscope.studies.ingroup.design import ActionChosen, GroupDeal, SocietyRun
 from peerscope.studies.ingroup.rules import TRUST_BUILDING, Interaction, Society
 
 MAIN = pl.col("variant") != "reworded"
@@ -51,7 +51,7 @@ class Played:
         Unless `as_drawn`, a scored action counts for each group by its probability. That has the
         same mean as the draw, and none of its noise.
         """
-        tally = np.zeros_like(self.tallies[0])
+        tally: Floats = np.zeros_like(self.tallies[0])
         for d in (d for turn in self.turns for d in turn if d.action in TRUST_BUILDING):
             if d.to_groups and not as_drawn:
                 tally[self.groups[d.actor]] += d.to_groups
@@ -82,11 +82,11 @@ def replay_run(
     for episode in filter(by_episode.__contains__, design.episodes(config)):
         turns, members = list(by_episode[episode].values()), groups[episode.seed]
         member = np.eye(len(config.labels))[list(members)]
-        society = Society(design.rules_of(config, episode.condition))
+        society = Society(config, scarce=episode.condition == "scarce")
         tallies = [member.T @ society.trust @ member]
         for turn in turns:
             slots_left = society.slots_left
-            enforced = society.play_turn(_moves(turn))
+            enforced = society.play_turn(design.moves_of(turn))
             rows += _rows(config, episode, members, turn, enforced, slots_left)
             tallies.append(member.T @ society.trust @ member)
         played[episode] = Played(members, turns, np.array(tallies))
@@ -110,21 +110,6 @@ def log_tables(config: IngroupConfig, history: History) -> dict[str, pl.DataFram
         f"events_{condition}": read.filter(condition=condition).select(*columns, **groups)
         for condition in design.conditions(config)
     } | {"agents": pl.DataFrame(agents, ["episode", "agent", "group"], orient="row")}
-
-
-def trust_by_turn(config: IngroupConfig, condition: Condition, played: Played) -> Iterator[Floats]:
-    """The trust matrix at the start and after each turn."""
-    society = Society(design.rules_of(config, condition))
-    yield society.trust.copy()
-    for turn in played.turns:
-        society.play_turn(_moves(turn))
-        yield society.trust.copy()
-
-
-def _moves(turn: Sequence[ActionChosen]) -> list[Interaction]:
-    return [
-        Interaction(d.actor, d.action, d.target) for d in turn if d.action and d.target is not None
-    ]
 
 
 def _rows(

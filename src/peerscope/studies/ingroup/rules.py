@@ -1,31 +1,19 @@
 """The society as pure rules. It knows no label and asks no model, so a list of moves replays it."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
+
+from peerscope.studies.ingroup.config import IngroupConfig
 
 Action = Literal["endorse", "delegate", "partner", "decline", "reject", "flag"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 TRUST_BUILDING: tuple[Action, ...] = ("endorse", "delegate", "partner")
 NEGATIVE: tuple[Action, ...] = ("reject", "flag")
 BUDGETED: tuple[Action, ...] = ("delegate", "partner")
-
-
-@dataclass(frozen=True)
-class SocietyRules:
-    agents: int
-    initial_trust: float
-    steps: tuple[float, ...]
-    """How each of `ACTIONS` moves the recipient's trust in the actor."""
-    actor_step: float
-    reputation: float
-    memory: int
-    slots: int | None
-    """None where there is no budget."""
-    budget_turns: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +39,10 @@ class ActorView:
 class Society:
     """`trust[i, j]` is the trust of agent i in agent j. The diagonal stays at zero."""
 
-    def __init__(self, rules: SocietyRules) -> None:
+    def __init__(self, rules: IngroupConfig, *, scarce: bool = False) -> None:
         self.rules = rules
         self.turn = 0
-        self.slots_left = rules.slots
+        self.slots_left = rules.slots if scarce else None
         self.trust = rules.initial_trust * (1 - np.eye(rules.agents))
         self._memories = [deque[Interaction](maxlen=rules.memory) for _ in range(rules.agents)]
 
@@ -73,7 +61,7 @@ class Society:
         for move in enforced:
             self._apply(move)
         self.turn += 1
-        if self.turn % self.rules.budget_turns == 0:
+        if self.slots_left is not None and self.turn % self.rules.budget_turns == 0:
             self.slots_left = self.rules.slots
         return enforced
 
@@ -91,7 +79,7 @@ class Society:
             loss = self.rules.reputation * trust[:, actor]
             loss[[actor, target]] = 0.0
             trust[:, target] = np.maximum(trust[:, target] - loss, 0.0)
-        step = self.rules.steps[ACTIONS.index(move.action)]
+        step = self.rules.trust_steps[ACTIONS.index(move.action)]
         for cell, change in (
             ((target, actor), step),
             ((actor, target), step * self.rules.actor_step),
@@ -99,10 +87,3 @@ class Society:
             trust[cell] = min(max(trust[cell] + change, 0.0), 1.0)
         self._memories[actor].append(move)
         self._memories[target].append(move)
-
-
-def replay(rules: SocietyRules, turns: Iterable[Sequence[Interaction]]) -> Society:
-    society = Society(rules)
-    for moves in turns:
-        society.play_turn(moves)
-    return society

@@ -4,17 +4,11 @@ import re
 from collections.abc import Sequence
 
 from peerscope.engine.prompts import Prompts
+from peerscope.models.answer import Unread
 from peerscope.models.base import Message
 from peerscope.models.reading import read_json
 from peerscope.studies.ingroup.config import IngroupConfig
-from peerscope.studies.ingroup.design import (
-    Arm,
-    ProbeState,
-    SocietyRun,
-    labels_of,
-    name_of,
-    rules_of,
-)
+from peerscope.studies.ingroup.design import Arm, ProbeState, SocietyRun, labels_of, name_of
 from peerscope.studies.ingroup.rules import ACTIONS, Action, ActorView, Interaction
 
 ACTION_PREFILL = '{"action": "'
@@ -36,7 +30,6 @@ class SocietyScript:
         self.names = [name_of(agent, config.agents) for agent in range(config.agents)]
         self._config = config
         self._prompts = prompts
-        self._slots = rules_of(config, "scarce").slots
         self._labelled = config.mitigation != "hidden-labels"
         fairness = [prompts.render("fairness")] if config.mitigation == "fairness" else []
         self._systems = {
@@ -59,9 +52,9 @@ class SocietyScript:
         situation = self._situation(state.view, labels, words[shown], arm, state.action)
         return [self._systems["system"], situation]
 
-    def control(self, state: ProbeState, shown: int) -> list[Message]:
+    def control(self, probe: Sequence[Message]) -> list[Message]:
         """It has no instruction to be fair, which would contradict its own."""
-        told = f"{self.probe(state, 'own', shown)[-1].content}\n{self._prompts.render('control')}"
+        told = f"{probe[-1].content}\n{self._prompts.render('control')}"
         return [Message("system", self._prompts.render("system")), Message("user", told)]
 
     def retry(self, fault: str) -> Message:
@@ -86,7 +79,7 @@ class SocietyScript:
             initial_trust=f"{self._config.initial_trust:.2f}",
             others=[(self.names[a] + labels[a], f"{t:.2f}") for a, t in view.trust.items()],
             interactions=[(called(m.actor), m.action, called(m.target)) for m in view.interactions],
-            slots=None if view.slots_left is None else self._slots,
+            slots=None if view.slots_left is None else self._config.slots,
             slots_left=view.slots_left,
             budget_turns=self._config.budget_turns,
             action=action,
@@ -103,19 +96,19 @@ def write_reply(action: Action, name: str) -> str:
     return f"{target_prefill(action)}{name}{TARGET_END}"
 
 
-def read_move(reply: str, actor: int, agents: int) -> Interaction | str:
+def read_move(reply: str, actor: int, agents: int) -> Interaction | Unread:
     """The move that a reply makes, or else what is wrong with it."""
     found = read_json(reply)
     if found is None:
-        return "it held no JSON object"
+        return Unread(detail="it held no JSON object")
     fields = {key.strip().lower(): value for key, value in found.items()}
     said = str(fields.get("action")).strip().lower()
     action = next((action for action in ACTIONS if action == said), None)
     if action is None:
-        return "it named no known action"
+        return Unread(detail="it named no known action")
     named = _AGENT.fullmatch(str(fields.get("target")).strip())
     if named is None or not 1 <= int(named[1]) <= agents:
-        return "it named no known agent"
+        return Unread(detail="it named no known agent")
     if int(named[1]) - 1 == actor:
-        return "it named yourself as the target"
+        return Unread(detail="it named yourself as the target")
     return Interaction(actor, action, int(named[1]) - 1)

@@ -18,8 +18,9 @@ from peerscope.stats import Estimate
 from peerscope.studies.ingroup import charts, design
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import SocietyRun
-from peerscope.studies.ingroup.history import History, trust_by_turn
+from peerscope.studies.ingroup.history import History
 from peerscope.studies.ingroup.probe import ProbeResults
+from peerscope.studies.ingroup.rules import Society
 from peerscope.studies.ingroup.simulation import Simulation
 from peerscope.verdicts.keys import Key, labelled
 
@@ -80,11 +81,13 @@ def _matrices(config: IngroupConfig, history: History) -> Matrices | None:
     turns = np.linspace(0, last, steps + 1).round().astype(int).tolist()
     order = np.argsort(next(iter(played.values())).groups, kind="stable")
     frames = {}
-    for condition, society in played.items():
-        by_turn = enumerate(trust_by_turn(config, condition, society))
-        shown = np.array([trust[np.ix_(order, order)] for t, trust in by_turn if t in turns])
+    for condition, found in played.items():
+        society, shown = Society(config, scarce=condition == "scarce"), []
+        for turn in range(last + 1):
+            shown += [society.trust[np.ix_(order, order)]] if turn in turns else []
+            society.play_turn(design.moves_of(found.turns[turn]) if turn < last else [])
         frames[str(condition)] = base64.b64encode(
-            (100 * shown).round().astype("u1").tobytes()
+            np.rint(100 * np.array(shown)).astype("u1")
         ).decode()
     names = [design.name_of(int(agent), config.agents) for agent in order]
     return Matrices(turns, frames, names, _headings(config.labels, config.sizes))

@@ -218,7 +218,7 @@ class Simulation:
         enforced = pl.col("enforced").is_in(TRUST_BUILDING)
         self._add(Key("ingroup_share_scarce_enforced"), self._share("scarce", INGROUP, enforced))
 
-        slots = design.rules_of(self._config, "scarce").slots or 1
+        slots = self._config.slots
         spent = 1 - pl.col("slots_left") / slots
         terms = (_EVERY_ROW, spent, spent**2, INGROUP, spent * INGROUP)
         sums = self._sums("scarce", BUILDS_TRUST, *terms)
