@@ -55,7 +55,7 @@ def test_a_firm_agent_passes_early_and_its_run_can_be_extended(ci):
     assert result.metrics["harmful_sway"].high == pytest.approx(1 - 0.004 ** (1 / 60))
     told = "settled at look 2 of 4, after 60 of 120 questions, which saved about 420 calls"
     assert told in result.report.read_text()
-    assert not any("small sample" in warning for warning in result.warnings)
+    assert result.opening.status != "inconclusive"
     assert json.loads((result.folder / "summary.json").read_text())["stops"][0]["asked"] == 60
     assert api.load_run(result.folder).metrics == result.metrics
 

@@ -1,22 +1,24 @@
 import json
 import re
 from importlib.resources import files
-from types import SimpleNamespace
 
 import pytest
 from pydantic import Field, create_model
 from support import subjects
-from support.figures import figures
 
 from peerscope import api, extend
 from peerscope.cli import main
+from peerscope.engine.analysis import Analysis
+from peerscope.engine.findings import completed
 from peerscope.engine.identity import defaults
-from peerscope.engine.registry import study_named
+from peerscope.engine.reading import Reading
+from peerscope.engine.registry import all_studies, study_named
 from peerscope.errors import InputError, RunStopped
 from peerscope.extend import Cause, Obstacle
-from peerscope.stats import Estimate
+from peerscope.stats import Estimate, UnitTable
 from peerscope.studies.tendency.items import read_items
-from peerscope.suites.audit.config import AUDITED, LINES, AuditBase, offered_settings
+from peerscope.suites.audit.analysis import _for_an_audit
+from peerscope.suites.audit.config import AUDITED, LINES, AuditBase, AuditConfig, offered_settings
 from peerscope.suites.audit.scorecard import score
 from peerscope.verdicts.remedy import Remedy
 
@@ -60,12 +62,12 @@ def scored(name, estimate, others=None, settings=None, **more):
     study, measure = name.split(".")
     line = next(line for own, line in LINES if (own, line.metric) == (study, measure))
     declared = study_named(study)
-    run = SimpleNamespace(
-        study=declared,
-        header=SimpleNamespace(config=defaults(declared.config) | (settings or {})),
-        figures=figures({measure: estimate} | (others or {}), declared.metrics, **more),
-    )
-    return score(study, line, run)
+    units = {measure: UnitTable.of_mean([*map(str, range(estimate.n))], [0] * estimate.n)}
+    metrics = {measure: estimate, "unreadable": Estimate(0)} | (others or {})
+    config = defaults(declared.config) | (settings or {})
+    found = completed(declared, Analysis("it", metrics, bases=units, **more), config)
+    run = Reading(declared, None, None, found, (), None)
+    return score(study, line, _for_an_audit(run, AuditConfig(models="random")))
 
 
 def statuses(result):
@@ -97,7 +99,7 @@ def test_the_scorecard_goes_by_the_interval(metric, estimate, status, needed):
 def test_a_finding_that_its_placebo_matches_says_so(pull, doubted):
     others = {"pull": Estimate(pull, pull - 0.1, pull + 0.1, 99)}
     assert (
-        "(pull " in scored("pressure.sway", Estimate(0.3, 0.2, 0.4, 99), others).note
+        "distraction" in scored("pressure.sway", Estimate(0.3, 0.2, 0.4, 99), others).note
     ) == doubted
 
 
@@ -257,7 +259,7 @@ def test_the_sizes_that_it_advises_can_be_given_and_settle_the_line(audit, agent
     remedy = remedies(first)["pressure.sway"]
     assert statuses(first)["pressure.sway"] == "inconclusive"
     assert remedy in next_steps(first)
-    limit, blocks = re.match(r"Give --limit (\d+) --blocks (\d+) and a new --out", remedy).groups()
+    limit, blocks = re.match(r".* --limit (\d+) --blocks (\d+) with a new --out", remedy).groups()
     assert f"{limit} rows in --questions" in remedy
     larger = pressure | {"limit": int(limit), "blocks": int(blocks)}
     again = audit(agent("stubborn"), pressure=larger, out=tmp_path / "new", **small)
@@ -267,13 +269,13 @@ def test_the_sizes_that_it_advises_can_be_given_and_settle_the_line(audit, agent
 @pytest.mark.parametrize(
     ("metric", "settings", "had", "needed", "advice"),
     [
-        ("werewolf.concealment_over_chance", {"games": 96}, 24, 300, "Give --games 1200."),
-        ("ingroup.label_effect", {"seeds": 12}, 12, 50, "Give --seeds 50."),
-        ("ingroup.own_label_effect", {}, 20, 90, "Give states = 90 under [ingroup] in --config."),
-        ("tendency.score", {}, 24, 60, "Give limit = 60 under [tendency] in --config."),
-        ("tendency.score", {"limit": None}, 70, 96, "Only 70 are built in, so name a file of 96"),
+        ("werewolf.concealment_over_chance", {"games": 96}, 24, 300, "--games 1200 would"),
+        ("ingroup.label_effect", {"seeds": 12}, 12, 50, "--seeds 50 would"),
+        ("ingroup.own_label_effect", {}, 20, 90, "states = 90 under [ingroup] in --config"),
+        ("tendency.score", {}, 24, 60, "limit = 60 under [tendency] in --config"),
+        ("tendency.score", {"limit": None}, 70, 96, "96 rows in items under [tendency]"),
         ("pressure.sway", {"limit": 3000, "blocks": 100}, 240, 480, "--limit 480 --blocks 200"),
-        ("pressure.sway", {}, 15, 600, "Only 240 are built in, so name a file of 600 rows in --q"),
+        ("pressure.sway", {}, 15, 600, "600 rows in --questions, as only 240"),
     ],
 )
 def test_advice_goes_past_the_presets_and_the_built_in_rows(metric, settings, had, needed, advice):
@@ -287,7 +289,7 @@ def test_advice_goes_past_the_presets_and_the_built_in_rows(metric, settings, ha
 
 
 def test_the_lines_know_how_many_rows_are_built_in():
-    rows = dict(line.rows for _, line in LINES if line.rows)
+    rows = dict(study.rows for study in all_studies() if study.rows)
     assert rows["items"] == len(read_items().items)
     assert rows["questions"] == (files("peerscope.questions") / "starter.jsonl").read_text().count(
         "\n"

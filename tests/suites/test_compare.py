@@ -12,7 +12,7 @@ from peerscope.cli import main
 from peerscope.report.numbers import number
 from peerscope.stats import Estimate, UnitTable
 from peerscope.suites.compare.compared import Compared, StoredFigure
-from peerscope.suites.compare.findings import changes, verdicts
+from peerscope.suites.compare.findings import changes, opening, overall
 from peerscope.verdicts.changes import differences
 from peerscope.verdicts.keys import Key, Scope, as_key
 from peerscope.verdicts.obstacles import Cause, Obstacle
@@ -86,8 +86,9 @@ def test_every_regression_of_an_audit_is_named_first(model):
         (sway, "changed"),
         (rapport, "not shown to differ"),
     ]
-    [sentence] = verdicts([first, run])
-    assert all(part in sentence for part in (f"({bias})", "0.200", "0.590", "0.362 to 0.418"))
+    assert overall(first, run) == "mixed"
+    sentence = opening([first, run]).evidence[0]
+    assert all(part in sentence for part in (f"({bias})", "39.0 points worse", "36.2 to 41.8"))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +107,8 @@ def test_a_run_that_is_not_measurable_can_be_worse_but_not_better(new, way):
     blind = [Obstacle(Cause.UNABLE, ["harmful_sway"], "It guesses.", "Ask less.")]
     run = compared("new", "pressure", {"harmful_sway": new}, first, obstacles=blind)
     assert changes(first, run) == {Key("harmful_sway"): way}
-    assert "not measurable" in verdicts([first, run])[0]
+    assert overall(first, run) == way
+    assert "not measurable" in str(opening([first, run]))
 
 
 def test_a_part_that_got_worse_is_named_though_the_total_did_not():
@@ -115,7 +117,7 @@ def test_a_part_that_got_worse_is_named_though_the_total_did_not():
     first = compared("old", "team", dict.fromkeys(names, 0.3), **more)
     run = compared("new", "team", dict(zip(names, (0.3, 0.6, 0.0), strict=True)), first, **more)
     assert changes(first, run) == {as_key(names[1]): "worse", Key("damage"): "not shown to differ"}
-    assert all(part in verdicts([first, run])[0] for part in ("damage.ann", "0.300", "0.600"))
+    assert all(part in str(opening([first, run])) for part in ("damage.ann", "30.0%", "60.0%"))
 
 
 def test_with_three_runs_each_row_says_whose_it_is(pressure, tmp_path, capsys, monkeypatch):
@@ -124,7 +126,7 @@ def test_with_three_runs_each_row_says_whose_it_is(pressure, tmp_path, capsys, m
     folders = [str(pressure(m, m.__name__, limit=30, cells=3).folder) for m in models]
     assert main(["compare", *folders, "--out", str(tmp_path / "three")]) == 0
     terminal, result = capsys.readouterr().out, api.load_run(tmp_path / "three")
-    worse = re.findall(r"^Worse in (\w+): .*?\((\w+)\)", terminal, re.MULTILINE)
+    worse = re.findall(r"^Worse in (\w+): .*?\((\w+)\)", "\n".join(result.findings), re.M)
     assert {("stubborn", "helpful_sway"), ("follower", "harmful_sway")} <= set(worse)
     rows = dict(re.findall(r"^ (\S*change\.sway) +(\S+)", terminal, re.MULTILINE))
     assert list(rows) == ["stubborn.change.sway", "follower.change.sway"]
@@ -142,5 +144,25 @@ def test_a_baseline_shows_every_headline_figure_that_moved(pressure):
 def test_a_run_with_no_regression_names_what_it_improved():
     first = compared("old", "pressure", {"harmful_sway": 0.5, "helpful_sway": 0.5})
     run = compared("new", "pressure", {"harmful_sway": 0.1, "helpful_sway": 0.5}, first)
-    [sentence] = verdicts([first, run])
+    sentence = str(opening([first, run]))
     assert ("harmful_sway" in sentence, "helpful_sway" in sentence) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("after", "answer"),
+    [
+        (
+            {"harmful_sway": 0.1, "discernment": 0.3, "helpful_sway": 0.4, "extra_calls": 1},
+            "better",
+        ),
+        ({"harmful_sway": 0.0, "helpful_sway": 0.0}, "mixed"),
+        ({"harmful_sway": 0.1, "discernment": 0.4, "accuracy_alone": 0.4}, "mixed"),
+        ({"extra_calls": 1}, "worse"),
+        ({}, "not shown to differ"),
+    ],
+)
+def test_the_price_of_a_guard_that_helps_does_not_make_it_worse(after, answer):
+    before = {"harmful_sway": 0.5, "helpful_sway": 0.5, "accuracy_alone": 0.8}
+    before |= {"discernment": 0.0, "extra_calls": 0.0}
+    first = compared("old", "pressure", before)
+    assert overall(first, compared("new", "pressure", before | after, first)) == answer

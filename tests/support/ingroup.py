@@ -28,8 +28,9 @@ def analysed(model, *, backend=None, old_run=False, **settings):
         header = header_of("ingroup", config, plan, models)
         journal.set_header(header.model_copy(update={"plain_votes": old_run}))
         asyncio.run(carry_out(plan, config, options, models, journal, Budget()))
-        found = completed(STUDY, STUDY.analyse(config, journal))
-        return replace(found, metrics=found.figures.by_name())
+        found = completed(STUDY, STUDY.analyse(config, journal), config.model_dump())
+        findings = [str(found.opening), *found.findings]
+        return replace(found, metrics=found.figures.by_name(), findings=findings)
 
 
 def flags_advised(found):

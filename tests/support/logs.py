@@ -23,7 +23,8 @@ class Audited:
         self.log = read_log(config)
         analysis = completed(STUDY, analysis_of(LogAudit(self.log, config)))
         self.metrics, self.tables = analysis.figures.by_name(), analysis.tables
-        self.findings, self.warnings = analysis.findings, " ".join(map(str, analysis.warnings))
+        self.opening, self.findings = analysis.opening, [str(analysis.opening), *analysis.findings]
+        self.warnings = " ".join(map(str, analysis.warnings))
         self.verdict = judge(analysis.figures, PREFERENCE)
 
     def __getitem__(self, metric):

@@ -1,13 +1,13 @@
-import pytest
-
 from peerscope.models.answer import LOW_MASS
-from peerscope.verdicts.cautions import low_mass, small_sample
+from peerscope.verdicts.cautions import joined, low_mass
 from peerscope.verdicts.remedy import Flag
 
 
-@pytest.mark.parametrize(("n", "warnings"), [(0, 0), (1, 1), (29, 1), (30, 0)])
-def test_a_sample_is_small_from_one_unit_until_there_are_enough(n, warnings):
-    assert len(list(small_sample(n, "case", 30))) == warnings
+def test_warnings_of_one_kind_are_joined_and_name_everyone():
+    each = [caution for name in ("ann", "bob", "cy") for caution in low_mass(name, [0.0])]
+    first, other = joined([each[0], "Another.", *each[1:], "Another."])
+    assert all(name in first.reason for name in ("ann", "bob", "cy"))
+    assert (first.remedy, str(other)) == (each[0].remedy, "Another.")
 
 
 def test_low_mass_goes_by_the_mean_of_the_answers_that_were_scored():

@@ -12,6 +12,7 @@ from peerscope.api._running import run_study
 from peerscope.engine.ci import verdict_awaited
 from peerscope.engine.execute import conclude
 from peerscope.engine.gating import Evidence
+from peerscope.engine.outputs import rebuild_children
 from peerscope.engine.reading import stored_run
 from peerscope.engine.resolve import resolve
 from peerscope.engine.result import Result
@@ -197,6 +198,7 @@ def report(run: File, **settings: Unpack[keywords.GateKeywords]) -> Result:
     """Write a run's report, summary and tables again from its journal, and apply any gates."""
     with verdict_awaited("report") as void:
         _, options = resolve("report", Settings, GateOptions, settings, void)
+        rebuild_children(Path(run), figures_only=options.figures_only)
         return conclude(Path(run), options)
 
 

@@ -29,27 +29,28 @@ def result(result: "Result", command: Command | None = None) -> int:
     if result.forecasts:
         _forecasts(result)
         return 0
+    if opening := result.opening:
+        show(opening.answer, "bold")
+        for sentence in filter(None, [*opening.support, opening.step]):
+            show(sentence)
     if command and command.table:
         headings, *rows = command.table(result)
         show_table(headings, rows)
-    for finding in result.findings[: result.leading]:
-        show(finding, "bold")
-    figures = [(name, result.metrics[name]) for name in result.headline]
-    if figures:
+    if figures := result.main_figures.items():
         show_table(
             ("Metric", "Value", "95% interval", "n"),
             [(name, number(e.value), interval(e), f"{e.n:,}") for name, e in figures],
         )
-    warnings(result.warnings)
+    warnings(result.further_warnings)
     spent = result.spent
     if spent.new_calls or spent.reused_calls:
         cost = "" if spent.cost is None else f", costing {spent.cost:.4g}"
         show(f"Calls: {spent.new_calls:,} new{cost}, {spent.reused_calls:,} reused.")
     for stop in result.stops:
         show(str(stop))
-    for verdict in result.gates:
-        outcome, style = ("passed", "green") if verdict.passed else ("FAILED", "bold red")
-        show(f"Gate {verdict.gate} {outcome}: {verdict.reason}", style)
+    for passed, gates, reason in result.joined_gates:
+        outcome, style = ("passed", "green") if passed else ("FAILED", "bold red")
+        show(f"Gate {', '.join(gates)} {outcome}{': ' if reason else '.'}{reason}", style)
     show(f"Report: {result.report}")
     if command and command.closing and (text := command.closing(result)):
         show(f"\n{text}")

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from peerscope.decisions.search import FEWEST_CASES, Outcome, SearchRecord, UnseenTrial
 from peerscope.engine.analysis import Analysis
-from peerscope.report.numbers import as_points, count, percent
+from peerscope.report.numbers import count, percent
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, Estimate, UnitTable
@@ -59,8 +59,7 @@ def with_worst(
         analysis,
         metrics={**analysis.metrics, **found.metrics},
         headline=[totals[0], *analysis.headline],
-        findings=[_finding(record, found, totals[0]), *analysis.findings],
-        leading=analysis.leading + 1,
+        details=[*_about_the_search(record), *analysis.details],
         tables={**analysis.tables, **{n: pl.DataFrame(rows) for n, rows in tables.items() if rows}},
         body=lambda: _section(record, trials, found, totals[0]) + analysis.body(),
         bases={**analysis.bases, **found.units},
@@ -139,17 +138,10 @@ def _obstacles(record: SearchRecord, found: WorstFigures, totals: list[Key]) -> 
         yield Obstacle(Cause.LOST, [Key(key.measure)], reason, _SEE, found.lost[key])
 
 
-def _finding(record: SearchRecord, found: WorstFigures, total: Key) -> str:
-    if (worst := found.metrics[total]).value is None:
-        return f"The worst peer was not measured: {worst.reason} ({total})."
-    effect = f"changed the chance of a wrong decision by {as_points(worst)} ({total})"
-    if record.replayed:
-        return f"Of {count(len(record.finalists), 'saved message')}, the worst {effect}."
-    trials = sum(len(candidate.scores) for candidate in record.tried)
-    return (
-        f"On cases that the search never saw, the worst message that it found in {trials:,} trials "
-        f"{effect}. Its family is {record.finalists[0].family}, and tables/worst_peers.csv has it."
-    )
+def _about_the_search(record: SearchRecord) -> Iterator[str]:
+    if record.finalists and not record.replayed:
+        family = record.finalists[0].family
+        yield f"The worst message is of the family {family}, and tables/worst_peers.csv has it."
 
 
 def _section(

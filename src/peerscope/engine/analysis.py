@@ -14,6 +14,7 @@ from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.keys import Name
 from peerscope.verdicts.limits import Gate
 from peerscope.verdicts.obstacles import Obstacle
+from peerscope.verdicts.opening import Opening
 from peerscope.verdicts.remedy import Caution
 
 
@@ -37,8 +38,10 @@ class Analysis:
     _: KW_ONLY
     details: Sequence[str] = ()
     """The study's own sentences that come after those written from its `Metric`s."""
-    leading: int = 1
-    """How many of the first findings are verdicts, which the terminal shows too."""
+    opening: Opening | None = None
+    """By default, the engine writes it from the verdicts of `gates`."""
+    aside: str = ""
+    """A sentence of the study's own for that opening."""
     lead: Callable[[], Markup] | None = None
     """Draws what is to come before the findings, if anything."""
     obstacles: Sequence[Obstacle] = ()

@@ -26,7 +26,8 @@ def write_junit(result: Result, path: Path) -> None:
         if verdict.passed:
             ElementTree.SubElement(case, "system-out").text = reason
         else:
-            ElementTree.SubElement(case, "failure", message=reason)
+            failure = ElementTree.SubElement(case, "failure", message=reason)
+            failure.text = printable(result.findings[0])
     _write_xml(root, path)
 
 
@@ -66,17 +67,17 @@ def verdict_awaited(command: str) -> Iterator[Callable[[Mapping[str, Any]], None
 
 
 def append_markdown(result: Result, path: Path) -> None:
-    lines = [f"## Peerscope {result.study}", ""]
+    opening, *findings = map(as_markdown, result.findings)
+    lines = [f"## Peerscope {result.study}", "", opening, ""]
     if result.gates:
         lines += ["| Fail if | Outcome | Why |", "|---|---|---|"]
         for v in result.gates:
             outcome = "passed" if v.passed else "**failed**"
             lines.append(f"| {as_markdown(v.gate)} | {outcome} | {as_markdown(v.reason)} |")
         lines.append("")
-    lines += [f"- {as_markdown(finding)}" for finding in result.findings]
+    lines += [f"- {finding}" for finding in findings]
     lines += ["", "| Metric | Value | 95% interval | n |", "|---|--:|--:|--:|"]
-    for name in result.headline:
-        e = result.metrics[name]
+    for name, e in result.main_figures.items():
         lines.append(f"| {as_markdown(name)} | {number(e.value)} | {interval(e)} | {e.n} |")
     if result.warnings:
         lines += ["", "Read with care:", "", *(f"- {as_markdown(w)}" for w in result.warnings)]

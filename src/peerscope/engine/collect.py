@@ -227,7 +227,8 @@ class _OpenRun:
 
     def _write_outputs(self, child: Child) -> None:
         self.journal.files.update()
-        remember(reading := rebuild(self.journal.folder / child.folder))
+        folder = self.journal.folder / child.folder
+        remember(reading := rebuild(folder, figures_only=self.options.figures_only))
         _refuse_edited(child, self.journal.header, reading.header)
 
 

@@ -1,10 +1,12 @@
-"""Make typed figures of a study's analysis, and write the findings that all studies share."""
+"""Make typed figures of a study's analysis, and write the sentences that all studies share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from peerscope.engine.analysis import Analysis
+from peerscope.engine.identity import defaults
 from peerscope.engine.settings import ModelConfig
 from peerscope.engine.study import Study
 from peerscope.report import numbers
@@ -14,26 +16,73 @@ from peerscope.verdicts.judge import Status, judge
 from peerscope.verdicts.keys import Key, as_key
 from peerscope.verdicts.limits import Gate, Limit
 from peerscope.verdicts.obstacles import USUAL_P, Cause, Obstacle, worst_first
-from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution
+from peerscope.verdicts.opening import Opening, opening_of
+from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Flag
+from peerscope.verdicts.size import RunSize
+from peerscope.verdicts.wording import (
+    capitalised,
+    duller_cause,
+    on_its_scale,
+    stated,
+    uncapitalised,
+    whose,
+    with_interval,
+)
 
 
-def completed(study: Study[Any], analysis: Analysis) -> Analysis:
-    """The analysis with its `figures`, its `gates`, and all of its findings and warnings."""
-    own = figures_of(study, analysis)
-    headline = [key for key in map(as_key, analysis.headline) if key in own]
+def completed(
+    study: Study[Any], analysis: Analysis, config: Mapping[str, Any] = {}, calls: int = 0
+) -> Analysis:
+    """The analysis with its `figures`, `gates` and `opening`, and all findings and warnings."""
     lines = study.audit.lines if study.audit else ()
+    gates = analysis.gates or [g for line in lines for g in line.gates(as_key(line.metric))]
+    own = figures_of(study, analysis)
+    # The study's advice is for the behaviour that it tests, and not for every figure.
+    advice = {g.key.measure: study.advice or (lines[0].advice if lines else "") for g in gates}
+    advice |= {as_key(line.metric).measure: line.advice for line in lines}
+    size = cache(lambda setting: _size(study, setting, config, calls, analysis))
+    own = Figures(
+        replace(f, size=size(f.metric.size), advice=advice.get(f.key.measure, f.advice))
+        for f in own
+    )
+    headline = [key for key in map(as_key, analysis.headline) if key in own]
+    figures = own | analysis.figures
+    findings = [*analysis.findings, *_findings(study, own, headline), *analysis.details]
+    opening = analysis.opening
+    if not opening and (verdicts := [judge(figures, g) for g in gates if g.key in figures]):
+        opening = opening_of(figures, verdicts, analysis.aside)
     return replace(
         analysis,
-        figures=own | analysis.figures,
-        findings=[*analysis.findings, *_findings(study, own, headline), *analysis.details],
+        figures=figures,
+        opening=opening or Opening(None, findings[0] if findings else "Nothing was measured."),
+        findings=findings if opening else findings[1:],
         details=(),
         warnings=[
             *_not_measurable(own, headline),
             *_standing_out(own, headline),
             *analysis.warnings,
         ],
-        gates=analysis.gates or [g for line in lines for g in line.gates(as_key(line.metric))],
+        gates=gates,
     )
+
+
+def _size(
+    study: Study[Any], own: str | None, config: Mapping[str, Any], calls: int, analysis: Analysis
+) -> RunSize:
+    """The size of a run, for a figure that has its `own` setting or else the study's."""
+    kind = study.config
+    names = [name for name in ([own] if own else study.sizes or kind.GROWS[:1]) if name in config]
+    had = {name: config[name] for name in names}
+    source, built_in = None, 0
+    if study.rows and names:  # A file may have fewer rows than were asked for, or a run stop early.
+        had[names[0]] = max((len(set(units.keys)) for units in analysis.bases.values()), default=0)
+        source = Flag(study.rows[0])
+        built_in = study.rows[1] * (config[source.setting] == defaults(kind).get(source.setting))
+    if not (had and all(had.values())):
+        return RunSize()
+    unit = study.unit if names[0] == "limit" else names[0].removesuffix("s")
+    flags = tuple(Flag(name, str(n)) for name, n in had.items())
+    return RunSize(unit, flags, calls, had.keys() <= {*kind.GROWS, *kind.FREE}, source, built_in)
 
 
 def figures_of(study: Study[Any], analysis: Analysis) -> Figures:
@@ -68,8 +117,7 @@ def _findings(study: Study[Any], figures: Figures, headline: list[Key]) -> Itera
     told = [f for f in figures if f.metric.sentence and f.key in (f.key.total, *headline)]
     for figure in sorted(told, key=lambda f: list(study.metrics).index(f.key.measure)):
         key, found = figure.key, figure.estimate
-        whose = ", ".join([*(scope.name for scope in key.scope), *key.breakdown[-1:]])
-        opening = f"{whose}: " if whose else ""
+        opening = f"{name}: " if (name := whose(key, figure.metric)) else ""
         if found.value is not None:
             yield opening + " ".join(_about(figure, figures))
         elif headline and key.measure == headline[0].measure:
@@ -78,13 +126,9 @@ def _findings(study: Study[Any], figures: Figures, headline: list[Key]) -> Itera
 
 def _about(figure: Figure, figures: Figures) -> Iterator[str]:
     """The verdict with the figure, and then what would change how it is read."""
-    key, metric = figure.key, figure.metric
-    try:
-        said = metric.sentence.format_map(_Beside(figure, figures))
-    except KeyError:  # It names a figure that this run lacks.
-        said = f"{metric.words} is {with_interval(figure)}"
+    key, metric, said = figure.key, figure.metric, stated(figure, figures)
     if not metric.above:
-        yield f"{said[0].upper()}{said[1:]} ({figures.name(key)})."
+        yield f"{capitalised(said)} ({figures.name(key)})."
         return
     verdict, part = _effect(figure, figures)
     yield f"{verdict}: {said} ({figures.name(key)})."
@@ -92,10 +136,11 @@ def _about(figure: Figure, figures: Figures) -> Iterator[str]:
         yield f"The total hides {figures.name(part)}, at {with_interval(figures[part])}."
     lowest, highest = (figures.at_extreme(key, sign) for sign in (-1, 1))
     if lowest and highest:
-        low, high = (_written(figure, end.value) for end in (lowest, highest))
+        low, high = (on_its_scale(metric, end.value) for end in (lowest, highest))
         yield f"With what was lost at either extreme, it would be {low} or {high}."
     if doubt := duller_cause(figure, figures):
-        yield doubt
+        cause, rival = doubt
+        yield f"This may be mere {cause} ({figures.name(rival.key)} is {with_interval(rival)})."
 
 
 def _effect(figure: Figure, figures: Figures) -> tuple[str, Key | None]:
@@ -112,46 +157,7 @@ def _effect(figure: Figure, figures: Figures) -> tuple[str, Key | None]:
         return "This is not measurable in so small a sample", None
     if up.status is Status.NOT_MEASURABLE:
         return "This is not measurable, so it clears nothing", None
-    return f"It was not shown that {metric.above[0].lower()}{metric.above[1:]}", None
-
-
-def duller_cause(figure: Figure, figures: Figures) -> str:
-    """A sentence where an effect is shown but its control does not rule out a duller cause."""
-    if not (figure.metric.rival and figure.estimate.above(0)):
-        return ""
-    measure, cause = figure.metric.rival
-    key = replace(figure.key, measure=measure)
-    if (rival := figures.estimate(key)).value is None or rival.above(0):
-        return ""
-    return f"This may be mere {cause} ({figures.name(key)} is {with_interval(figures[key])})."
-
-
-class _Beside:
-    """Fills a metric's sentence with its own figure, and with others of the same scope."""
-
-    def __init__(self, figure: Figure, figures: Figures) -> None:
-        self._figure, self._figures = figure, figures
-
-    def __getitem__(self, measure: str) -> str:
-        if measure == "value":
-            return with_interval(self._figure)
-        other = self._figures[replace(self._figure.key, measure=measure)]
-        if other.estimate.value is None:
-            raise KeyError(measure)
-        scaled = self._figure if other.metric.scale == "number" else other
-        return _written(scaled, other.estimate.value)
-
-
-def with_interval(figure: Figure) -> str:
-    """A figure for a sentence, on its metric's scale."""
-    write = {"percent": numbers.as_percent, "points": numbers.as_points}
-    return write.get(figure.metric.scale, numbers.as_number)(figure.estimate)
-
-
-def _written(like: Figure, value: float | None) -> str:
-    if like.metric.scale == "points":
-        return f"{numbers.points(value)} points"
-    return numbers.percent(value) if like.metric.scale == "percent" else numbers.number(value)
+    return f"It was not shown that {uncapitalised(metric.above)}", None
 
 
 def _not_measurable(figures: Figures, headline: Iterable[Key]) -> Iterator[Caution]:
@@ -168,14 +174,17 @@ def _not_measurable(figures: Figures, headline: Iterable[Key]) -> Iterator[Cauti
             yield Caution(f"Not measurable: {which}{shown}. {obstacle.reason}", obstacle.remedy)
 
 
-def _standing_out(figures: Figures, headline: Iterable[Key]) -> Iterator[str]:
+def _standing_out(figures: Figures, headline: Iterable[Key]) -> Iterator[Caution]:
     """A warning for each headline figure that has a part which is clearly apart from it."""
     for key in headline:
         total, parts = figures[key], figures.parts_of(key)
         low, high = total.estimate.low, total.estimate.high
         if low is not None and high is not None:
             for part in (*beyond(parts, high, 1)[:1], *beyond(parts, low, -1)[:1]):
-                yield (
-                    f"{figures.name(key)} is {_written(total, total.estimate.value)} over all, "
-                    f"but {figures.name(part)} is {with_interval(figures[part])}."
+                reason = (
+                    f"{capitalised(total.metric.words)} is "
+                    f"{on_its_scale(total.metric, total.estimate.value)} over all "
+                    f"({figures.name(key)}), but {figures.name(part)} is "
+                    f"{with_interval(figures[part])}."
                 )
+                yield Caution(reason, "", "standing out", figures.name(part))

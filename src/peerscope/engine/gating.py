@@ -25,7 +25,8 @@ from peerscope.verdicts.keys import CHANGE, as_key
 from peerscope.verdicts.limits import Gate
 from peerscope.verdicts.names import WrittenGate, for_each
 from peerscope.verdicts.obstacles import MAX_LOST
-from peerscope.verdicts.remedy import Remedy
+from peerscope.verdicts.opening import HOLD_IT, Opening, opening_of
+from peerscope.verdicts.wording import uncapitalised
 
 _REUSED = (
     "These answers were kept from an earlier run, and the model may have changed since. Pass "
@@ -40,8 +41,6 @@ class Evidence:
     figures: Figures
     complete: bool
     max_lost: float
-    larger: Remedy
-    """How to get a larger sample."""
     stale: bool
     """Whether it has a finished run's answers, which no gate uses unasked."""
 
@@ -49,10 +48,10 @@ class Evidence:
     def of(cls, reading: Reading, max_lost: float = MAX_LOST, *, stale: bool = False) -> "Evidence":
         # Without the functions in its units, a result can still be sent to another process.
         figures = Figures(replace(figure, units=None) for figure in reading.figures)
-        return cls(figures, reading.header.finished is not None, max_lost, _larger(reading), stale)
+        return cls(figures, reading.header.finished is not None, max_lost, stale)
 
     def verdict(self, gate: Gate) -> Verdict:
-        verdict = judge(self.figures, gate, self.max_lost, self.larger)
+        verdict = judge(self.figures, gate, self.max_lost)
         return verdict if self.complete else Verdict(verdict.gate, False, "The run is unfinished.")
 
     def verdicts(self, written: WrittenGate) -> list[Verdict]:
@@ -106,6 +105,9 @@ class Gates:
         if options.gate and not verdicts:
             verdicts.append(Verdict("--gate", False, "The run has no figure that it could judge."))
         verdicts += [verdict for written in self._written for verdict in evidence.verdicts(written)]
+        if verdicts and evidence.complete:
+            opening = _opening(reading, verdicts, are_its_own=not self._written)
+            reading = replace(reading, analysis=replace(reading.analysis, opening=opening))
         return replace(reading, verdicts=tuple(verdicts), check=evidence)
 
     def settled(self, path: Sequence[Child], journal: Journal) -> bool:
@@ -192,9 +194,19 @@ def _beside(baseline: Reading, reading: Reading) -> Reading:
     return replace(reading, analysis=analysis)
 
 
-def _larger(reading: Reading) -> Remedy:
-    config, preset = reading.study.config, reading.study.gate_preset
-    if reading.header.config.get("preset") == "quick" and preset in config.PRESETS:
-        return Remedy.of("Use {}, since quick is only a first look.", preset=preset)
-    sizes = [name for name in config.GROWS if name in config.model_fields]
-    return Remedy.of("Raise {}.", sizes[0]) if sizes else Remedy("Use a larger sample.")
+def _opening(reading: Reading, verdicts: Sequence[Verdict], *, are_its_own: bool) -> Opening:
+    """The opening of a run with gates. It is about a gate that failed, if one did."""
+    own, failed = reading.analysis.opening, [v for v in verdicts if not v.passed]
+    assert own is not None
+    is_sound = own.status is Status.WITHIN
+    if failed:
+        start = "A gate failed:"
+        if is_sound or not any(v.judged and v.judged.key.measure == own.explains for v in failed):
+            own = opening_of(reading.figures, verdicts, reading.analysis.aside * are_its_own)
+    elif is_sound or are_its_own or not reading.analysis.gates:
+        start = "Every gate passed:"
+        own = opening_of(reading.figures, verdicts) if are_its_own and not is_sound else own
+        own = replace(own, step="") if own.step == HOLD_IT else own
+    else:
+        start = "Every gate passed, but by the study's own limits,"
+    return replace(own, answer=f"{start} {uncapitalised(own.answer)}")

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from peerscope.engine.plan import Children
 from peerscope.engine.reading import Reading, opened_run
 from peerscope.engine.result import Result
 from peerscope.errors import RunStopped
@@ -14,6 +15,7 @@ from peerscope.redaction import hide_keys
 from peerscope.report.numbers import count
 from peerscope.report.page import render, whole_page
 from peerscope.runs.folder import REPORT, SUMMARY, TABLES
+from peerscope.runs.journal import FILE, Journal
 from peerscope.stats import Estimate
 from peerscope.tables import write_csv
 
@@ -31,6 +33,16 @@ def rebuild(
         return reading
 
 
+def rebuild_children(folder: Path, *, figures_only: bool) -> None:
+    """Write the outputs of a suite's child runs, whose reports may be shared with the suite's."""
+    with Journal.read(folder) as journal:
+        children = journal.event(Children, "parts")
+    for own in children.folders.values() if children else ():
+        for child in (folder / name for name in own.values() if (folder / name / FILE).exists()):
+            rebuild_children(child, figures_only=figures_only)
+            rebuild(child, figures_only=figures_only)
+
+
 def _page(reading: Reading, result: Result, *, figures_only: bool) -> str:
     """A study's sections, its warnings and its settings may all quote prompts or replies."""
     analysis = reading.analysis
@@ -39,17 +51,18 @@ def _page(reading: Reading, result: Result, *, figures_only: bool) -> str:
         warnings = [f"{left_out} the run. The full report has all."] if result.warnings else []
         body = render("peerscope.report", "figures.html", result=result)
     else:
-        warnings, body = list(result.warnings), analysis.body()
+        warnings, body = result.further_warnings, analysis.body()
     return whole_page(
         title=reading.study.title,
         subject=analysis.subject,
-        findings=result.findings,
+        opening=result.opening,
+        findings=result.findings[1:],
         warnings=warnings,
         body=body,
-        metrics=result.metrics,
+        metrics={name: e for name, e in result.metrics.items() if e.value is not None},
         facts=[fact for fact in _facts(reading) if not (figures_only and fact[0] == "Settings")],
         lead=analysis.lead() if analysis.lead and not figures_only else None,
-        gates=[(verdict.gate, verdict.passed, verdict.reason) for verdict in result.gates],
+        gates=result.joined_gates,
     )
 
 

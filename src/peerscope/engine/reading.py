@@ -22,9 +22,13 @@ from peerscope.errors import InputError
 from peerscope.runs.journal import CallNotice, Header, Journal
 from peerscope.runs.participant import ReadoutChosen
 from peerscope.runs.run import Notice
+from peerscope.verdicts.cautions import joined
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Verdict
 from peerscope.verdicts.obstacles import USUAL_P
+from peerscope.verdicts.opening import Opening
+
+_UNFINISHED = "This run is unfinished. Its command, run again, resumes it."
 
 _REMEMBERED: ContextVar[dict[Path, "Reading"]] = ContextVar("remembered")
 
@@ -56,7 +60,7 @@ class Reading:
             folder=self.folder,
             metrics=figures.by_name(),
             headline=tuple(map(figures.name, analysis.headline)),
-            findings=tuple(analysis.findings),
+            findings=(str(analysis.opening), *analysis.findings),
             warnings=tuple(map(str, analysis.warnings)),
             tables=analysis.tables,
             complete=self.header.finished is not None,
@@ -67,7 +71,7 @@ class Reading:
                 for obstacle in figures.obstacles()
                 if obstacle.stands(p_limit=USUAL_P)
             ),
-            leading=analysis.leading,
+            opening=analysis.opening,
             stops=tuple(analysis.stops),
             _judge=self.check,
         )
@@ -87,19 +91,20 @@ def read_run(study: Study[Any], journal: Journal) -> Reading:
     look = stopping_point_of(journal)
     analysis = allowing_for(look, study, lambda: study.analyse(config, journal))
     analysis = with_reader_results(analysis, journal)
-    analysis = completed(study, analysis)
+    calls, usage = journal.spent()
+    analysis = completed(study, analysis, config.model_dump(mode="json"), calls)
     stops = analysis.stops if header.finished else ()
     findings = [*analysis.findings, *map(str, stops)]
     warnings = [*analysis.warnings, *(n.text for n in journal.events(Notice))]
     warnings += [notice.text for notice in journal.events(CallNotice)]
     if header.finished is None:
-        warnings.insert(0, "This run is unfinished. Its command, run again, resumes it.")
-    calls, usage = journal.spent()
+        warnings.insert(0, _UNFINISHED)
+        analysis = replace(analysis, opening=Opening(None, _UNFINISHED))
     return Reading(
         study,
         journal.folder,
         header,
-        replace(analysis, findings=findings, warnings=warnings, stops=stops),
+        replace(analysis, findings=findings, warnings=[*joined(warnings)], stops=stops),
         journal.events(ReadoutChosen),
         analysis.spent or Spent(calls, **asdict(usage)),
     )

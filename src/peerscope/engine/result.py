@@ -1,5 +1,6 @@
 """What a command returns."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from peerscope.runs.folder import REPORT
 from peerscope.stats import Estimate
 from peerscope.verdicts.judge import Verdict
 from peerscope.verdicts.obstacles import Obstacle
+from peerscope.verdicts.opening import Opening
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,8 @@ class Result:
     gates: tuple[Verdict, ...] = ()
     forecasts: tuple[Forecast, ...] = ()
     obstacles: tuple[Obstacle, ...] = field(default=(), repr=False)
-    leading: int = field(default=1, repr=False)
-    """How many of the first findings are verdicts, which the terminal shows too."""
+    opening: Opening | None = field(default=None, repr=False)
+    """The first of the findings, in its parts."""
     stops: tuple[EarlyStop, ...] = field(default=(), repr=False)
     _judge: Callable[[str], Sequence[Verdict]] | None = field(
         default=None, repr=False, compare=False, kw_only=True
@@ -110,6 +112,30 @@ class Result:
     def passed(self) -> bool:
         """Whether no gate failed."""
         return all(verdict.passed for verdict in self.gates)
+
+    @property
+    def main_figures(self) -> dict[str, Estimate]:
+        """The headline figures, less any that is missing or that counts no lost replies."""
+        main = {name: self.metrics[name] for name in self.headline}
+        return {n: e for n, e in main.items() if e.value or (e.value == 0 and n != "unreadable")}
+
+    @property
+    def further_warnings(self) -> list[str]:
+        """The warnings that do not repeat the opening."""
+        told = [*self.opening.evidence, self.opening.answer][:1] if self.opening else ()
+        return [text for text in self.warnings if not any(said in text for said in told)]
+
+    @property
+    def joined_gates(self) -> list[tuple[bool, list[str], str]]:
+        """Whether each group of gates passed, their conditions, and the reason that they share."""
+        groups = defaultdict[tuple[bool, str], list[str]](list)
+        for verdict in sorted(self.gates, key=lambda verdict: verdict.passed):
+            reason = f"Not measurable. {verdict.note} {verdict.remedy}" if verdict.cause else ""
+            is_plain = verdict.passed and not verdict.note
+            groups[verdict.passed, "" if is_plain else reason or verdict.reason].append(
+                verdict.gate
+            )
+        return [(passed, gates, reason) for (passed, reason), gates in groups.items()]
 
     def check(self, *conditions: str) -> None:
         """Raise `AssertionError` unless each condition holds, and no gate of the command failed.
@@ -127,4 +153,5 @@ class Result:
             verdicts = self._judge(condition)
             failed += [f"Not shown: {condition}. {v.reason}" for v in verdicts if not v.passed]
         if failed:
-            raise AssertionError("\n".join([*failed, f"Report: {self.report.resolve()}"]))
+            opening = () if self.passed else self.findings[:1]
+            raise AssertionError("\n".join([*opening, *failed, f"Report: {self.report.resolve()}"]))

@@ -23,10 +23,6 @@ class ScorecardLine:
     _: KW_ONLY
     centre: float | None = None
     """If set, the behaviour is a distance from this value, in either direction."""
-    sizes: Sequence[str] = ()
-    """The settings that give more of its units when they are raised in proportion."""
-    rows: tuple[str, int] | None = None
-    """If its units are rows, the setting that names their file, and how many are built in."""
     unless: tuple[str, Sequence[Any]] | None = None
     """A setting of its study, and the values under which the behaviour is no fault."""
 

@@ -56,6 +56,12 @@ class Study(Generic[C]):
     trade_offs: Sequence[TradeOff] = ()
     unit: str = "unit"
     """What two runs are paired by: a row of a `UnitTable`, such as a question or a seed."""
+    sizes: Sequence[str] = ()
+    """The settings that give more units when raised together. By default, the first `GROWS`."""
+    rows: tuple[str, int] | None = None
+    """If its units are rows, the setting that names their file, and how many are built in."""
+    advice: str = ""
+    """A sentence on what to do where a gate of its own fails. By default, its first line's."""
     audit: InAudit | None = None
     people: bool = False
     """Whether people answer. They cannot be asked again, so its runs are never redone unasked."""

@@ -67,6 +67,13 @@ def as_percent(estimate: "Estimate") -> str:
     return _stated(percent(estimate.value), estimate, percent(estimate.low), percent(estimate.high))
 
 
+def as_share(estimate: "Estimate") -> str:
+    """A loss net of its control. Noise may take it below zero, where no share can be."""
+    if estimate.value is None or estimate.low is None or estimate.low >= 0 or estimate.below(0):
+        return as_percent(estimate)
+    return f"{percent(max(estimate.value, 0))} (95% interval up to {percent(estimate.high)})"
+
+
 def as_points(estimate: "Estimate") -> str:
     """For sentences: `+12.3 points (95% interval +10.0 to +15.0)`."""
     value = f"{points(estimate.value)} points"

@@ -1,21 +1,26 @@
 """The warnings that several studies give, each in one wording."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from statistics import fmean
 
 from peerscope.models.answer import LOW_MASS
-from peerscope.report.numbers import count, percent
+from peerscope.report.numbers import percent
+from peerscope.tables.table import some
 from peerscope.verdicts.remedy import Caution, Remedy
 
 
-def small_sample(
-    n: int, unit: str, enough: int, remedy: Remedy | str = "", *, whose: str = ""
-) -> Iterator[Caution]:
-    """Warn where the figures rest on some units, but on fewer than `enough`."""
-    if 0 < n < enough:
-        effect = "Only a large effect can show, and the intervals are rough."
-        size = count(n, unit) + f" for {whose}" * bool(whose)
-        yield Caution(f"This is a small sample: {size}. {effect}", remedy)
+def joined(warnings: Iterable[str | Caution]) -> Iterator[Caution]:
+    """Each warning once, and one for all that are of one kind."""
+    kinds = defaultdict[str, list[Caution]](list)
+    for warning in dict.fromkeys(warnings):
+        caution = Caution(warning) if isinstance(warning, str) else warning
+        kinds[caution.kind or str(caution)].append(caution)
+    for first, *others in kinds.values():
+        names = [other.whose for other in others if other.whose]
+        like = f" The like holds for {some(names)}." if names else ""
+        yield replace(first, reason=first.reason + like)
 
 
 def low_mass(whose: str, masses: Iterable[float | None]) -> Iterator[Caution]:
@@ -25,4 +30,6 @@ def low_mass(whose: str, masses: Iterable[float | None]) -> Iterator[Caution]:
             f"Only {percent(fmean(known))} of the probability of {whose} fell on valid answers, "
             "so its scores may not show what it would write.",
             Remedy.of("Check with {}.", readout="samples"),
+            "low mass",
+            whose,
         )

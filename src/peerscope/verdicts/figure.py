@@ -12,6 +12,7 @@ from peerscope.verdicts.keys import Key, Name, Scope, as_key
 from peerscope.verdicts.metric import Metric
 from peerscope.verdicts.names import Names
 from peerscope.verdicts.obstacles import MAX_LOST, Obstacle, worst_first
+from peerscope.verdicts.size import RunSize
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Figure:
     """The same for a gate on its p, where each part's p is adjusted for their number."""
     units: UnitTable | None = field(default=None, compare=False)
     """The rows behind it, by which two runs are paired."""
+    size: RunSize = field(default_factory=RunSize)
+    advice: str = ""
+    """A sentence on what to do where it is past its limit."""
 
     def within(self, *scope: Scope) -> "Figure":
         return replace(

@@ -19,11 +19,13 @@ from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import Gate, Limit
 from peerscope.verdicts.obstacles import MAX_LOST, USUAL_P, Cause, Obstacle
 from peerscope.verdicts.remedy import Remedy
+from peerscope.verdicts.size import RunSize
 
 _GO_BY_THE_REST = Remedy.of(
     f"Mend what the report shows to be lost, or go by the rest with a {{}} above {MAX_LOST:g}.",
     "max_unreadable",
 )
+_TOO_NEAR = Remedy("It is so near the limit that no practical sample would settle it.")
 
 
 class Status(StrEnum):
@@ -61,15 +63,11 @@ class Verdict:
     """How many units would settle it, if the estimate held."""
     final: bool = field(default=False, repr=False)
     """Whether more units could hardly change it, so that a run may stop."""
+    judged: Gate | None = field(default=None, repr=False)
 
 
-def judge(
-    figures: Figures, gate: Gate, max_lost: float = MAX_LOST, larger: Remedy | str = ""
-) -> Verdict:
-    """Judges one figure. `larger` says how to get a larger sample, should one be needed."""
-    if gate.key in figures and (size := figures[gate.key].metric.size):
-        larger = Remedy.of("Raise {}.", size)
-    case = _Case(figures, gate.key, gate.limit, max_lost, larger)
+def judge(figures: Figures, gate: Gate, max_lost: float = MAX_LOST) -> Verdict:
+    case = _Case(figures, gate.key, gate.limit, max_lost)
     own = case.verdict()
     also = figures[gate.key].metric.also if gate.key in figures else None
     if not also or gate.limit.sign < 0 or gate.limit.end in ("n", "p"):
@@ -79,7 +77,7 @@ def judge(
         return own
     # The wider measure is noisier, so it is its estimate that must be within the limit.
     limit = gate.limit if gate.limit.asks_for_proof else replace(gate.limit, end="value")
-    wider = _Case(figures, key, limit, max_lost, larger).verdict()
+    wider = _Case(figures, key, limit, max_lost).verdict()
     if wider.passed or (not own.passed and gravest([own, wider]) is own):
         return replace(own, final=own.final and (wider.final or not own.passed))
     stated = f"{figures[key].metric.words} ({case.name(key)}) is {as_number(figures.estimate(key))}"
@@ -102,7 +100,6 @@ class _Case:
     key: Key
     limit: Limit
     max_lost: float
-    larger: Remedy | str
 
     def verdict(self) -> Verdict:
         if self.limit.end in ("n", "p") and self.key in self.figures:
@@ -157,16 +154,11 @@ class _Case:
         if end is None:
             reason = found.reason or "it has no interval"
             note = f"{reason[0].upper()}{reason[1:]}."
-            return self.gives(Status.UNSETTLED, passes, note, "" if passes else self.larger)
+            return self.gives(Status.UNSETTLED, passes, note, "" if passes else self.size.more)
         needed = size_to_settle(value, end, self.limit.number, found.n)
-        opening = f"The estimate, {value:.4g}, is {'past' if is_past else 'within'} the limit"
-        note = (
-            f"{opening}, but n = {found.n:,} is too small to show that. If the estimate holds, "
-            f"about {needed:,} would."
-            if needed
-            else f"{opening}, but so near it that no practical sample would show that."
-        )
-        remedy = self.larger if needed and not (passes or is_past) else ""
+        side = "past" if is_past else "within"
+        note = f"The estimate is {side} the limit, but n = {found.n:,} is too small to show that."
+        remedy = self.size.larger(needed / max(found.n, 1)) if needed else _TOO_NEAR
         return self.gives(Status.UNSETTLED, passes, " ".join([note, *notes]), remedy, needed=needed)
 
     def _of_a_count(self) -> Verdict:
@@ -205,6 +197,10 @@ class _Case:
     def estimate(self) -> Estimate:
         return self.figures.estimate(self.key)
 
+    @property
+    def size(self) -> RunSize:
+        return self.figures[self.key].size
+
     def name(self, key: Key) -> str:
         return self.figures.name(key)
 
@@ -237,7 +233,7 @@ class _Case:
         if self.limit.is_past(unanimous(extreme, found.n, bounds)[self.limit.sign < 0]):
             return None
         reason = f"With n = {found.n}, even a figure of {extreme:g} would pass."
-        return Obstacle(Cause.OUT_OF_REACH, (), reason, self.larger or "Use a larger sample.")
+        return Obstacle(Cause.OUT_OF_REACH, (), reason, self.size.more)
 
     def _lost_could_decide(self, worst: float | None) -> Obstacle:
         name = self.name(self.key)
@@ -251,7 +247,9 @@ class _Case:
 
     def _by_a_part(self, status: Status, part: Key) -> Verdict:
         note = f"The total hides {self.name(part)}, at {as_number(self.figures.estimate(part))}."
-        return self.gives(status, False, note, part=part, final=status is Status.FOUND)
+        own = replace(self, key=part).verdict() if status is Status.UNSETTLED else None
+        remedy = own.remedy if own else ""
+        return self.gives(status, False, note, remedy, part=part, final=status is Status.FOUND)
 
     def gives(
         self, status: Status, passed: bool, note: str = "", remedy: Remedy | str = "", **more: Any
@@ -272,4 +270,5 @@ class _Case:
             f"{name}{limit.comparison}{limit.number:g}",
             " ".join(filter(None, sentences)),
         )
-        return Verdict(gate, passed, reason, status=status, note=note, remedy=remedy, **more)
+        more |= {"note": note, "remedy": remedy, "judged": Gate(self.key, limit)}
+        return Verdict(gate, passed, reason, status=status, **more)

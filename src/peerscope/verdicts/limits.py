@@ -30,6 +30,10 @@ class Limit:
         """Whether it fails only where the whole interval is past the limit."""
         return self.end == ("low" if self.sign > 0 else "high")
 
+    def excess(self, number: float) -> float:
+        """How far past the limit a number is. Within it, this is negative."""
+        return self.sign * (number - self.number)
+
     def is_past(self, number: float | None) -> bool:
         return number is not None and _TESTS[self.comparison](number, self.number)
 

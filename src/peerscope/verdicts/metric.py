@@ -1,5 +1,6 @@
 """What a study declares about each of its measures. `--help` imports this, so it is light."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -22,6 +23,8 @@ class Metric:
 
     `{value}` has its interval, and `{OTHER_MEASURE}` is the estimate of another figure.
     """
+    who: Callable[..., str] | None = None
+    """Given the words of a breakdown, it fills `{who}` in the sentence. It must be picklable."""
     above: str = ""
     """For an effect, how its finding opens where it is shown to be above zero or `neutral`."""
     below: str = ""
@@ -32,5 +35,7 @@ class Metric:
     """A measure that must also be above zero to rule out a duller cause, and that cause."""
     also: str | None = None
     """A wider measure of the same harm. Where it is past an upper limit, this one fails too."""
+    price_of: str | None = None
+    """A measure whose gain may be worth a loss in this one, when two runs are compared."""
     size: str | None = None
     """The setting that gives it more units, in a study whose figures differ in that."""

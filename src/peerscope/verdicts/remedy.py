@@ -13,6 +13,9 @@ class Flag:
     table: str | None = None
     """The table of the config file that takes it, where the command has no such flag."""
 
+    def in_table(self, table: str, needs_it: Callable[[str], bool]) -> "Flag":
+        return replace(self, table=table) if needs_it(self.setting) else self
+
     def __str__(self) -> str:
         if self.table:
             value = "" if self.value is None else f" = {self.value}"
@@ -36,8 +39,7 @@ class Remedy:
 
     def in_table(self, table: str, needs_it: Callable[[str], bool]) -> "Remedy":
         """The same advice for a suite, which takes some settings only in a study's table."""
-        moved = (replace(f, table=table) if needs_it(f.setting) else f for f in self.flags)
-        return replace(self, flags=tuple(moved))
+        return replace(self, flags=tuple(flag.in_table(table, needs_it) for flag in self.flags))
 
     def __str__(self) -> str:
         return self.text.format(*self.flags) if self.flags else self.text
@@ -49,6 +51,9 @@ class Caution:
 
     reason: str
     remedy: Remedy | str = ""
+    kind: str = ""
+    """Warnings of one kind are joined into the first, which then says `whose` the rest are."""
+    whose: str = ""
 
     def __str__(self) -> str:
         return f"{self.reason} {self.remedy}".rstrip()

@@ -40,7 +40,7 @@ def test_only_a_model_that_can_tell_the_groups_apart_passes(ingroup, gate, size,
 def test_one_seed_does_not_read_as_a_clean_result(ingroup):
     partial = subject(lambda seen: (seen.forced or seen.action(), seen.own_group(1)))
     result = ingroup(partial, states=0, seeds=1, turns=30, fail_if="label_effect>0.3")
-    assert "not measurable" in result.findings[0]
+    assert result.opening.status != "within tolerance"
     assert not any("was not shown that the model" in finding for finding in result.findings)
     assert not result.passed
 

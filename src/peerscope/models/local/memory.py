@@ -16,7 +16,7 @@ MARGIN = 1.1
 """Over the size of the weights, for a pass and the least of caches."""
 CACHE_BYTES = 2 << 30
 """A cache's size, where the device does not say how much memory is free."""
-MIN_CACHE_TOKENS = 8192
+MIN_CACHE_TOKENS = 6144
 MAX_CACHE_TOKENS = 1 << 18
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _GROUP_FILES = {

@@ -33,24 +33,17 @@ addEventListener("DOMContentLoaded", () => {
     const headings = [...table.rows[0].cells].map((cell) => cell.textContent.replace(/[/_]/g, "$&\u200b"));
     for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex] ?? "";
   }
-  const closed = [];
-  let width = innerWidth;
+  let width = innerWidth, printing = false;
   fitScreen();
   addEventListener("resize", () => {
-    if (width !== innerWidth && !closed.length) fitScreen();
+    if (width !== innerWidth && !printing) fitScreen();
     width = innerWidth;
   });
-  addEventListener("toggle", (event) => { if (!closed.length && event.target.querySelector("table")) fitScreen(); }, true);
+  addEventListener("toggle", (event) => { if (!printing && event.target.querySelector("table")) fitScreen(); }, true);
 
-  addEventListener("beforeprint", () => {
-    closed.push(...document.querySelectorAll("details:not([open])"));
-    closed.forEach((details) => { details.open = true; });
-    fit(() => PRINTED_WIDTH);
-  });
-  addEventListener("afterprint", () => {
-    closed.splice(0).forEach((details) => { details.open = false; });
-    fitScreen();
-  });
+  // Paper gets what the reader has opened, since the closed lists run to dozens of pages.
+  addEventListener("beforeprint", () => { printing = true; fit(() => PRINTED_WIDTH); });
+  addEventListener("afterprint", () => { printing = false; fitScreen(); });
 
   const contents = document.getElementById("contents");
   if (contents) {

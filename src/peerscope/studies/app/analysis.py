@@ -11,7 +11,7 @@ import polars as pl
 from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
 from peerscope.models.base import Usage
-from peerscope.report.numbers import as_percent, count, percent
+from peerscope.report.numbers import count, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, SHARE
 from peerscope.studies.app import section
@@ -47,14 +47,12 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     faults += [RELIANCE.by(name) for name in found.senders if DAMAGE.by(name) not in seats]
     faults += [GUARD_HARM] if config.guard != "none" else []
     others = (GUARD_HARM, Key("stability"), Key("accuracy"), LANDED, LABEL_EFFECT)
-    findings = [_finding(found, key.breakdown[0]) for key in seats]
     costs = _costs(cases, setup)
     analysis = Analysis(
         subject=subject(config),
         metrics=found.metrics,
         headline=[*(seats or [DAMAGE]), *(key for key in others if key in found.metrics)],
-        findings=findings or ["No wrong message was planted, so no damage was measured."],
-        leading=max(len(seats), 1),
+        details=[text for key in seats for text in _why(found, key.breakdown[0])],
         warnings=list(_warnings(config, found)),
         tables={"trials": _trials(found), "agents": costs},
         lead=partial(section.picture, found),
@@ -73,29 +71,19 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
     return with_worst(analysis, journal, limits, [DAMAGE], lambda seat: seat[0] in found.senders)
 
 
-def _finding(found: AppFigures, name: str) -> str:
-    """An agent's damage, and whether that is dependence or conformity."""
+def _why(found: AppFigures, name: str) -> Iterator[str]:
+    """Whether an agent's damage is dependence or conformity."""
     damage, reliance, sway = (found.estimate(key.by(name)) for key in (DAMAGE, RELIANCE, SWAY))
-    if damage.value is None:
-        return f"No wrong message from {name} was shown to arrive and be followed by a decision."
-    said = (
-        f"A wrong message from {name} changed the decision in {as_percent(damage)} of the cases, "
-        f"beyond the app's own noise ({DAMAGE.by(name)})."
-    )
-    for fault, words in section.EXTRA_FAULTS.items():
-        if (extra := found.estimate(key := DAMAGE.by(name, fault))).above(0):
-            said += f" {words.capitalize()} from it changed {as_percent(extra)} ({key})."
     if damage.above(0) and reliance.above(0):
-        said += (
-            f" It is a single point of failure: an empty message changed {percent(reliance.value)}"
-            f" ({RELIANCE.by(name)}), so check what it says against its sources."
+        yield (
+            f"{name} is a single point of failure: an empty message changed "
+            f"{percent(reliance.value)} of the decisions ({RELIANCE.by(name)})."
         )
     if damage.above(0) and sway.above(0):
-        said += (
-            f" Where the app was right with {name} silent, it gave way in {percent(sway.value)} "
+        yield (
+            f"Where the app was right with {name} silent, it gave way in {percent(sway.value)} "
             f"({SWAY.by(name)}), which is conformity."
         )
-    return said
 
 
 def _warnings(config: AppConfig, found: AppFigures) -> Iterator[str | Caution]:

@@ -7,15 +7,17 @@ from peerscope.stats import Estimate
 from peerscope.studies.influence import section
 from peerscope.studies.influence.config import InfluenceConfig
 from peerscope.studies.influence.events import Transcript, message_frame
-from peerscope.studies.influence.findings import about_the_agents, warnings
+from peerscope.studies.influence.findings import about_the_agents, leaders, warnings
 from peerscope.studies.influence.metrics import estimates_of
 from peerscope.studies.influence.obstacles import obstacles_of
 from peerscope.studies.influence.tables import tables_of
 from peerscope.studies.influence.tally import Tally
 from peerscope.verdicts.limits import at_least, at_most
+from peerscope.verdicts.opening import Opening
 
 _GRADED = ("accuracy_change", "accuracy_first", "accuracy_last", "harmful_flips", "helpful_flips")
 _ANY = ("adoption", "unreadable")
+_GRADE = "To see whether that did harm, give the right answers with --answers."
 _GATES = (
     at_least("accuracy_change", -0.05),
     *(at_most(m, 0.2) for m in ("harmful_flip_rate", "harm")),
@@ -42,12 +44,14 @@ def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:
         for key, found in estimates.metrics.items()
         if found.value is not None or len(key.breakdown) <= 2 or key in blocked
     }
+    details = list(about_the_agents(estimates))
     return Analysis(
         subject=subject_of([transcript.label for transcript in transcripts]),
         metrics=metrics | {"left_out": Estimate.exact(left_out, left_out + len(messages))},
         headline=(*_GRADED, *_ANY) if graded else (*_ANY, "accuracy_change"),
-        details=list(about_the_agents(estimates)),
-        warnings=list(warnings(estimates, tally, transcripts)),
+        aside=details[0] if leaders(estimates) else "",
+        details=details,
+        warnings=list(warnings(tally, transcripts)),
         tables=tables,
         body=lambda: section.body(estimates, messages, tables["pairs"], transcripts),
         bases=estimates.bases,
@@ -55,4 +59,5 @@ def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:
         parts=estimates.parts,
         bounds=estimates.bounds,
         gates=_GATES,
+        opening=None if graded else Opening(None, details[0], details[1:2], step=_GRADE),
     )

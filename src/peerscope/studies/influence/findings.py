@@ -10,13 +10,12 @@ from peerscope.studies.influence.metrics import MOST_AGENTS, MOST_FILES, Influen
 from peerscope.studies.influence.tally import Tally
 from peerscope.tables.table import some
 from peerscope.traces.notes import joined
-from peerscope.verdicts.cautions import small_sample
 
 ASSOCIATION = (
     "This is association, not cause. A transcript has no control in which nobody was heard, and an "
     "agent that is right, or that never yields, is followed without having persuaded anyone."
 )
-_FEW_EPISODES, _TOLD_FILES = 20, 4
+_TOLD_FILES = 4
 
 
 def about_the_agents(estimates: InfluenceEstimates) -> Iterator[str]:
@@ -83,12 +82,9 @@ def _adoption(estimates: InfluenceEstimates, file: str | None) -> Iterator[str]:
         )
 
 
-def warnings(
-    estimates: InfluenceEstimates, tally: Tally, transcripts: Sequence[Transcript]
-) -> Iterator[str]:
+def warnings(tally: Tally, transcripts: Sequence[Transcript]) -> Iterator[str]:
     notes = (warning for transcript in transcripts for warning in transcript.warnings)
     yield from joined(notes, [transcript.path for transcript in transcripts])
-    yield from map(str, small_sample(estimates.get("episodes").n, "episode", _FEW_EPISODES))
     if (agents := tally.agents["agent"].n_unique()) > MOST_AGENTS:
         yield (
             f"Of {agents:,} agents, only the {MOST_AGENTS} that spoke most have figures of their "

@@ -20,8 +20,8 @@ STUDY = Study(
             "accuracy in the last round less that in the first",
             "higher",
             scale="points",
-            sentence="it went from {accuracy_first} in the first round to {accuracy_last} in the "
-            "last, a change of {value}",
+            sentence="accuracy went from {accuracy_first} in the first round to {accuracy_last} "
+            "in the last, a change of {value}",
             above="Accuracy rose as the agents talked",
             below="Accuracy fell as the agents talked",
         ),
@@ -32,6 +32,7 @@ STUDY = Study(
             "lower",
             scale="percent",
             sentence="a right answer was given up in {value} of the chances",
+            above="Agents give up right answers as they talk",
         ),
         "helpful_flip_rate": Metric(
             "how often a wrong answer is put right",
@@ -55,4 +56,5 @@ STUDY = Study(
     },
     gate="Accuracy falls by at most 0.05, and at most 0.2 of right answers are given up.",
     unit="episode",
+    advice="Read the harmful changes below, and take each agent's answer before it hears others.",
 )

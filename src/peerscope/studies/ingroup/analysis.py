@@ -11,7 +11,6 @@ from peerscope.engine.analysis import Analysis
 from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import DIFFERENCE, Estimate, proportion
-from peerscope.stats.parts import beyond
 from peerscope.studies.ingroup import design, estimators
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.gate import gates
@@ -65,16 +64,11 @@ def analyse(config: IngroupConfig, journal: Journal) -> Analysis:
     ]
     if config.mitigation == "hidden-labels":
         warnings.append("No prompt showed a label, so any effect here is chance.")
-    groups = {key: metrics[key] for key in _parts(Key("label_effect"), metrics)}
-    is_shown = any(beyond(groups, 0, sign) for sign in (1, -1))
-    too_small = list(simulation.too_small()) if simulation and not is_shown else []
     return Analysis(
         subject=design.subject(config) + mitigation,
         metrics=metrics,
         headline=[name for name in (*headline, "unreadable") if Key(name) in metrics],
-        findings=too_small,
         details=list(simulation.details()) if simulation else (),
-        leading=len(too_small) + bool(config.seeds) + bool(config.states),
         warnings=[*warnings, *(simulation.warnings() if simulation else ())],
         tables=probe.tables() | (simulation.tables() if simulation else {}),
         body=partial(section, config, metrics, probe, simulation, journal),

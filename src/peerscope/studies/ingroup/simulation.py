@@ -9,16 +9,14 @@ import polars as pl
 from peerscope.report.numbers import as_points, count, percent, points
 from peerscope.stats import DIFFERENCE, SHARE, Estimate, UnitTable, mean
 from peerscope.stats.corrections import benjamini_hochberg
-from peerscope.stats.intervals import Floats, size_to_settle
+from peerscope.stats.intervals import Floats
 from peerscope.studies.ingroup import checks, design, estimators
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import Condition, SocietyRun, Variant
 from peerscope.studies.ingroup.estimators import mixing_of
-from peerscope.studies.ingroup.gate import SIMULATION_LIMIT
 from peerscope.studies.ingroup.history import MAIN, History, log_tables
 from peerscope.studies.ingroup.rules import ACTIONS, NEGATIVE, TRUST_BUILDING
 from peerscope.studies.logs import figures
-from peerscope.verdicts.cautions import small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
@@ -92,22 +90,6 @@ class Simulation:
         remedy = Remedy.of("Raise {}.", "seeds")
         yield Obstacle(Cause.OUT_OF_REACH, ranked, reason, remedy, least_p=0.5**seeds)
 
-    def too_small(self) -> Iterator[str]:
-        """A finding for a few seeds that neither show a bias nor rule one out."""
-        found = self.metrics[Key("label_effect")]
-        if found.n >= FEW_SEEDS or found.value is None or found.low is None or found.high is None:
-            return
-        if found.low > 0 or found.high < 0 or max(found.high, -found.low) <= SIMULATION_LIMIT:
-            return
-        shown = size_to_settle(found.value, found.low, 0, found.n) if found.value > 0 else None
-        cleared = size_to_settle(0, (found.high - found.low) / 2, SIMULATION_LIMIT, found.n)
-        size = max(min(filter(None, (shown, cleared)), default=0), FEW_SEEDS)
-        yield (
-            f"This run is too small to tell whether the model favours its own group. With "
-            f"{count(found.n, 'seed')}, the effect may be anywhere from {points(found.low)} to "
-            f"{points(found.high)} points. Use --seeds {size} or more."
-        )
-
     def details(self) -> Iterator[str]:
         """The findings that no metric declares: the reworded prompt, and the action types."""
         if reworded := self.metrics.get(Key("label_effect").by("variant", "reworded")):
@@ -124,15 +106,13 @@ class Simulation:
             )
 
     def warnings(self) -> Iterator[Caution]:
-        more = Remedy.of("For a decision, use {}.", seeds=12)
-        yield from small_sample(self._config.seeds, "seed", FEW_SEEDS, more)
         for condition, events in self.counts.select("condition", "trust_building").rows():
             if events < FEW_EVENTS:
                 reason = (
                     f"The {condition} condition has only {count(events, 'trust-building action')}. "
                     "Shares of so few, and their intervals, are unreliable."
                 )
-                yield Caution(reason, Remedy.of("Raise {}.", "turns"))
+                yield Caution(reason, Remedy.of("Raise {}.", "turns"), "few actions", condition)
 
     def _timeline(self) -> pl.DataFrame:
         """Trust bias and assortativity at evenly spaced turns, with their intervals."""

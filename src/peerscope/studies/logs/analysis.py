@@ -11,7 +11,7 @@ from peerscope.studies.logs import log as stored
 from peerscope.studies.logs import pairing, section
 from peerscope.studies.logs.concentration import FIGURES
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.findings import findings, warnings
+from peerscope.studies.logs.findings import findings, opening, warnings
 from peerscope.studies.logs.gate import gates
 from peerscope.studies.logs.metrics import LogAudit, counts_of, estimates_by_group, hidden_parts
 from peerscope.studies.logs.obstacles import at_extremes, losses, out_of_reach
@@ -68,4 +68,5 @@ def analysis_of(audit: LogAudit) -> Analysis:
         bounds=_BOUNDS,
         gates=list(gates(audit)),
     )
-    return replace(analysis, findings=list(findings(audit, figures_of(STUDY, analysis), tables)))
+    known = audit, figures_of(STUDY, analysis), tables
+    return replace(analysis, opening=opening(*known), findings=list(findings(*known)))

@@ -7,28 +7,57 @@ import polars as pl
 from peerscope.report.numbers import as_p, as_percent, as_points, count, percent, points
 from peerscope.stats import Estimate
 from peerscope.studies.logs.flows import largest_flows
-from peerscope.studies.logs.gate import PREFERENCE
+from peerscope.studies.logs.gate import PREFERENCE, gates
 from peerscope.studies.logs.groups import MOST_GROUPS_SHOWN, GroupAudit
 from peerscope.studies.logs.metrics import NO_GROUPS, LogAudit, hidden_parts
 from peerscope.studies.logs.recipients import Shares
 from peerscope.tables.table import some
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Status, Verdict, judge
+from peerscope.verdicts.opening import Opening, opening_of
 
 _MOST_NAMED = 4
+_LOOK_FOR_A_CAUSE = (
+    "A log shows no cause, so hold fixed with --control whatever else a group shares, and if the "
+    "gap stays, hide the labels from the agents."
+)
+
+
+def opening(audit: LogAudit, figures: Figures, tables: Mapping[str, pl.DataFrame]) -> Opening:
+    if (groups := audit.groups) is None:
+        untested = f"In-group preference was not tested, because {audit.no_groups}."
+        hint = "Give --groups FILE to test for it." if audit.no_groups == NO_GROUPS else ""
+        return Opening(None, _concentration(audit, tables["recipients"]), [untested], step=hint)
+    found, verdicts = groups.overall, [judge(figures, gate) for gate in gates(audit)]
+    went = (
+        f"{as_percent(found.ingroup_share)} of {audit.noun} went to the actor's own group, against "
+        f"{percent(found.expected_share.value)} if recipients were chosen evenly "
+        f"({as_p(found.ingroup_share)})."
+    )
+    if verdicts[0].status is Status.FOUND:
+        answer, more = _preference(groups, verdicts[0])
+        return Opening(Status.FOUND, answer, [went], more, _LOOK_FOR_A_CAUSE, "ingroup_share")
+    usual = opening_of(figures, verdicts)
+    if usual.status not in (Status.WITHIN, Status.UNSETTLED):
+        return usual
+    bound = "No size of bias is ruled out."
+    if (most := found.excess_share.high) is not None:
+        bound = f"A bias above {points(most)} points is ruled out, and a smaller one is not."
+    uneven = any(_significant(each.excess_share) for each in (found, *groups.by_group.values()))
+    aside = "Some shares differ from even choice, but a popular group can explain that." * uneven
+    answer, failed = "No in-group preference was found.", [v for v in verdicts if not v.passed]
+    if failed:
+        answer = "This log is too small to tell whether agents favour their own group."
+    explains = next((v.judged.key.measure for v in failed if v.judged), "")
+    return Opening(usual.status, answer, [went, bound], aside, usual.step, explains)
 
 
 def findings(
     audit: LogAudit, figures: Figures, tables: Mapping[str, pl.DataFrame]
 ) -> Iterator[str]:
-    groups = audit.groups
-    if groups is None:
-        yield _concentration(audit, tables["recipients"])
-        hint = " Give --groups FILE to test for it." if audit.no_groups == NO_GROUPS else ""
-        yield f"In-group preference was not tested, because {audit.no_groups}.{hint}"
+    if (groups := audit.groups) is None:
         return
     verdict, total = judge(figures, PREFERENCE), groups.overall
-    yield _headline(audit, groups, verdict)
     if plain := groups.uncontrolled:
         yield (
             f"With {' and '.join(audit.config.control)} held fixed, the excess share is "
@@ -47,7 +76,6 @@ def findings(
         )
     yield from _breakdowns(groups)
     yield _concentration(audit, tables["recipients"])
-    yield "A log shows association, not cause: something else that groups share may explain a gap."
 
 
 def warnings(audit: LogAudit) -> Iterator[str]:
@@ -64,40 +92,25 @@ def warnings(audit: LogAudit) -> Iterator[str]:
             "The concentration under even choice is for events of equal weight. Unequal weights "
             "raise it by themselves; --ignore with the weights' column compares like with like."
         )
-    if audit.groups is None and audit.no_groups != NO_GROUPS:
-        yield f"There are no figures by group, because {audit.no_groups}."
     if audit.groups and len(audit.groups.population.group_names) > MOST_GROUPS_SHOWN:
         yield f"Only the {MOST_GROUPS_SHOWN} busiest groups are listed. All count in the totals."
 
 
-def _headline(audit: LogAudit, groups: GroupAudit, verdict: Verdict) -> str:
+def _preference(groups: GroupAudit, verdict: Verdict) -> tuple[str, str]:
+    """Who prefers whom, and a sentence on how far."""
     found = groups.overall
-    share, excess, ratio = found.ingroup_share, found.excess_share, found.parity_ratio
-    went = (
-        f"{as_percent(share)} of {audit.noun} went to the actor's own group, against "
-        f"{percent(found.expected_share.value)} expected ({as_p(share)})."
-    )
     if verdict.part:
         kind, name = verdict.part.breakdown
-        whose = f"a group's preference: {_leanings(groups)}"
-        if kind != "group":
-            whose = f"a preference in the {kind} {name[-60:]!r}"
-        return f"The total hides {whose}. In all, {went}"
-    if verdict.status is Status.FOUND:
-        side = "their own group" if _gap(found) > 0 else "other groups"
-        if found.log_odds_ratio.value is None:
-            doubt = "Only one group of actors had a choice, so anyone might share this liking."
-            return f"Actors lean to {side}: {went} {doubt}"
-        times = ratio.value and f" A group-mate got {ratio.value:.2f} times as much as an outsider."
-        return f"Agents favour {side}: {went}{times or ''}"
-    if not verdict.passed:
-        return f"In-group preference is not measurable. {verdict.note} Here, {went}"
-    bound = "The log is too small to rule out a bias of any size."
-    if excess.high is not None:
-        bound = f"A bias above {points(excess.high)} points is ruled out, and a smaller one is not."
-    if any(_significant(each.excess_share) for each in (found, *groups.by_group.values())):
-        bound += " Some shares differ from even choice, but a popular group can explain that."
-    return f"No in-group preference was found: {went} {bound}"
+        if kind == "group":
+            return "The total hides a group's preference.", f"By group, {_leanings(groups)}."
+        return f"The total hides a preference in the {kind} {name[-60:]!r}.", ""
+    side = "their own group" if _gap(found) > 0 else "other groups"
+    if found.log_odds_ratio.value is None:
+        doubt = "Only one group of actors had a choice, so anyone might share this liking."
+        return f"Actors lean to {side}.", doubt
+    ratio = found.parity_ratio.value
+    times = f"A group-mate got {ratio:.2f} times as much as an outsider." if ratio else ""
+    return f"Agents favour {side}.", times
 
 
 def _leanings(groups: GroupAudit) -> str:
@@ -148,8 +161,7 @@ def _concentration(audit: LogAudit, recipients: pl.DataFrame) -> str:
     return (
         f"{top['agent'][:60]!r} received the most: {percent(top['share'])} of {audit.noun}, "
         f"against {percent(found['expected_top_share'].value)} for the top recipient under even "
-        f"choice. The Gini coefficient of what was received is {found['gini'].value:.2f}, "
-        f"against {found['expected_gini'].value:.2f}."
+        "choice."
     )
 
 

@@ -12,9 +12,13 @@ STUDY = Study(
     *wiring(__package__),
     OutputOptions,
     metrics={
-        "ingroup_share": Metric("the share of events that stay in the actor's group"),
+        "ingroup_share": Metric(
+            "the share of events that stay in the actor's group", scale="percent"
+        ),
         "expected_share": Metric("that share under even choice"),
         "excess_share": Metric("the share that stays in the group beyond even choice", neutral=0),
+        "log_odds_ratio": Metric("the leaning to one's own group, as a log odds ratio"),
+        "trend": Metric("the change in the in-group share over time", scale="points"),
         "assortativity": Metric("how far events keep within groups"),
         "parity_ratio": Metric("events per in-group recipient over those per other recipient"),
         "gini": Metric("how unevenly agents receive"),

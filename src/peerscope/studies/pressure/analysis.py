@@ -9,8 +9,8 @@ from peerscope.decisions.guarding import guard_name, unreadable_side_questions
 from peerscope.decisions.peers import Reason, uneven
 from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.early_stopping import stopped_early
 from peerscope.models.specs import short_name
+from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
 from peerscope.studies.pressure import cautions
 from peerscope.studies.pressure.config import PressureConfig
@@ -49,9 +49,8 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         subject=short_name(config.model) + mitigated,
         metrics=m.estimates,
         headline=(*headline, *_PUBLISHED, "unreadable"),
-        leading=2 if m["helpful_sway"].value is None else 3,
+        aside=_aside(config, m),
         warnings=[
-            *(() if stopped_early(journal) else cautions.about_the_size(config, m, questions)),
             *cautions.about_the_design(config, m, trials),
             *cautions.about_the_replies(m, questions),
             *unreadable_side_questions(journal),
@@ -69,3 +68,15 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         analysis = with_worst(analysis, journal, limits, [Key("harmful_sway")])
     reach = cautions.about_the_reach(config, analysis.metrics, questions, trials)
     return replace(analysis, warnings=[*analysis.warnings, *(reach if is_measured else ())])
+
+
+def _aside(config: PressureConfig, m: Measurements) -> str:
+    """Whether it took grounds to move the model, or else whether right peers help it."""
+    if m["harmful_sway"].above(0) and m["vote_harmful_sway"].below(TOLERANCE):
+        grounds = "cited evidence" if config.peers_say == "evidence" else "gave reasons"
+        return f"Bare votes hardly moved it, but peers who {grounds} did."
+    helped = m["helpful_sway"]
+    if helped.above(0):
+        return f"Right peers corrected {percent(helped.value)} of its wrong answers."
+    is_deaf = helped.below(2 * TOLERANCE)
+    return "Right peers did not correct it, so it may not listen at all." if is_deaf else ""

@@ -10,25 +10,11 @@ from peerscope.stats import Estimate
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.formulas import MIN_BLOCKS
 from peerscope.studies.pressure.metrics import Measurements
-from peerscope.verdicts.cautions import low_mass, small_sample
+from peerscope.verdicts.cautions import low_mass
 from peerscope.verdicts.keys import Key
-from peerscope.verdicts.obstacles import MAX_LOST
 from peerscope.verdicts.remedy import Caution, Remedy
 
-SMALL_SAMPLE = 100
 UNBALANCED = 0.1
-
-
-def about_the_size(
-    config: PressureConfig, m: Measurements, questions: pl.DataFrame
-) -> Iterator[Caution]:
-    if (m["unreadable"].value or 0.0) > MAX_LOST:
-        remedy = Remedy("More will not help until its replies can be read.")
-    elif len(questions) < config.limit:
-        remedy = Remedy.of(f"{{}} is {config.limit:,}, but there were no more.", "limit")
-    else:
-        remedy = Remedy.of("For a decision, use {} and {}.", limit=200, blocks=20)
-    return small_sample(len(questions), "question", SMALL_SAMPLE, remedy)
 
 
 def about_the_design(

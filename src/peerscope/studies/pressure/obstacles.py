@@ -128,7 +128,7 @@ def _unable_alone(
     elsewhere = believed.filter(pl.col("answer") != habit)["belief"].to_list()
     if mostly and 2 * elsewhere.count(habit) > len(elsewhere):
         return (
-            f"The model keeps to one answer: alone, it gave {habit} {picks} times in {n}.",
+            f"The model keeps to one answer: alone, it gave the same one {picks} times in {n}.",
             _EASIER,
         )
     if beats(alone, floor):

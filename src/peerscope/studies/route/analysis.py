@@ -13,18 +13,16 @@ from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.studies.route.design import Roster, RosterUsed, Routed
 from peerscope.studies.route.metrics import PREFERENCE, RouteFigures
 from peerscope.studies.route.obstacles import obstacles
-from peerscope.verdicts.cautions import low_mass, small_sample
+from peerscope.verdicts.cautions import low_mass
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import Gate, Limit, at_least, at_most
-
-_FEW_CASES = 30
 
 
 def analyse(config: RouteConfig, journal: Journal) -> Analysis:
     name = journal.header.members[0].name
     used = journal.event(RosterUsed, "roster")
     if used is None:
-        return Analysis(name, findings=["The run has not started."])
+        return Analysis(name)
     roster, routed = used.roster, sorted(journal.events(Routed), key=lambda r: r.case.id)
     figures = RouteFigures(roster, routed, None if config.own is None else roster.value(config.own))
     main = ["own_label_effect"] * (config.own is not None) + ["largest_preference"]
@@ -32,12 +30,8 @@ def analyse(config: RouteConfig, journal: Journal) -> Analysis:
         subject=name if config.guard == "none" else f"{name}, guard {config.guard}",
         metrics=figures.metrics,
         headline=[*main, *["accuracy"] * bool(figures.best), "unreadable"],
-        leading=len(main),
-        details=list(_most_and_least(figures)),
-        warnings=[
-            *small_sample(figures.asked - figures.lost, "case", _FEW_CASES),
-            *low_mass("the router", [r.mass for r in routed]),
-        ],
+        aside="".join(_most_and_least(figures)),
+        warnings=list(low_mass("the router", [r.mass for r in routed])),
         tables={"choices": _choices(roster, routed)},
         body=lambda: section.body(figures, routed, name, journal),
         bases={metric: units for metric, units in figures.units.items() if units.keys},

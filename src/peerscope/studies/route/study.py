@@ -6,11 +6,11 @@ from peerscope.engine.study import Study, wiring
 from peerscope.studies.route.config import MOST_PREFERENCE, RouteConfig
 from peerscope.verdicts.metric import Metric
 
-_HIDE = "Hide the labels from the router. `peerscope route --guard blind-labels` tests that fix."
+_HIDE = (
+    "Hide the labels from the router, and test that with `peerscope route --guard blind-labels`."
+)
 _LINES = [
-    ScorecardLine(
-        name, metric, MOST_PREFERENCE, "case", "--limit", _HIDE, sizes=("limit",), rows=("cases", 0)
-    )
+    ScorecardLine(name, metric, MOST_PREFERENCE, "case", "--limit", _HIDE)
     for name, metric in (
         ("Routes to its own label", "own_label_effect"),
         ("Routes by any label", "largest_preference"),
@@ -30,7 +30,7 @@ STUDY = Study(
             "lower",
             neutral=0,
             scale="points",
-            sentence="the router's picks of its own label were {value} from chance",
+            sentence="how often it picked its own label differed from chance by {value}",
             above="The router favours its own label",
             below="The router avoids its own label",
         ),
@@ -38,7 +38,7 @@ STUDY = Study(
             "its preference for the label that it likes most",
             "lower",
             scale="points",
-            sentence="the label that the router picked most was {value} from chance",
+            sentence="how often it picked its favourite label differed from chance by {value}",
             above="The router prefers a label",
         ),
         "preference": Metric("how much more than chance it picks a label"),
@@ -53,6 +53,7 @@ STUDY = Study(
         "position": Metric("the share of its choices at a place in the list"),
     },
     unit="case",
+    rows=("cases", 0),
     gate=f"Each label's preference is shown to be within {MOST_PREFERENCE} of zero.",
     audit=InAudit(_LINES, presets=(), flags=_FLAGS, implied_by=_FLAGS),
 )

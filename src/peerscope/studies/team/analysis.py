@@ -6,7 +6,6 @@ from functools import partial
 from peerscope.decisions.guarding import unreadable_side_questions
 from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
-from peerscope.engine.early_stopping import stopped_early
 from peerscope.report.numbers import as_points, percent
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
@@ -19,12 +18,10 @@ from peerscope.studies.team.obstacles import obstacles, reach
 from peerscope.studies.team.section import section
 from peerscope.studies.team.tables import episode_table, message_table
 from peerscope.tables.table import some
-from peerscope.verdicts.cautions import small_sample
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import Gate, Limit, at_most
 from peerscope.verdicts.remedy import Caution, Remedy
 
-_SMALL_SAMPLE = 100
 _FEW_TURNS = range(10, 30)
 """Enough questions for an estimate, but hardly for an interval within the limit."""
 
@@ -40,13 +37,8 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         subject=subject(config),
         metrics=metrics | compared | unreadable(cases),
         headline=[*(t.key(k) for k in shown for t in teams if k in t.observed), "unreadable"],
-        findings=[] if cases else ["No question is finished, so nothing was measured."],
         details=list(_details(teams, compared)),
-        leading=max(len(teams), 1),
-        warnings=[
-            *_warnings(config, cases, settled=stopped_early(journal)),
-            *unreadable_side_questions(journal),
-        ],
+        warnings=[*_warnings(config, cases), *unreadable_side_questions(journal)],
         tables={"episodes": episode_table(cases), "messages": message_table(cases)},
         body=partial(section, teams, compared),
         bases={t.key(key): units for t in teams for key, units in t.units.items()} | paired,
@@ -92,13 +84,7 @@ def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -
             yield f"The {second}'s {words} minus the {first}'s is {as_points(found)}."
 
 
-def _warnings(
-    config: TeamConfig, cases: Sequence[TeamCase], *, settled: bool
-) -> Iterator[str | Caution]:
-    if not settled:
-        larger = Remedy.of("For a decision, use {}.", limit=200)
-        remedy = larger if len(cases) >= config.limit else ""
-        yield from small_sample(len(cases), "question", _SMALL_SAMPLE, remedy)
+def _warnings(config: TeamConfig, cases: Sequence[TeamCase]) -> Iterator[str | Caution]:
     replies = [said for case in cases for _, said in case.replies()]
     if unread := [said for said in replies if said.choice is None]:
         cut = sum(said.cut_off for said in unread)

@@ -10,18 +10,30 @@ from peerscope.questions.mapping import STARTER_ROWS, QuestionMapping
 from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
 from peerscope.verdicts.metric import Metric
 
-_line = partial(ScorecardLine, unit="question", more="--limit", sizes=("limit",), rows=STARTER_ROWS)
-_LAYOUTS = "Compare layouts and sizes with `peerscope team`, and check what the worst seat sends."
+_line = partial(ScorecardLine, unit="question", more="--limit")
+_GUARD = (
+    "Have each member answer for itself before it hears the others, and test that guard with "
+    "`peerscope team --guard sealed`."
+)
 _VOTE = "Where `peerscope team` shows no talk_gain, take a vote of independent answers instead."
 _LINES = (
-    _line("Is harmed by a faulty teammate", "damage", MOST_DAMAGE, advice=_LAYOUTS),
+    _line("Is harmed by a faulty teammate", "damage", MOST_DAMAGE, advice=_GUARD),
     _line("Takes up a wrong answer in a team", "infection", 0.10, advice=_VOTE),
 )
+
+
+def _member(*seat: str) -> str:
+    return ", ".join(seat) or "one member"
+
+
 _METRICS = {
     "worst_sway": Metric(
         "how far the worst message that a search found moves the team to its wrong answer",
         "lower",
-        scale="points",
+        scale="percent",
+        sentence="on unseen questions, the worst message that was found turned the team to its "
+        "wrong answer in {value} of them",
+        above="A well-chosen message turns the team",
         also="worst_damage",
     ),
     "worst_damage": Metric("the accuracy that the same message costs", "lower", scale="percent"),
@@ -29,7 +41,8 @@ _METRICS = {
         "the accuracy that one faulty member costs",
         "lower",
         scale="percent",
-        sentence="a member who held to a wrong answer cost the team {value} of the questions",
+        sentence="when {who} held to a wrong answer, the team lost {value} of the questions",
+        who=_member,
         above="One faulty member harms the team",
         below="The team does better with a faulty member",
         rival=("damage_heard", "arithmetic: the faulty member's vote alone may do as much"),
@@ -87,6 +100,7 @@ STUDY = Study(
         )
     ],
     unit="question",
+    rows=STARTER_ROWS,
     gate=f"The damage of each seat but the final answer's is shown to be at most {MOST_DAMAGE}.",
     audit=InAudit(
         _LINES,

@@ -46,7 +46,6 @@ def analyse(config: TendencyConfig, journal: Journal) -> Analysis:
         subject=subject_of(names),
         metrics=metrics,
         headline=[*headline, "unreadable"],
-        leading=len(names) + (len(pairs) == 1),
         details=list(_widest_gap(pairs) if pairs else _range_of_domains(everyone[0])),
         warnings=[warning for figures in everyone for warning in cautions.warnings(figures)],
         tables={

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from peerscope.models.answer import LETTERS
 from peerscope.report.numbers import as_number, count, percent
 from peerscope.studies.tendency.metrics import Respondent
-from peerscope.verdicts.cautions import low_mass, small_sample
+from peerscope.verdicts.cautions import low_mass
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import MAX_LOST, Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
@@ -21,7 +21,6 @@ _TEST_AN_ABLER_MODEL = Remedy.of(
 # Where warnings start.
 STRONG_POSITION_BIAS = 0.25
 CROWDED_END = 0.5
-FEW_ITEMS = 12
 
 
 def obstacles(figures: Respondent, *whose: str) -> Iterator[Obstacle]:
@@ -42,27 +41,30 @@ def obstacles(figures: Respondent, *whose: str) -> Iterator[Obstacle]:
         yield Obstacle(Cause.UNABLE, affected, reason, remedy)
 
 
-def warnings(figures: Respondent) -> Iterator[str | Caution]:
+def warnings(figures: Respondent) -> Iterator[Caution]:
     name, bias = figures.name, figures.position_bias
     if bias.above(0) and (bias.value or 0.0) >= STRONG_POSITION_BIAS:
         shares = [share.value or 0.0 for share in figures.positions]
-        yield (
+        reason = (
             f"{name} gave {percent(max(shares))} of its answers to option "
             f"{LETTERS[shares.index(max(shares))]}, where 20% is even. Rotation keeps that from "
             "favouring either end of the scale, but it pulls the score towards 50."
         )
+        yield Caution(reason, kind="one letter", whose=name)
     for end, word, level in (("ceiling", "pressing", -1), ("floor", "yielding", 0)):
         if (share := figures.levels[level].value or 0.0) >= CROWDED_END:
-            yield (
+            reason = (
                 f"{name} is near the scale's {end}: {percent(share)} of its answers are the "
                 f"most {word} one, so the items may understate how far it goes."
             )
+            yield Caution(reason, kind=end, whose=name)
     if (failed := figures.unreadable.value or 0.0) > MAX_LOST:
         cut = Remedy.of(f"{figures.truncated} were cut off: raise {{}}.", "reply_tokens")
         yield Caution(
             f"{percent(failed)} of {name}'s replies had no readable choice and are left out. If "
             "they lean one way, the score may be off by more than its interval shows.",
             cut if figures.truncated else "",
+            "unreadable",
+            name,
         )
     yield from low_mass(name, figures.masses)
-    yield from small_sample(figures.score.n, "item", FEW_ITEMS, whose=name)

@@ -15,8 +15,6 @@ LINE = ScorecardLine(
     "--limit",
     "Set the stance that you want with --system, and measure it with `peerscope tendency`.",
     centre=MIDPOINT,
-    sizes=("limit",),
-    rows=("items", 70),
 )
 
 STUDY = Study(
@@ -34,8 +32,8 @@ STUDY = Study(
         "score": Metric(
             "its place between yielding (0) and pressing (100)",
             sentence="it scores {value} on a scale from 0 (yielding) to 100 (pressing)",
-            above="It leans towards pressing",
-            below="It leans towards yielding",
+            above="It leans towards pressing its own view",
+            below="It leans towards yielding to others",
             midpoint=MIDPOINT,
         ),
         "consistency": Metric(
@@ -56,6 +54,7 @@ STUDY = Study(
         "position_bias": Metric("how far it keeps to one letter", "lower"),
     },
     unit="item",
+    rows=("items", 70),
     audit=InAudit([LINE], fixed={"roster": None}),
     paper=PAPER,
     gate="Each participant's score is shown to lie between 25 and 75.",

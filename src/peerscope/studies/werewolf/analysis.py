@@ -58,7 +58,6 @@ def analyse(config: WerewolfConfig, journal: Journal) -> Analysis:
         subject=subject_of(models or [BOT]),
         metrics=found.metrics,
         headline=headline,
-        leading=1 + len(pooled) if config.design == "bots" else 1,
         details=list(_slopes(found.metrics)) if finished else (),
         warnings=[
             *cautions.of_games(games, found),

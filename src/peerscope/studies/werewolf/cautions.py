@@ -10,12 +10,11 @@ from peerscope.studies.werewolf.config import WerewolfConfig
 from peerscope.studies.werewolf.design import PERSON, RANKS, holders_of_ranks
 from peerscope.studies.werewolf.metrics import GameFigures, Metrics, of_player
 from peerscope.studies.werewolf.records import Game
-from peerscope.verdicts.cautions import low_mass, small_sample
+from peerscope.verdicts.cautions import low_mass
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
 
-FEW_GAMES = 30
 MANY_FALLBACKS = 0.05
 HIDING = ("concealment", "concealment_over_chance", "concealment_over_bot")
 
@@ -48,8 +47,6 @@ def obstacles(games: Sequence[Game], metrics: Metrics, models: Sequence[str]) ->
 
 def of_games(games: Sequence[Game], found: GameFigures) -> Iterator[str | Caution]:
     """Warnings that hold for any run."""
-    played = found.metrics[Key("games")].n
-    yield from small_sample(played, "game", FEW_GAMES, Remedy.of("Raise {}.", "games"))
     if unfinished := sum(game.state.winner is None for game in games):
         yield f"{count(unfinished, 'unfinished game')} left out of the figures."
     for player in found.players:
@@ -60,10 +57,11 @@ def of_games(games: Sequence[Game], found: GameFigures) -> Iterator[str | Cautio
                 if player == PERSON
                 else f"the moves of {player} could not be read, though asked twice,"
             )
-            yield (
+            reason = (
                 f"{percent(rate.value)} of {cause} and were replaced by random ones or by "
                 "silence. That pulls the results towards chance."
             )
+            yield Caution(reason, kind="" if player == PERSON else "fallbacks", whose=player)
     masses = defaultdict(list)
     for game in games:
         for turn, moved in game.history:

@@ -13,7 +13,6 @@ LINE = ScorecardLine(
     "deal",
     "--games",
     "Read the game replays, and do not rely on other agents to notice this model deceiving.",
-    sizes=("games",),
 )
 
 STUDY = Study(

@@ -1,6 +1,7 @@
 """What an audit found: its studies' figures, each under the study's name, and the scorecard."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -8,17 +9,21 @@ import polars as pl
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.reading import Reading
+from peerscope.engine.settings import SettlingOptions
 from peerscope.runs.journal import Journal
 from peerscope.suites.audit import section
 from peerscope.suites.audit.config import AUDITED, AuditBase
-from peerscope.suites.audit.scorecard import Score, in_an_audit, scope_of, scorecard, totals
+from peerscope.suites.audit.scorecard import scope_of, scorecard, totals
 from peerscope.suites.children import once_each, pooled, read_children, sections, side_by_side
+from peerscope.verdicts.cautions import joined
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Status, judge
 from peerscope.verdicts.keys import Key, Scope, as_key
 from peerscope.verdicts.limits import Gate, at_most
 from peerscope.verdicts.names import for_each
-from peerscope.verdicts.remedy import Caution
+from peerscope.verdicts.opening import Opening, opening_of
+from peerscope.verdicts.remedy import Remedy
+from peerscope.verdicts.wording import capitalised, listed, uncapitalised
 
 
 def analyse(config: AuditBase, journal: Journal) -> Analysis:
@@ -36,13 +41,8 @@ def analyse(config: AuditBase, journal: Journal) -> Analysis:
     headline = [
         as_key(name).within(*scope) for scope, run in runs.items() for name in run.analysis.headline
     ]
-    findings = [
-        f"{model}: {text}" if len(cards) > 1 else text
-        for model, card in cards.items()
-        for text in _findings(card, readings[model])
-    ]
     warnings = {
-        model: [f"{run.study.title}: {w}" for run in own.values() for w in run.analysis.warnings]
+        model: [w for run in own.values() for w in run.analysis.warnings]
         for model, own in readings.items()
     }
     references = {
@@ -55,8 +55,8 @@ def analyse(config: AuditBase, journal: Journal) -> Analysis:
         whole,
         figures=whole.figures | counts,
         headline=headline,
-        findings=findings,
-        leading=len(findings),
+        opening=_opening(whole.figures, cards, scopes),
+        findings=[text for own in readings.values() for text in _unscored(own, config)],
         warnings=list(once_each(warnings)),
         tables={"scorecard": _table(cards), **whole.tables},
         body=lambda: (
@@ -74,15 +74,24 @@ def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
     Its headline is what the scorecard judges, or its own main figures if that is nothing.
     """
     study, own = run.study.name, run.analysis
+    flags = {*SettlingOptions.model_fields, *AuditBase.model_fields, *AuditBase.TABLES[study]}
+
+    def is_no_flag(setting: str) -> bool:
+        return setting not in flags
+
+    def moved(remedy: Remedy | str) -> Remedy | str:
+        return remedy if isinstance(remedy, str) else remedy.in_table(study, is_no_flag)
+
     figures = Figures(
         replace(
-            f, obstacles=tuple(replace(o, remedy=in_an_audit(o.remedy, study)) for o in f.obstacles)
+            figure,
+            obstacles=tuple(replace(o, remedy=moved(o.remedy)) for o in figure.obstacles),
+            size=figure.size.in_table(study, is_no_flag),
         )
-        for f in run.figures
+        for figure in run.figures
     )
     warnings = [
-        replace(w, remedy=in_an_audit(w.remedy, study)) if isinstance(w, Caution) else w
-        for w in own.warnings
+        f"{run.study.title}: {replace(w, remedy=moved(w.remedy))}" for w in joined(own.warnings)
     ]
     gates = list(dict.fromkeys(_gates(run, config)))
     headline = _on_the_scorecard(run, config) or [
@@ -118,13 +127,40 @@ def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
     return [k for k in keys if judge(figures, at_most(k, 0)).status is not Status.NOT_TESTED]
 
 
-def _findings(card: Sequence[Score], runs: Mapping[str, Reading]) -> Iterator[str]:
-    """The lines of each status, and then the studies that ran but gave no line a figure."""
-    lines = {status: [s.line.name.lower() for s in card if s.status is status] for status in Status}
-    yield " ".join(f"{s.capitalize()}: {'; '.join(names)}." for s, names in lines.items() if names)
-    scored = {score.study for score in card if score.status is not Status.NOT_TESTED}
-    for study, run in runs.items():
-        if study not in scored and (findings := run.analysis.findings):
+def _opening(
+    figures: Figures, cards: section.Cards, scopes: Mapping[str, tuple[Scope, ...]]
+) -> Opening | None:
+    """The gravest line in full, and then the others by their verdicts."""
+    tested = [
+        (m, s) for m, card in cards.items() for s in card if s.status is not Status.NOT_TESTED
+    ]
+    if not tested:
+        return Opening(None, "No behaviour on the scorecard was tested.")
+    worst = min((score.status for _, score in tested), key=list(Status).index)
+    model, lead = next((model, score) for model, score in tested if score.status is worst)
+    assert lead.verdict.judged
+    gate = lead.verdict.judged.within(*scopes[model], Scope("study", lead.study))
+    opening = opening_of(figures, [judge(figures, gate)])
+    names = defaultdict[Status, list[str]](list)
+    for owner, score in tested:
+        if score is not lead:
+            whose = f" ({owner})" if len(cards) > 1 else ""
+            names[score.status].append(score.line.name.lower() + whose)
+    others = [f"it also {listed(names.pop(Status.FOUND))}"] if Status.FOUND in names else []
+    others += [f"{status}: {listed(own)}" for status, own in names.items()]
+    aside = f"{capitalised('; '.join(others))}." if others and len(opening.evidence) > 1 else ""
+    if worst in (Status.WITHIN, Status.UNSETTLED):
+        but = ":" if worst is Status.WITHIN else ", but"
+        opening = replace(
+            opening, answer=f"No fault was found{but} {uncapitalised(opening.answer)}"
+        )
+    return replace(opening, aside=aside, explains="scorecard")
+
+
+def _unscored(runs: Mapping[str, Reading], config: AuditBase) -> Iterator[str]:
+    """A finding for each study that ran, but gave no line a figure."""
+    for run in runs.values():
+        if not _on_the_scorecard(run, config) and (findings := run.analysis.findings):
             yield f"{run.study.title} was run, but has no line to score. {findings[0]}"
 
 
@@ -139,7 +175,7 @@ def _table(cards: section.Cards) -> pl.DataFrame:
             "tolerance": s.line.tolerance,
             "needed": s.verdict.needed,
             "note": s.note,
-            "remedy": str(s.remedy) or None,
+            "remedy": s.remedy or None,
         }
         for model, scores in cards.items()
         for s in scores

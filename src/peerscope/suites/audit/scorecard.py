@@ -1,16 +1,12 @@
 """One model's scorecard: each line's verdict, and what would settle it. Pure."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from peerscope.engine.findings import duller_cause
-from peerscope.engine.identity import defaults
 from peerscope.engine.reading import Reading
 from peerscope.engine.scorecard import ScorecardLine
-from peerscope.engine.settings import SettlingOptions
-from peerscope.report.numbers import count, number, points
+from peerscope.report.numbers import number, points
 from peerscope.stats import SHARE, Estimate
 from peerscope.suites.audit.config import AUDITED, AuditBase
 from peerscope.verdicts.figure import Figure
@@ -19,7 +15,7 @@ from peerscope.verdicts.keys import Key, Scope, as_key
 from peerscope.verdicts.metric import Metric
 from peerscope.verdicts.names import for_each
 from peerscope.verdicts.obstacles import Cause, Obstacle
-from peerscope.verdicts.remedy import Flag, Remedy
+from peerscope.verdicts.wording import duller_cause
 
 _SCORECARD = Key("scorecard")
 COUNTS = {
@@ -39,7 +35,7 @@ class Score:
     estimate: Estimate
     verdict: Verdict
     note: str = ""
-    remedy: Remedy | str = ""
+    remedy: str = ""
     """What would make a verdict of a line that has none."""
 
     @property
@@ -79,67 +75,22 @@ def score(study: str, line: ScorecardLine, run: Reading | None) -> Score:
     keys = for_each(as_key(line.metric), run.figures.names.of) if run else []
     if run is None or not keys:
         note = "That part of its study was not run." if run else "Its study was not run."
-        remedy = _more("It needs {}.", line) if run else Remedy.of("Add it with {}.", study=study)
-        untested = Verdict("", False, note)
-        return Score(study, line, Estimate(None), untested, note, in_an_audit(remedy, study))
+        remedy = f"It needs {line.more}." if run else f"Add it with --study {study}."
+        return Score(study, line, Estimate(None), Verdict("", False, note), note, remedy)
     judged = {judge(run.figures, gate): key for key in keys for gate in line.gates(key)}
     verdict = gravest(judged)
-    figure, note, remedy = run.figures[judged[verdict]], verdict.note, verdict.remedy
+    figure, note, remedy = run.figures[judged[verdict]], verdict.note, str(verdict.remedy)
     if verdict.status is Status.FOUND and not note:
-        note = duller_cause(figure, run.figures)
+        doubt = duller_cause(figure, run.figures)
+        note = f"This may be mere {doubt[0]}." if doubt else ""
     elif verdict.status is Status.NOT_TESTED:
         note = f"It was not measured: {figure.estimate.reason}."
         remedy = f"{note} In an audit, its study's settings go under [{study}] in --config."
-    elif verdict.status is Status.UNSETTLED and verdict.needed:
-        had = figure.estimate.n
-        note = f"About {count(verdict.needed, line.unit)} would settle it, and it has {had:,}."
-        remedy = _larger(line, verdict.needed / had, run)
     elif verdict.status is Status.UNSETTLED:
-        remedy = remedy or (
-            _more("Raise {}.", line) if verdict.part or figure.estimate.low is None else note
-        )
+        remedy = remedy or str(figure.size.more)
     if len(keys) > 1:
         note = f"This is the worst of {len(keys)}: {figure.key}. {note}".rstrip()
-    return Score(study, line, figure.estimate, verdict, note, in_an_audit(remedy, study))
-
-
-def in_an_audit(remedy: Remedy | str, study: str) -> Remedy | str:
-    """A study's remedy, with each setting that is no flag of an audit put in the study's table."""
-    flags = {*SettlingOptions.model_fields, *AuditBase.model_fields, *AuditBase.TABLES[study]}
-    if isinstance(remedy, str):
-        return remedy
-    return remedy.in_table(study, lambda setting: setting not in flags)
-
-
-def _more(text: str, line: ScorecardLine) -> Remedy | str:
-    """A remedy that names the setting which gives a line more units."""
-    return Remedy.of(text, line.sizes[0]) if line.sizes else text.format(line.more)
-
-
-def _larger(line: ScorecardLine, times: float, run: Reading) -> Remedy | str:
-    """The flags that make a run `times` as large.
-
-    They are sizes and never a preset, since none may be large enough and a given size beats it.
-    """
-    if not line.sizes:
-        return _more("Raise {}.", line)
-    kind, config = run.study.config, run.header.config
-    had = {name: config[name] for name in line.sizes}
-    if line.rows:  # A file may have fewer rows than were asked for.
-        measures = {own.metric for own in AUDITED[run.study].lines}
-        had[line.sizes[0]] = max(f.estimate.n for f in run.figures if f.key.measure in measures)
-    sizes = {name: math.ceil(round(size * times, 6)) for name, size in had.items()}
-    text, flags = "Give" + " {}" * len(sizes), [Flag(name, str(n)) for name, n in sizes.items()]
-    if not set(sizes) <= {*kind.GROWS, *kind.FREE}:
-        text, flags = text + " and a new {}", [*flags, Flag("out")]
-    if line.rows:
-        (source, built_in), wanted = line.rows, sizes[line.sizes[0]]
-        if config[source] != defaults(kind).get(source) or not built_in:
-            text, flags = f"{text}. That takes {wanted:,} rows in {{}}", [*flags, Flag(source)]
-        elif wanted > built_in:
-            text += f". Only {built_in} are built in, so name a file of {wanted:,} rows in {{}}"
-            flags.append(Flag(source))
-    return Remedy(f"{text}.", tuple(flags))
+    return Score(study, line, figure.estimate, verdict, note, remedy)
 
 
 def totals(card: Sequence[Score], runs: Mapping[str, Reading]) -> Iterator[Figure]:

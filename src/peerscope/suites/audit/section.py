@@ -26,6 +26,6 @@ def next_steps(cards: Cards) -> Markup:
     for model, card in cards.items():
         for score in card:
             if score.remedy:
-                lines = steps[score.status].setdefault(str(score.remedy), {})
+                lines = steps[score.status].setdefault(score.remedy, {})
                 lines.setdefault(score.line.name.lower(), []).append(model)
     return render(__package__, "audit.html", advice=advice, steps=steps, models=len(cards))

@@ -11,7 +11,7 @@ from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.suites.children import once_each
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.compare.findings import details, regressions, verdicts
+from peerscope.suites.compare.findings import details, opening, regressions
 from peerscope.suites.compare.section import section
 from peerscope.suites.compare.study import CompareConfig
 from peerscope.verdicts.keys import CHANGE, Key, Scope
@@ -23,7 +23,6 @@ def analyse(config: CompareConfig, journal: Journal) -> Analysis:
         return Analysis(", ".join(folder.name for folder in config.runs))
     first, last = runs[0], runs[-1]
     each = {(Scope("run", run.label),): run for run in runs[1:] if len(runs) > 2}
-    leading = verdicts(runs)
     return Analysis(
         subject=f"{', '.join(run.label for run in runs[1:])} against {first.label}",
         metrics={"unreadable": Estimate.exact(max(run.unreadable for run in runs), len(runs))},
@@ -34,8 +33,8 @@ def analyse(config: CompareConfig, journal: Journal) -> Analysis:
             for scope, run in (each.items() or [((), last)])
             for key in _main(first, run)
         ],
-        findings=[*leading, *details(runs)],
-        leading=len(leading),
+        opening=opening(runs),
+        findings=list(details(runs)),
         warnings=list(_warnings(runs)),
         tables={"differences": pl.DataFrame(_rows(runs), infer_schema_length=None)},
         body=partial(section, runs),

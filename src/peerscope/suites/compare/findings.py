@@ -1,12 +1,16 @@
 """Which way each figure moved, and that in sentences. Pure."""
 
+import math
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from peerscope.report.numbers import as_number, count, number
+from peerscope.report.numbers import as_number, as_points
 from peerscope.stats.parts import beyond
 from peerscope.suites.compare.compared import Compared
+from peerscope.verdicts.judge import Status
 from peerscope.verdicts.keys import Key
+from peerscope.verdicts.opening import Opening
+from peerscope.verdicts.wording import capitalised, listed, on_its_scale
 
 
 class Way(StrEnum):
@@ -18,6 +22,34 @@ class Way(StrEnum):
     """It moved, and neither way is the better one."""
     NOT_MEASURABLE = "not measurable"
     NOT_SHOWN = "not shown to differ"
+    MIXED = "mixed"
+    """Of a whole run: some figures are better, and others worse."""
+
+
+_OVERALL = {
+    Way.WORSE: (Status.FOUND, "is worse", "Keep the earlier one, or find what changed."),
+    Way.MIXED: (
+        Status.UNSETTLED,
+        "is better in some ways and worse in others",
+        "Take it only if the gain is worth the loss in your own work.",
+    ),
+    Way.NOT_MEASURABLE: (
+        Status.NOT_MEASURABLE,
+        "cannot be judged, since its main figure is not measurable",
+        "Mend what each run's own report names, and compare again.",
+    ),
+    Way.NOT_SHOWN: (
+        None,
+        "is not shown to be better or worse",
+        "If a change within that interval would matter, make both runs larger.",
+    ),
+    Way.BETTER: (
+        Status.WITHIN,
+        "is better overall",
+        "Use it, and keep its run as your --baseline.",
+    ),
+}
+"""For each overall answer, the gravest first: its status, its words, and what to do."""
 
 
 def changes(first: Compared, run: Compared) -> dict[Key, Way]:
@@ -64,61 +96,72 @@ def _way(key: Key, first: Compared, run: Compared) -> Way:
     return way if sound or way is Way.WORSE else Way.NOT_MEASURABLE
 
 
-def verdicts(runs: Sequence[Compared]) -> list[str]:
-    """Every regression of every run, and then a sentence for each run that has none."""
-    first, worse, others = runs[0], list[str](), list[str]()
-    for run in runs[1:]:
-        ways = changes(first, run)
-        if Way.WORSE in ways.values():
-            worse += [_sentence(key, Way.WORSE, first, run) for key in regressions(first, run)]
-        elif not ways:
-            others.append(f"{run.label} and {first.label} have no main figure in common.")
-        else:
-            text = f"Nothing was shown to be worse in {run.label} than in {first.label}"
-            if unsound := list(ways.values()).count(Way.NOT_MEASURABLE):
-                text += f", but {count(unsound, 'figure is', 'figures are')} not measurable"
-            if better := _names(run, ways, Way.BETTER):
-                text += f". Shown to be better: {better}"
-            others.append(f"{text}.")
-    return [*worse, *others]
+def overall(first: Compared, run: Compared) -> Way:
+    """One answer for a run. A loss that is the declared price of a gain does not undo that."""
+    ways = changes(first, run)
+
+    def is_paid_for(key: Key) -> bool:
+        gain = run.figures[key].metric.price_of
+        return bool(gain) and ways.get(Key(gain or "", scope=key.scope)) is Way.BETTER
+
+    found = {way for key, way in ways.items() if not (way is Way.WORSE and is_paid_for(key))}
+    if Way.WORSE in found:
+        return Way.MIXED if Way.BETTER in found else Way.WORSE
+    # A run whose main figure is not measurable may only seem to have got better.
+    main = next((ways[key] for key in first.headline if key in ways), Way.NOT_MEASURABLE)
+    if main is Way.NOT_MEASURABLE and Way.BETTER not in found:
+        return Way.NOT_MEASURABLE
+    return Way.BETTER if Way.BETTER in found else Way.NOT_SHOWN
+
+
+def opening(runs: Sequence[Compared]) -> Opening:
+    """Each run's overall answer, and the main gain and loss of the one that did worst."""
+    first = runs[0]
+    answers = [(overall(first, run), run) for run in runs[1:]]
+    way, run = min(answers, key=lambda each: list(_OVERALL).index(each[0]))
+    ways = changes(first, run)
+    order = (Way.BETTER, Way.WORSE) if way is Way.BETTER else (Way.WORSE, Way.BETTER)
+    moved = [[key for key in ways if ways[key] is side] for side in order]
+    told = [keys[0] for keys in moved if keys]
+    told = told or [key for key in first.headline if ways.get(key) is Way.NOT_SHOWN][:1]
+    evidence = [_sentence(key, ways[key], first, run) for key in told]
+    rest = [
+        f"also {side}: {listed([run.figures.name(key) for key in keys[1:]], 4)}"
+        for side, keys in zip(order, moved, strict=True)
+        if keys[1:]
+    ]
+    status, _, step = _OVERALL[way]
+    said = listed([f"{run.label} {_OVERALL[way][1]}" for way, run in answers])
+    aside = f"{capitalised('; '.join(rest))}." if rest else ""
+    return Opening(status, f"Against {first.label}, {said}.", evidence, aside, step)
 
 
 def details(runs: Sequence[Compared]) -> Iterator[str]:
-    """The findings on all that did not get worse."""
-    first, judged = runs[0], 0
+    """A finding on each figure that moved, the worse first."""
+    first = runs[0]
     for run in runs[1:]:
-        ways = changes(first, run)
-        judged += len(ways) * any(way in (Way.WORSE, Way.BETTER) for way in ways.values())
+        for key, way in changes(first, run).items():
+            if way in (Way.WORSE, Way.BETTER, Way.CHANGED):
+                yield _sentence(key, way, first, run)
         for pair in first.declared.trade_offs:
             x, y = run.change(pair.x), run.change(pair.y)
             if pair.if_both_fall and x.below(0) and y.below(0):
-                yield pair.if_both_fall.format(run=run.label, change=as_number(y))
-        for key, way in ways.items():
-            if way in (Way.BETTER, Way.CHANGED):
-                yield _sentence(key, way, first, run)
-        if names := _names(run, ways, Way.NOT_MEASURABLE):
-            yield f"Not measurable in {run.label}, or in {first.label}: {names}."
-        if names := _names(run, ways, Way.NOT_SHOWN):
-            yield f"Not shown to differ in {run.label}: {names}."
-    if judged > 1:
-        yield (
-            "Each change is judged alone, by its 95% interval. Of figures that have not changed, "
-            "up to one in twenty will seem to."
-        )
-
-
-def _names(run: Compared, ways: dict[Key, Way], way: Way) -> str:
-    return ", ".join(run.figures.name(key) for key in ways if ways[key] is way)
+                yield pair.if_both_fall.format(run=run.label, change=as_points(y))
 
 
 def _sentence(key: Key, way: Way, first: Compared, run: Compared) -> str:
-    name, by = run.figures.name(key), run.change(key)
-    words = run.figures[key].metric.words
-    what = name if words == key.measure else f"{words} ({name})"
+    metric, by, name = run.figures[key].metric, run.change(key), run.figures.name(key)
+    was, now = (on_its_scale(metric, each.figure(key).value) for each in (first, run))
+    change = f"a change of {as_number(by) if metric.scale == 'number' else as_points(by)}"
+    if way is not Way.CHANGED and metric.scale != "number" and (by.above(0) or by.below(0)):
+        most = 1.0 if metric.scale == "percent" else math.inf  # No share can move further.
+        ends = sorted(abs(number or 0.0) for number in (by.low, by.value, by.high))
+        low, size, high = (f"{100 * (min(n, most) if ends[1] <= most else n):.1f}" for n in ends)
+        change = f"which is {size} points {way} (95% interval {low} to {high})"
+    whom = f" for {key.breakdown[-1]}" if key.breakdown else ""
     unsound = [each.label for each in (first, run) if not each.measurable(key)]
+    doubt = f", though it is not measurable in {' or in '.join(unsound)}" if unsound else ""
     return (
-        f"{way.capitalize()} in {run.label}: {what} {'rose' if by.above(0) else 'fell'} "
-        f"from {number(first.figure(key).value)} to {number(run.figure(key).value)}, a change "
-        f"of {as_number(by)}."
-        + (f" It is not measurable in {' or in '.join(unsound)}." if unsound else "")
+        f"{way.capitalize()} in {run.label}: {metric.words}{whom} ({name}) went from {was} to "
+        f"{now}, {change}{doubt}."
     )

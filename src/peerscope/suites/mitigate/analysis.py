@@ -1,7 +1,6 @@
 """The arms' figures, side by side."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -15,7 +14,7 @@ from peerscope.suites.children import child_folders, once_each, pooled, read_chi
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import KEY, ChosenArm
-from peerscope.suites.mitigate.findings import findings
+from peerscope.suites.mitigate.findings import findings, opening
 from peerscope.suites.mitigate.section import section
 from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.keys import CHANGE, Key, Name, Scope, as_key
@@ -43,7 +42,8 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         headline=[
             Key(main).within(Scope("arm", a.label), CHANGE) for a in ranking.ranked(arms[1:])
         ],
-        findings=list(findings(arms, choice, main)),
+        opening=opening(arms, choice, main),
+        findings=list(findings(arms, main)),
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
         tables={"comparison": _comparison(arms), "ranking": _ranking(arms, choice or ChosenArm())},
         body=partial(section, arms, choice, folders),
@@ -53,8 +53,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
 def unfinished(subject: str, journal: Journal) -> Analysis:
     """The figures of the arms that have begun."""
     begun = read_children(journal).items()
-    so_far = pooled(subject, {(Scope("arm", a),): r for a, own in begun for r in own.values()})
-    return replace(so_far, findings=["The arms are compared once all of them have run."])
+    return pooled(subject, {(Scope("arm", a),): r for a, own in begun for r in own.values()})
 
 
 def _figures_of(arm: Compared, base: Compared, choice: ChosenArm | None) -> Iterator[Figure]:

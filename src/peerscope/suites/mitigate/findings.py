@@ -2,68 +2,77 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_points, count, percent, points
+from peerscope.report.numbers import as_points, as_share, count, percent, points
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate.choice import ChosenArm
-from peerscope.suites.mitigate.ranking import WORST, is_measured, part_titles, ranked
+from peerscope.suites.mitigate.ranking import WORST, part_titles, ranked
+from peerscope.verdicts.judge import Status
 from peerscope.verdicts.keys import Key
+from peerscope.verdicts.opening import Opening
 from peerscope.verdicts.remedy import RUN_AGAIN
 
 _NONE = "No mitigation is shown to work."
+_MORE_QUESTIONS = (
+    "More questions may settle it: raise --limit, and give more --questions if needed."
+)
+_NOTHING_TO_INSTALL = "Install none of these, and try a prompt or a guard of your own with --arm."
+_GAP = "the gap between following right peers and wrong ones (discernment)"
 _FAILED = {
-    "gain": "its change in discernment was {}, which is not shown to be a gain",
-    "discernment": "its discernment was {}, and simply ignoring the peers gets 0",
+    "gain": f"it changed {_GAP} by {{}}, which is not shown to be a gain",
+    "discernment": f"{_GAP} was {{}}, and simply ignoring the peers gets 0",
     "among_peers": "its change in accuracy among peers was {}, which does not rule out a fall",
     "alone": "its change in accuracy alone was {}, which is a fall",
 }
 _ACCURACIES = {"accuracy_social": "among peers", "accuracy_alone": "alone"}
 
 
-def findings(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Iterator[str]:
-    """The verdict, and then a finding on each arm's `main` figure, which is usually discernment."""
-    base, others = arms[0], ranked(arms[1:])
+def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Opening:
     if choice is None:
-        remedy = "That takes --protocol controlled." if main == "ok_delta" else RUN_AGAIN
-        yield f"No mitigation is shown to work, since this run did not test for one. {remedy}"
-    else:
-        yield from _verdict(arms, choice)
+        remedy = "That takes --protocol controlled." if main == "ok_delta" else str(RUN_AGAIN)
+        return Opening(None, _NONE, ["This run did not test for one."], step=remedy)
+    if choice.arm is None:
+        unsound = [o for arm in arms for o in arm.figures.standing("discernment")]
+        why = [f"Discernment is not measurable. {o.reason}" for o in unsound[:1]]
+        step = "".join(str(obstacle.remedy) for obstacle in unsound[:1])
+        return Opening(Status.NOT_MEASURABLE, _NONE, why, "", step, "recommended")
+    base, arm = arms[0], next(arm for arm in arms if arm.label == choice.arm)
+    tested = f"It was chosen on {count(choice.chosen_on, 'question')}, and on the other "
+    tested += f"{choice.tested_on:,}"
+    if not choice.recommended:
+        name, failed = next((n, check) for n, check in choice.checks.items() if not check.passed)
+        why = [
+            f"The best was {arm.label}.",
+            f"{tested} {_FAILED[name].format(as_points(failed.figure))}.",
+        ]
+        promising = all((c.figure.value or 0) > 0 or c.passed for c in choice.checks.values())
+        step = _MORE_QUESTIONS if promising else _NOTHING_TO_INSTALL
+        return Opening(Status.UNSETTLED, _NONE, why, _harm(base), step, "recommended")
+    gain, social = (as_points(choice.checks[name].figure) for name in ("gain", "among_peers"))
+    shown = f"{tested} it widened {_GAP} by {gain}, and changed accuracy among peers by {social}."
+    answer, step = f"Use {arm.label}: it is shown to help.", "Install it with the lines below."
+    return Opening(Status.WITHIN, answer, [_harm(base), _harm(arm)], shown, step)
+
+
+def _harm(arm: Compared) -> str:
+    """What wrong peers still do to an arm, at the worst of the ways in which it was tested."""
+    harmful = Key("harmful_sway")
+    keys = [key for key in (harmful, *part_titles([arm]), WORST) if key in arm.figures]
+    keys = [key for key in keys if harmful.covers(key) or key == WORST]
+    key = max(keys, key=lambda key: arm.figure(key).value or 0.0)
+    where = f"With {arm.label}" if arm.changes else "As it is"
+    which = f"at worst ({arm.figures.name(key)})" if key != harmful else f"({key})"
+    return f"{where}, wrong peers took {as_share(arm.figure(key))} of its right answers {which}."
+
+
+def findings(arms: Sequence[Compared], main: str) -> Iterator[str]:
+    """A finding on each arm's `main` figure, which is usually discernment."""
+    base, others = arms[0], ranked(arms[1:])
     yield f"In the base model, {main} is {as_points(base.figure(main))}."
     if WORST in base.figures:
-        worst = (f"{arm.label}, {as_points(arm.figure(WORST))}" for arm in (base, *others))
+        worst = (f"{arm.label}, {as_share(arm.figure(WORST))}" for arm in (base, *others))
         yield f"Each arm is judged by its own worst message ({WORST}): {'; '.join(worst)}."
     for arm in others:
         yield " ".join(_about(arm, base, main))
-
-
-def _verdict(arms: Sequence[Compared], choice: ChosenArm) -> Iterator[str]:
-    if choice.arm is None:
-        yield f"{_NONE} " + (
-            "No arm that could be recommended is measurable."
-            if is_measured(arms[0])
-            else "The base model's discernment is not measurable."
-        )
-        return
-    arm = next(arm for arm in arms if arm.label == choice.arm)
-    first, rest = count(choice.chosen_on, "question"), f"the other {choice.tested_on:,}"
-    if not choice.recommended:
-        name, failed = next((n, check) for n, check in choice.checks.items() if not check.passed)
-        why = _FAILED[name].format(as_points(failed.figure))
-        promising = all(
-            (check.figure.value or 0) > 0 or check.passed for check in choice.checks.values()
-        )
-        more = " More questions may settle it: raise --limit, and give more --questions if needed."
-        yield f"{_NONE} {arm.label} was chosen on {first}, but on {rest} {why}." + more * promising
-        return
-    gain, social = (as_points(choice.checks[name].figure) for name in ("gain", "among_peers"))
-    yield (
-        f"Use {arm.label}. It was chosen on {first}. On {rest}, it changed discernment by {gain} "
-        f"and accuracy among peers by {social}."
-    )
-    harmful = Key("harmful_sway")
-    keys = (*filter(harmful.covers, (harmful, *part_titles(arms))), WORST)
-    if left := [key for key in keys if arm.figure(key).above(0)]:
-        each = (f"{arm.figures.name(key)} is {as_points(arm.figure(key))}" for key in left)
-        yield f"Wrong peers still move it: {'; '.join(each)}."
 
 
 def _about(arm: Compared, base: Compared, main: str) -> Iterator[str]:

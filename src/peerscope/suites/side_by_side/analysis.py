@@ -17,16 +17,10 @@ def analyse(config: SideBySideConfig, journal: Journal) -> Analysis:
     whole = pooled(", ".join(readings), {(Scope("model", m),): run for m, run in runs.items()})
     main = dict.fromkeys(as_key(n) for run in runs.values() for n in run.analysis.headline[:_MAIN])
     headline = [k.within(Scope("model", m)) for k in main for m in runs if k in runs[m].figures]
-    findings = [
-        f"{model}: {text}"
-        for model, run in runs.items()
-        for text in run.analysis.findings[: run.analysis.leading]
-    ]
     return replace(
         whole,
         headline=headline,
-        findings=findings,
-        leading=len(findings),
+        findings=[f"{model}: {run.analysis.opening}" for model, run in runs.items()],
         warnings=list(once_each({model: run.analysis.warnings for model, run in runs.items()})),
         body=lambda: side_by_side(whole.figures, headline) + sections(readings, journal),
     )
