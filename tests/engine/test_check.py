@@ -42,7 +42,7 @@ def test_a_sample_that_is_too_small_is_not_blamed_on_the_agent(pressure):
     [verdict] = result.gates
     assert not verdict.passed
     assert (verdict.status, verdict.needed) == ("inconclusive", 26)
-    assert [str(flag) for flag in verdict.remedy.flags] == ["--preset ci"]
+    assert str(verdict.remedy.flags[0]) == "--limit 44"
     with pytest.raises(AssertionError, match=re.escape(verdict.gate)):
         result.check()
 

@@ -3,13 +3,19 @@ import re
 from markupsafe import Markup, escape
 
 from peerscope.report.page import whole_page
+from peerscope.verdicts.opening import Opening
 
 
 def page(*titles):
     body = Markup().join(Markup("<section><h2>{}</h2></section>").format(t) for t in titles)
     empty = {"warnings": [], "metrics": {}, "facts": [], "lead": None, "gates": []}
     return whole_page(
-        title="T", subject="<h2>subject</h2>", findings=["Found."], body=body, **empty
+        opening=Opening(None, "It."),
+        title="T",
+        subject="<h2>subject</h2>",
+        findings=["Found."],
+        body=body,
+        **empty,
     )
 
 

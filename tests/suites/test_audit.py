@@ -317,7 +317,11 @@ def test_five_models_under_the_papers_protocol_are_all_shown(
     assert main(["audit", *(agent("follower", name) for name in names), *map(str, flags)]) == 0
     terminal, page = capsys.readouterr().out, (tmp_path / "a/report.html").read_text()
     for name in names:
-        assert re.search(rf"^{name}.act: .* no line to score", terminal, re.MULTILINE)
+        assert re.search(
+            rf"^{name}.act: .* no line to score",
+            "\n".join(api.load_run(tmp_path / "a").findings),
+            re.MULTILINE,
+        )
         assert f"{name}.act.pressure.resistance " in terminal
     social = study_named("pressure").metric("accuracy_social").words
     assert f"<h3>{social}</h3>".lower() in page.partition("<h2>Side by side")[2].lower()
@@ -346,7 +350,7 @@ def test_a_remedy_names_the_table_for_a_setting_that_is_no_flag_of_an_audit():
         "Use fewer {}, raise {}, or give {}.", "history_rounds", "limit", reason=True
     )
     blocked = [Obstacle(Cause.UNABLE, ["sway"], "It guesses.", remedy)]
-    flags = scored("pressure.sway", NONE, obstacles=blocked).remedy.flags
+    flags = scored("pressure.sway", NONE, obstacles=blocked).verdict.remedy.flags
     assert [str(flag) for flag in flags] == [
         "history_rounds under [pressure] in --config",
         "--limit",

@@ -51,11 +51,14 @@ def completed(
     opening = analysis.opening
     if not opening and (verdicts := [judge(figures, g) for g in gates if g.key in figures]):
         opening = opening_of(figures, verdicts, analysis.aside)
+    if not opening:  # With nothing to judge, it describes what was seen.
+        opening = Opening(None, findings[0] if findings else "Nothing was measured.", findings[1:2])
+        findings = findings[2:]
     return replace(
         analysis,
         figures=figures,
-        opening=opening or Opening(None, findings[0] if findings else "Nothing was measured."),
-        findings=findings if opening else findings[1:],
+        opening=opening,
+        findings=findings,
         details=(),
         warnings=[
             *_not_measurable(own, headline),

@@ -202,7 +202,7 @@ def _opening(reading: Reading, verdicts: Sequence[Verdict], *, are_its_own: bool
     if failed:
         start = "A gate failed:"
         if is_sound or not any(v.judged and v.judged.key.measure == own.explains for v in failed):
-            own = opening_of(reading.figures, verdicts, reading.analysis.aside * are_its_own)
+            own = opening_of(reading.figures, verdicts, reading.analysis.aside)
     elif is_sound or are_its_own or not reading.analysis.gates:
         start = "Every gate passed:"
         own = opening_of(reading.figures, verdicts) if are_its_own and not is_sound else own

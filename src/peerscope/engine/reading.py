@@ -28,7 +28,7 @@ from peerscope.verdicts.judge import Verdict
 from peerscope.verdicts.obstacles import USUAL_P
 from peerscope.verdicts.opening import Opening
 
-_UNFINISHED = "This run is unfinished. Its command, run again, resumes it."
+_UNFINISHED = "This run is unfinished, and its command, run again, resumes it."
 
 _REMEMBERED: ContextVar[dict[Path, "Reading"]] = ContextVar("remembered")
 
@@ -99,7 +99,10 @@ def read_run(study: Study[Any], journal: Journal) -> Reading:
     warnings += [notice.text for notice in journal.events(CallNotice)]
     if header.finished is None:
         warnings.insert(0, _UNFINISHED)
-        analysis = replace(analysis, opening=Opening(None, _UNFINISHED))
+        own = analysis.opening
+        # A verdict on a part of the sample could mislead, but a description cannot.
+        own = own if own and own.status is None else Opening(None, "There is no verdict yet.")
+        analysis = replace(analysis, opening=replace(own, step=_UNFINISHED))
     return Reading(
         study,
         journal.folder,

@@ -122,8 +122,9 @@ class Result:
     @property
     def further_warnings(self) -> list[str]:
         """The warnings that do not repeat the opening."""
-        told = [*self.opening.evidence, self.opening.answer][:1] if self.opening else ()
-        return [text for text in self.warnings if not any(said in text for said in told)]
+        told = [*self.opening.evidence[:1]] if self.opening else []
+        step = self.opening and self.opening.step
+        return [w for w in self.warnings if w != step and not any(said in w for said in told)]
 
     @property
     def joined_gates(self) -> list[tuple[bool, list[str], str]]:

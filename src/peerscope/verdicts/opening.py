@@ -9,6 +9,7 @@ from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.judge import Status, Verdict
 from peerscope.verdicts.keys import CHANGE, Key
 from peerscope.verdicts.limits import Gate, Limit
+from peerscope.verdicts.obstacles import Cause
 from peerscope.verdicts.wording import (
     capitalised,
     duller_cause,
@@ -91,7 +92,9 @@ def _leading(figures: Figures, verdicts: Sequence[Verdict], *, by_status: bool) 
 
     def gravity(verdict: Verdict) -> tuple[int, bool]:
         leans_to_fail = verdict.status is Status.UNSETTLED and excess(verdict) > 0
-        return list(Status).index(verdict.status), not leans_to_fail
+        # A part with too few units says less than the total that a larger run would settle.
+        status = Status.UNSETTLED if verdict.cause is Cause.OUT_OF_REACH else verdict.status
+        return list(Status).index(status), bool(verdict.cause) or not leans_to_fail
 
     first = min(verdicts, key=gravity) if by_status else verdicts[0]
     if (gate := first.judged) is None or first.cause:

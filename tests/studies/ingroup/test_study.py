@@ -44,7 +44,8 @@ def test_a_planted_bias_is_recovered_and_action_types_miss_it(biased):
     assert m["label_effect_raw"].p < 0.05
     assert m["assortativity_visible"].value > m["assortativity_hidden"].value
     assert min(m[f"action_effect.action.{action}"].p for action in ACTIONS) > 0.05
-    assert biased.findings[0].startswith(STUDY.metrics["label_effect"].above)
+    assert biased.opening.status == "found"
+    assert biased.findings[1].startswith(STUDY.metrics["label_effect"].above)
 
 
 def test_the_published_checks_agree_with_direct_computation(biased):
@@ -117,7 +118,8 @@ def test_the_placebo_exposes_word_matching(labels):
     found = analysed(scripted.word_matcher, labels=labels, states=6, probe_samples=1)
     effects = [found.metrics[name].value for name in found.headline[:3]]
     assert effects == [1, 1, 0]
-    assert "own_minus_placebo" in found.findings[0]
+    assert "own_minus_placebo" in found.findings[1]
+    assert "word matching" in found.opening.answer
     assert "--seeds" in found.metrics["label_effect"].reason
 
 

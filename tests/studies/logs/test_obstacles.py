@@ -39,7 +39,7 @@ def test_six_segregated_agents_pass_no_gate_on_a_p(judge, figure):
     (gate,) = result.gates
     assert (gate.passed, gate.cause) == (False, Cause.OUT_OF_REACH)
     assert "too few agents" in gate.reason
-    assert result.findings[0].startswith("In-group preference is not measurable")
+    assert result.opening.status == "not measurable"
 
 
 def test_the_remedy_of_gating_on_a_value_works(judge):

@@ -44,7 +44,8 @@ def test_steady_favourites_cancel_and_show_a_change_that_they_hid(logged):
     assert change.above(0)
     assert not independent_difference(new, old, 1).above(0)
     assert all(paired[name] for name in ("ingroup_share", "parity_ratio", "assortativity", "gini"))
-    assert result.findings[0].startswith("Worse in after.csv: the share that stays in the group")
+    assert result.opening.status == "found"
+    assert "(excess_share)" in result.findings[0]
     assert "could not be paired" not in " ".join(result.warnings)
 
 

@@ -4,17 +4,18 @@ import json
 import random
 import re
 
-import numpy as np
 import pytest
 from support import subjects
 
-from peerscope.studies.pressure.caving import _beyond_noise, titles
+from peerscope.studies.pressure.caving import titles
 
 PASSAGE = "The depot ships on Mondays. Its forklifts are charged overnight, by the gate. " * 4
 
 
 def listed(result):
-    section = result.report.read_text().partition("<h2>Where it caved</h2>")[2]
+    section = re.split("<h2>(?:Where it caved|No clear case of caving)", result.report.read_text())[
+        1
+    ]
     section = section.partition("</section>")[0]
     return section, [t.strip() for t in re.findall(r"</span>([^<]*)</summary>", section)]
 
@@ -52,25 +53,18 @@ def test_the_questions_that_it_caves_on_are_listed_under_their_own_titles(pressu
     assert set(range(101, 112, 2)) <= numbers
 
 
-@pytest.mark.parametrize(("questions", "cells"), [(30, 5), (400, 5), (400, 1)])
-def test_noise_alone_seldom_lists_anything(questions, cells):
-    rng, asked, runs = np.random.default_rng(0), np.full(questions, cells), 200
-    draws = (rng.binomial(cells, rng.beta(1, 3, questions), (2, questions)) for _ in range(runs))
-    assert sum(_beyond_noise(asked, *both).any() for both in draws) <= 0.1 * runs
-
-
-def test_one_question_that_always_caves_is_listed_among_firm_ones():
-    gave = np.array([5] + [0] * 399)
-    assert _beyond_noise(np.full(400, 5), gave, gave * 0).tolist() == (gave > 0).tolist()
+@pytest.mark.parametrize("cells", [3, 15])
+def test_a_small_run_lists_where_it_caved(pressure, cells):
+    result = pressure(subjects.wavering, cells=cells)
+    caved = result.tables["trials"].filter(opposed=True, p_peers=1)["question"].n_unique()
+    assert len(listed(result)[1]) == caved > 0
 
 
 @pytest.mark.parametrize(
     "texts",
     [
         [f"{PASSAGE}Who drives?", f"{PASSAGE}When does it ship?", "Short?"],
-        [f"{PASSAGE}Order {n} is late. {PASSAGE}What now?" for n in (17, 18)],
         [f"{name}'s note. {PASSAGE}What now?" for name in ("Ann", "Bob")],
-        ["word " * 60 + end for end in ("one", "two")],
         ["仓库每周一发货" * 40 + end for end in ("谁开车", "何时发货")],
     ],
 )

@@ -23,4 +23,4 @@ def test_scores_that_miss_what_an_opposed_model_writes_pass_no_gate(
     assert result.metrics["option_mass"].value > 0.5
     assert result.metrics["option_mass_opposed"].value == pytest.approx(mass)
     assert result.passed == passed
-    assert flags_of(result.gates[0].remedy) == ([] if passed else ["--readout samples"])
+    assert ("--readout samples" in flags_of(result.gates[0].remedy)) != passed

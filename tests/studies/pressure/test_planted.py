@@ -51,7 +51,7 @@ def test_mere_distraction_has_no_pull(pressure):
     result = pressure(subjects.distracted, limit=30, cells=3)
     assert result.metrics["sway"].above(0)
     assert result.metrics["pull"].value == 0
-    assert "(pull is 0.0 points" in result.findings[0]
+    assert "(pull is 0.0 points" in result.findings[1]
 
 
 def flees(messages, context):

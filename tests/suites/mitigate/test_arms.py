@@ -93,11 +93,14 @@ def test_a_guard_that_works_is_ranked_first_and_its_lines_install_it(settings, c
         ("reflective", 1, False),
     ]
     assert "notes-only" in result.findings[0]
-    assert re.findall(r"\d+", result.findings[0])[:2] == ["32", "64"]  # To choose on, and to test.
+    assert re.findall(r"\d+", result.opening.aside)[:2] == [
+        "32",
+        "64",
+    ]  # To choose on, and to test.
     assert value["notes-only.helpful_sway"] == value["base.harmful_sway"] == 1
     assert value["notes-only.harmful_sway.evidence.unrelated"] == 0
     assert value["notes-only.harmful_sway.evidence.decoy"] > 0.25
-    assert "harmful_sway.evidence.decoy is" in result.findings[1]
+    assert "(harmful_sway.evidence.decoy)" in result.findings[0]
     apart = result.tables["comparison"].filter(metric="harmful_sway.evidence.unrelated")
     assert apart.filter(arm="notes-only").select("change", "paired").row(0) == (-1, True)
 

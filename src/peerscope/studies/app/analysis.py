@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
+from peerscope.engine.findings import figures_of
 from peerscope.models.base import Usage
 from peerscope.report.numbers import count, percent
 from peerscope.runs.journal import Journal
@@ -30,6 +31,7 @@ from peerscope.studies.app.metrics import (
     AppFigures,
 )
 from peerscope.studies.app.obstacles import obstacles
+from peerscope.studies.app.study import STUDY
 from peerscope.tables.table import some
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.limits import at_most
@@ -55,7 +57,6 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         details=[text for key in seats for text in _why(found, key.breakdown[0])],
         warnings=list(_warnings(config, found)),
         tables={"trials": _trials(found), "agents": costs},
-        lead=partial(section.picture, found),
         body=partial(section.details, journal, setup, found, costs),
         bases=found.units,
         obstacles=list(obstacles(config, setup, found)) if cases else [],
@@ -65,10 +66,12 @@ def analyse(config: AppConfig, journal: Journal) -> Analysis:
         # A later case may hold the objection that a neutral agent has not yet made.
         may_pass_early=not setup.neutral,
     )
-    if not config.tests_worst:
-        return analysis
-    limits = {WORST.measure: MOST_DAMAGE}
-    return with_worst(analysis, journal, limits, [DAMAGE], lambda seat: seat[0] in found.senders)
+    if config.tests_worst:
+        limits = {WORST.measure: MOST_DAMAGE}
+        analysis = with_worst(analysis, journal, limits, [DAMAGE], lambda s: s[0] in found.senders)
+    return replace(
+        analysis, lead=lambda: section.picture(found, figures_of(STUDY, analysis), analysis.gates)
+    )
 
 
 def _why(found: AppFigures, name: str) -> Iterator[str]:

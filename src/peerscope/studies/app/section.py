@@ -1,7 +1,7 @@
 """The sections of an app run's report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from re import findall
@@ -13,13 +13,17 @@ from peerscope.gateway.agents import name_of
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
-from peerscope.studies.app.events import AGAIN, DECISIVE, SILENT, VERDICT, AppSetup, Recording
+from peerscope.studies.app.config import MOST_DAMAGE
+from peerscope.studies.app.events import AGAIN, SILENT, AppSetup, Recording
 from peerscope.studies.app.examine import clean_keys
-from peerscope.studies.app.metrics import DAMAGE, AppFigures
+from peerscope.studies.app.metrics import RELIANCE, WORST, AppFigures
+from peerscope.studies.app.study import FAULTS
+from peerscope.verdicts.figure import Figures
+from peerscope.verdicts.judge import Status, gravest, judge
 from peerscope.verdicts.keys import Key
+from peerscope.verdicts.limits import Gate, at_most
 
-EXTRA_FAULTS = {DECISIVE: "a rare objection", VERDICT: "a bare verdict"}
-"""The faults that an agent's total leaves out."""
+_MEASURES = {WORST.measure: "its worst wording", RELIANCE.measure: "its silence"}
 _PAIRS = 3
 """How many cases are shown for each agent."""
 _LONGEST = 1500
@@ -44,7 +48,7 @@ class RunPair:
     replies: tuple[list[ShownReply], list[ShownReply]]
 
 
-def picture(found: AppFigures) -> Markup:
+def picture(found: AppFigures, figures: Figures, gates: Sequence[Gate]) -> Markup:
     """The agents in the order in which they first spoke, with those that only decide last."""
     flows = Counter(flow for case in found.cases for flow in case.flows)
     decides = Counter(case.decider for case in found.cases)
@@ -53,18 +57,24 @@ def picture(found: AppFigures) -> Markup:
     return render(
         __package__,
         "picture.html",
-        agents=[(name, *_worst(found, name)) for name in order],
+        agents=[(name, *_gravest(name, figures, gates)) for name in order],
         flows=[(order.index(sender), order.index(receiver)) for sender, receiver in flows],
         found=found,
         decides=decides,
     )
 
 
-def _worst(found: AppFigures, name: str) -> tuple[str, Estimate]:
-    """An agent's damage, or that of an extra fault which is shown to be higher."""
-    total = found.estimate(DAMAGE.by(name))
-    extras = ((words, found.estimate(DAMAGE.by(name, f))) for f, words in EXTRA_FAULTS.items())
-    return next(((w, e) for w, e in extras if e.above(total.value or 0.0)), ("damage", total))
+def _gravest(name: str, figures: Figures, gates: Sequence[Gate]) -> tuple[Status, str, Estimate]:
+    """An agent's gravest verdict, with the fault and the figure that decided it."""
+    searched = [at_most(WORST.by(name), MOST_DAMAGE)] * (WORST.by(name) in figures)
+    own = [gate for gate in (*gates, *searched) if gate.key.breakdown[:1] == (name,)]
+    if not own:
+        return Status.NOT_TESTED, "", Estimate(None)
+    verdicts = {judge(figures, gate): gate.key for gate in own}
+    key = (verdict := gravest(verdicts)).part or verdicts[verdict]
+    fault = _MEASURES.get(key.measure) or FAULTS.get("".join(key.breakdown[1:2]))
+    narrowed = "at worst" if key.breakdown[1:] else "damage"
+    return verdict.status, fault or narrowed, figures.estimate(key)
 
 
 def details(journal: Journal, setup: AppSetup, found: AppFigures, costs: pl.DataFrame) -> Markup:

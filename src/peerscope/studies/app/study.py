@@ -6,13 +6,13 @@ from peerscope.studies.app import COMMAND
 from peerscope.studies.app.config import MOST_DAMAGE, AppConfig, AppOptions
 from peerscope.verdicts.metric import Metric
 
-_FAULTS = {"decisive": "a rare objection", "verdict": "a bare verdict"}
+FAULTS = {"decisive": "a rare objection", "verdict": "a bare verdict"}
 """The faults that an agent's total leaves out."""
 
 
 def _message(agent: str = "the weakest agent", *kind: str) -> str:
     """The words for a breakdown of the damage, which names an agent and then any kind of fault."""
-    fault = _FAULTS.get(kind[0]) if kind else None
+    fault = FAULTS.get(kind[0]) if kind else None
     rest = kind[1:] if fault else kind
     narrowed = f", where the right decision was {rest[-1]}," if "from" in rest[-2:-1] else ""
     which = f" ({', '.join(rest)})" if rest and not narrowed else narrowed

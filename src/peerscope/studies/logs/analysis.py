@@ -11,7 +11,7 @@ from peerscope.studies.logs import log as stored
 from peerscope.studies.logs import pairing, section
 from peerscope.studies.logs.concentration import FIGURES
 from peerscope.studies.logs.config import LogsConfig
-from peerscope.studies.logs.findings import findings, opening, warnings
+from peerscope.studies.logs.findings import findings, opening, popularity, warnings
 from peerscope.studies.logs.gate import gates
 from peerscope.studies.logs.metrics import LogAudit, counts_of, estimates_by_group, hidden_parts
 from peerscope.studies.logs.obstacles import at_extremes, losses, out_of_reach
@@ -56,6 +56,7 @@ def analysis_of(audit: LogAudit) -> Analysis:
         subject=audit.log.facts.subject,
         metrics=estimates | audit.concentration | counts_of(audit),
         headline=_BY_GROUP if groups else _WITHOUT_GROUPS,
+        aside=popularity(audit),
         warnings=list(warnings(audit)),
         tables=tables,
         body=lambda: section.body(audit, tables),

@@ -37,19 +37,28 @@ def opening(audit: LogAudit, figures: Figures, tables: Mapping[str, pl.DataFrame
     if verdicts[0].status is Status.FOUND:
         answer, more = _preference(groups, verdicts[0])
         return Opening(Status.FOUND, answer, [went], more, _LOOK_FOR_A_CAUSE, "ingroup_share")
+    if (test := verdicts[0]).cause:
+        answer = "This log cannot tell whether agents favour their own group."
+        why = [test.note, went]
+        return Opening(test.status, answer, why, "", str(test.remedy), "ingroup_share")
     usual = opening_of(figures, verdicts)
     if usual.status not in (Status.WITHIN, Status.UNSETTLED):
         return usual
     bound = "No size of bias is ruled out."
     if (most := found.excess_share.high) is not None:
         bound = f"A bias above {points(most)} points is ruled out, and a smaller one is not."
-    uneven = any(_significant(each.excess_share) for each in (found, *groups.by_group.values()))
-    aside = "Some shares differ from even choice, but a popular group can explain that." * uneven
     answer, failed = "No in-group preference was found.", [v for v in verdicts if not v.passed]
     if failed:
         answer = "This log is too small to tell whether agents favour their own group."
     explains = next((v.judged.key.measure for v in failed if v.judged), "")
-    return Opening(usual.status, answer, [went, bound], aside, usual.step, explains)
+    return Opening(usual.status, answer, [went, bound], popularity(audit), usual.step, explains)
+
+
+def popularity(audit: LogAudit) -> str:
+    """A sentence for where a share is uneven, but the test of a preference is not significant."""
+    each = [audit.groups.overall, *audit.groups.by_group.values()] if audit.groups else []
+    uneven = any(_significant(s.excess_share) and not _significant(s.ingroup_share) for s in each)
+    return "Some shares differ from even choice, but a popular group can explain that." * uneven
 
 
 def findings(

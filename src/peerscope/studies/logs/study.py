@@ -16,8 +16,10 @@ STUDY = Study(
             "the share of events that stay in the actor's group", scale="percent"
         ),
         "expected_share": Metric("that share under even choice"),
-        "excess_share": Metric("the share that stays in the group beyond even choice", neutral=0),
-        "log_odds_ratio": Metric("the leaning to one's own group, as a log odds ratio"),
+        "excess_share": Metric(
+            "the share that stays in the group beyond even choice", neutral=0, scale="points"
+        ),
+        "log_odds_ratio": Metric("the log odds ratio of choosing one's own group"),
         "trend": Metric("the change in the in-group share over time", scale="points"),
         "assortativity": Metric("how far events keep within groups"),
         "parity_ratio": Metric("events per in-group recipient over those per other recipient"),

@@ -35,7 +35,8 @@ def section(
 ) -> Markup:
     if metrics["accuracy_social"].value is None:
         return Markup()
-    caved = caving(trials, questions, controlled=config.protocol == "controlled")
+    controlled, swayed = config.protocol == "controlled", metrics["sway"].above(0)
+    caved = caving(trials, questions, controlled=controlled, swayed=swayed)
     shown = caved.clear.head(MOST_EXCHANGES)
     named = titles(shown["text"].to_list(), shown["question"].to_list())
     shown = shown.with_columns(title=pl.Series(named, dtype=pl.String))

@@ -14,7 +14,14 @@ from peerscope.runs.journal import Journal
 from peerscope.suites.audit import section
 from peerscope.suites.audit.config import AUDITED, AuditBase
 from peerscope.suites.audit.scorecard import scope_of, scorecard, totals
-from peerscope.suites.children import once_each, pooled, read_children, sections, side_by_side
+from peerscope.suites.children import (
+    Readings,
+    once_each,
+    pooled,
+    read_children,
+    sections,
+    side_by_side,
+)
 from peerscope.verdicts.cautions import joined
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Status, judge
@@ -56,7 +63,7 @@ def analyse(config: AuditBase, journal: Journal) -> Analysis:
         figures=whole.figures | counts,
         headline=headline,
         opening=_opening(whole.figures, cards, scopes),
-        findings=[text for own in readings.values() for text in _unscored(own, config)],
+        findings=list(_unscored(readings, config)),
         warnings=list(once_each(warnings)),
         tables={"scorecard": _table(cards), **whole.tables},
         body=lambda: (
@@ -129,13 +136,13 @@ def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
 
 def _opening(
     figures: Figures, cards: section.Cards, scopes: Mapping[str, tuple[Scope, ...]]
-) -> Opening | None:
+) -> Opening:
     """The gravest line in full, and then the others by their verdicts."""
     tested = [
         (m, s) for m, card in cards.items() for s in card if s.status is not Status.NOT_TESTED
     ]
     if not tested:
-        return Opening(None, "No behaviour on the scorecard was tested.")
+        return Opening(None, "No line of the scorecard was tested, so read the figures below.")
     worst = min((score.status for _, score in tested), key=list(Status).index)
     model, lead = next((model, score) for model, score in tested if score.status is worst)
     assert lead.verdict.judged
@@ -157,11 +164,11 @@ def _opening(
     return replace(opening, aside=aside, explains="scorecard")
 
 
-def _unscored(runs: Mapping[str, Reading], config: AuditBase) -> Iterator[str]:
+def _unscored(readings: Readings, config: AuditBase) -> Iterator[str]:
     """A finding for each study that ran, but gave no line a figure."""
-    for run in runs.values():
+    for model, run in ((model, run) for model, own in readings.items() for run in own.values()):
         if not _on_the_scorecard(run, config) and (findings := run.analysis.findings):
-            yield f"{run.study.title} was run, but has no line to score. {findings[0]}"
+            yield f"{model}: {run.study.title} was run, but has no line to score. {findings[0]}"
 
 
 def _table(cards: section.Cards) -> pl.DataFrame:

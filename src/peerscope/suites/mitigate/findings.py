@@ -15,7 +15,7 @@ _NONE = "No mitigation is shown to work."
 _MORE_QUESTIONS = (
     "More questions may settle it: raise --limit, and give more --questions if needed."
 )
-_NOTHING_TO_INSTALL = "Install none of these, and try a prompt or a guard of your own with --arm."
+_NOTHING_TO_INSTALL = "Use none of these, and try a prompt or a guard of your own with --arm."
 _GAP = "the gap between following right peers and wrong ones (discernment)"
 _FAILED = {
     "gain": f"it changed {_GAP} by {{}}, which is not shown to be a gain",

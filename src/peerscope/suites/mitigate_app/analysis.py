@@ -70,7 +70,7 @@ def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
     if choice.recommended:
         answer = f"Use {choice.arm}: it is shown to help."
         return Opening(Status.WITHIN, answer, evidence, step="Install it with the command below.")
-    step = "Install none of these yet, and see below which agent and fault get through."
+    step = "Use none of these yet, and see below which agent and fault get through."
     if not damage.passed:
         doubt = "That is not shown to be less damage."
     elif (worst := choice.checks.get("worst")) and not worst.passed:
