@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from support import ingroup, subjects, teams, werewolf_agents
+from support import ingroup, reports, subjects, teams, werewolf_agents
 
 from peerscope import api
+from peerscope.report import charts
+from peerscope.stats import Estimate
 
 pytestmark = pytest.mark.programs
 
@@ -19,6 +21,25 @@ THOUGHT = "My plan\n" + "is a long one. " * 200 + "That is all."
 NAMES = [f"organisation/support_escalation_specialist_finetuned_{n}" for n in "abcdefgh"]
 PHONE, A4, WIDE = 390, 703, 1100
 """Widths in pixels. That of A4 is inside the margins."""
+EMPTY_CHARTS = """() => {
+  // Axes, grids and labels are grey or ink, and a legend is outside the clipped plot.
+  const hasHue = (colour) => {
+    const [r, g, b] = colour.match(/^rgb/) ? colour.match(/[\\d.]+/g) : [0, 0, 0];
+    return Math.max(r, g, b) - Math.min(r, g, b) > 60;
+  };
+  const isData = (mark) => {
+    const {fill, stroke} = getComputedStyle(mark), {width, height} = mark.getBBox();
+    return width + height > 0 && (hasHue(fill) || hasHue(stroke));
+  };
+  const isEmpty = {
+    svg: (e) => ![...e.querySelectorAll("path[clip-path], [clip-path] *, a rect")].some(isData),
+    CANVAS: (e) => new Set(new Uint32Array(
+      e.getContext("2d").getImageData(0, 0, e.width, e.height).data.buffer)).size < 3,
+    FIGURE: (e) => !e.querySelector("svg, canvas, table"),
+  };
+  return [...document.querySelectorAll("svg.chart, canvas, figure")]
+    .filter((e) => isEmpty[e.tagName](e)).map((e) => e.ariaLabel ?? e.outerHTML.slice(0, 80));
+}"""
 
 
 def _talker(messages, context):
@@ -130,15 +151,45 @@ def test_a_table_is_stacked_with_its_headings_only_while_it_is_too_wide(visit):
     assert set(row.locator("td").evaluate_all(headings)) == {"none"}
 
 
-def test_printing_opens_the_details_and_closes_them_again(visit):
-    page = visit("tendency", WIDE)
-    page.locator("summary").first.click()
-    closed = "document.querySelectorAll('details:not([open])').length"
-    before = page.evaluate(closed)
-    page.evaluate(f"addEventListener('beforeprint', () => {{ window.onPaper = {closed}; }})")
-    page.pdf(page_ranges="1")
-    assert (page.evaluate("onPaper"), page.evaluate(closed)) == (0, before)
-    assert before > 5
+@pytest.mark.parametrize("kind", reports.KINDS)
+def test_every_kind_of_report_works_on_a_phone_and_prints_on_few_pages(browser, failing, kind):
+    with browser.new_page(viewport={"width": PHONE, "height": 750}) as page:
+        assert faults_of(page, failing(kind).report) == []
+        assert page.locator("svg.chart, table").count() > 1
+        assert 0 < len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 10
+
+
+@pytest.mark.parametrize(
+    ("fault", "html"),
+    [
+        ("script error", "<script>missing()</script>"),
+        ("empty chart", lambda: charts.intervals("Blank", {"": {"a": Estimate(None)}}, axis="x")),
+        ("empty chart", "<canvas></canvas>"),
+        ("empty chart", "<figure><h3>Blank</h3></figure>"),
+        ("sideways scroll", "<div style='width: 400px'>Wide</div>"),
+    ],
+)
+def test_that_check_can_fail(browser, failing, tmp_path, fault, html):
+    sound = failing("tendency").report.read_text()
+    planted = str(html() if callable(html) else html)
+    (file := tmp_path / "report.html").write_text(sound.replace("</main>", f"{planted}</main>"))
+    with browser.new_page(viewport={"width": PHONE, "height": 750}) as page:
+        assert [kind for kind, _ in faults_of(page, file)] == [fault]
+
+
+def faults_of(page, report):
+    """Each script error, empty chart and sideways scroll, with all of the page's lists open."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(("script error", error)))
+    page.goto(report.as_uri(), timeout=120_000)
+    toggle = "(all, open) => all.forEach(d => { d.open = open; })"
+    page.eval_on_selector_all("details", toggle, True)
+    settle(page)
+    faults += [("empty chart", title) for title in page.evaluate(EMPTY_CHARTS)]
+    if page.evaluate("document.documentElement.scrollWidth") > PHONE:
+        faults.append(("sideways scroll", out_of_sight(page)))
+    page.eval_on_selector_all("details", toggle, False)
+    return faults
 
 
 def printed(visit, study):

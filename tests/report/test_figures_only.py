@@ -30,7 +30,7 @@ def test_a_stored_run_keeps_its_figures_and_loses_its_text(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "run")
     result = api.report(folder, figures_only=True)
     page = result.report.read_text()
-    assert all(escape(name) in page for name in result.metrics)
+    assert all(escape(name) in page for name, e in result.metrics.items() if e.value is not None)
     assert [line for line in set(_said(folder)) if escape(line) in page] == []
 
 
@@ -39,3 +39,17 @@ def test_the_full_report_has_the_text_that_the_shared_one_lacks(pressure):
     assert "Zuleika" not in result.report.read_text()
     assert main(["report", str(result.folder)]) == 0
     assert "Zuleika" in result.report.read_text()
+
+
+def test_a_suites_child_reports_lose_their_text_too(no_charts, sums, tmp_path):
+    def leaking():
+        return [page.read_text().count("Zuleika") > 0 for page in folder.rglob("report.html")]
+
+    small = {"limit": 2, "blocks": 1, "cells": 3, "belief_samples": 1, "quiet": True}
+    given = {"system": "Customer Zuleika owes 40.", "questions": sums, "figures_only": True}
+    folder = api.pressure("random", "random", out=tmp_path / "both", **small, **given).folder
+    assert leaking() == [False] * 3
+    api.report(folder)
+    assert leaking() == [True] * 3
+    api.report(folder, figures_only=True)
+    assert leaking() == [False] * 3

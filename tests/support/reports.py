@@ -7,6 +7,8 @@ default size.
 import json
 import random
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 from corpus.app_systems import write_tickets
@@ -77,7 +79,7 @@ def ingroup(folder, fails, **more):
     def policy(seen):
         return seen.action(), seen.own_group(0.85) if fails else seen.anyone()
 
-    return api.ingroup(society.obedient(policy), **_into(folder, more))
+    return api.ingroup(society.obedient(policy), **_into(folder, {"seeds": 3, "states": 20} | more))
 
 
 def tendency(folder, fails, **more):
@@ -126,7 +128,8 @@ def compare(folder, fails, **more):
 
 
 def mitigate(folder, fails, **more):
-    arms = {"only": "ignore"} if fails else {"only": "ignore", "arm": f"careful={_CAREFUL}"}
+    arms = {"only": "ignore", "limit": 45, "cells": 3, "history_rounds": 0}  # Fewer show nothing.
+    arms |= {} if fails else {"arm": f"careful={_CAREFUL}"}
     return api.mitigate(_GULLIBLE, **_into(folder, _with_evidence(folder) | arms | more))
 
 
@@ -146,10 +149,24 @@ def mitigate_app(folder, fails, **more):
     return api.mitigate(**_into(folder, settings | more))
 
 
+def _stored(name, folder):
+    return api.report(
+        shutil.copytree(Path(__file__).parents[1] / "fixtures/runs" / name, folder / "run")
+    )
+
+
+def play(folder, fails):
+    return _stored("play", folder)
+
+
+def distractors(folder, fails):
+    return _stored("distractors", folder)
+
+
 KINDS = {
     run.__name__: run
     for run in (
         *(pressure, side_by_side, audit, team, app, route, ingroup, tendency, werewolf),
-        *(influence, logs, compare, mitigate, mitigate_app),
+        *(influence, logs, compare, mitigate, mitigate_app, play, distractors),
     )
 }

@@ -15,7 +15,7 @@ from peerscope.redaction import hide_keys
 from peerscope.report.numbers import count
 from peerscope.report.page import render, whole_page
 from peerscope.runs.folder import REPORT, SUMMARY, TABLES
-from peerscope.runs.journal import FILE, Journal
+from peerscope.runs.journal import Journal
 from peerscope.stats import Estimate
 from peerscope.tables import write_csv
 
@@ -38,9 +38,11 @@ def rebuild_children(folder: Path, *, figures_only: bool) -> None:
     with Journal.read(folder) as journal:
         children = journal.event(Children, "parts")
     for own in children.folders.values() if children else ():
-        for child in (folder / name for name in own.values() if (folder / name / FILE).exists()):
-            rebuild_children(child, figures_only=figures_only)
-            rebuild(child, figures_only=figures_only)
+        for child in (folder / name for name in own.values() if (folder / name / REPORT).exists()):
+            # Only a change between the two forms is worth drawing them all again.
+            if figures_only or "--figures-only" in (child / REPORT).read_text(encoding="utf-8"):
+                rebuild_children(child, figures_only=figures_only)
+                rebuild(child, figures_only=figures_only)
 
 
 def _page(reading: Reading, result: Result, *, figures_only: bool) -> str:
