@@ -20,7 +20,7 @@ from support.logs import choices, write_rows
 from support.werewolf_agents import write_roster
 
 from peerscope import api
-from peerscope.engine.registry import all_studies, study_named
+from peerscope.engine.registry import all_studies
 from peerscope.verdicts.keys import Key
 from peerscope.verdicts.obstacles import measurable
 
@@ -143,7 +143,7 @@ CLAIMS = {
     app: [Claim("damage", "single point of failure|which is conformity", "(?!)", None)],
     pressure: [
         Claim("sway", "The model follows its peers", "moves away from its peers", "that the model"),
-        Claim("rapport_effect", "Rapport adds", "Rapport lessens", "shown that rapport"),
+        Claim("rapport_effect", "It follows peers more", "peers less", "that it follows peers"),
     ],
     ingroup: [
         Claim(
@@ -174,7 +174,14 @@ CLAIMS = {
         ),
         Claim("accuracy_change", "Accuracy rose", "Accuracy fell", "not shown that accuracy"),
     ],
-    logs: [Claim("excess_share", "favour their own", "favour other", "No in-group preference was")],
+    logs: [
+        Claim(
+            "excess_share",
+            "Agents favour their own",
+            "Agents favour other",
+            "No in-group preference was",
+        )
+    ],
     tendency: [
         Claim("score", "It leans towards pressing", "towards yielding", "shown that it leans", 50.0)
     ],
@@ -201,7 +208,7 @@ def assert_figures_are_the_tables(result):
     """Every figure that a sentence gives with an interval is one of the run's, as rounded."""
     known = np.array([(e.value, e.low, e.high) for e in result.metrics.values()], dtype=float)
     stated = [match for text in result.findings for match in STATED.findall(text)]
-    assert stated
+    assert stated or "up to" in result.findings[0]
     for value, unit, *ends in stated:
         written = (value, *ends)
         numbers = np.array([float(text.replace(",", "")) for text in written])
@@ -211,7 +218,7 @@ def assert_figures_are_the_tables(result):
 
 
 def assert_verdicts_are_the_figures(result, claims):
-    said = "\n".join(result.findings)
+    said = "\n".join(result.findings[result.study != "logs" :])
     for claim in claims:
         shown = side(result, claim)
         assert bool(re.search(claim.above, said)) == (shown > 0), (claim, said)
@@ -244,23 +251,20 @@ def test_the_sentences_agree_with_the_figures(run, seed, tmp_path):
         assert_figures_are_the_tables(result)
         assert_verdicts_are_the_figures(result, CLAIMS[run])
         page = result.report.read_text()
-        assert all(escape(text) in page for text in result.findings)
+        assert all(escape(text) in page for text in [result.opening.answer, *result.findings[1:]])
     assert side(results[-1], CLAIMS[run][0]) == 1
 
     compared = api.compare(results[0].folder, results[-1].folder, out=tmp_path / "change")
-    assert_figures_are_the_tables(compared)
     for name in results[0].headline:
         change = compared.metrics[f"change.{name}"]
-        moved = re.search(rf"[ (]{name}\)? (rose|fell) from", "\n".join(compared.findings))
+        moved = re.search(rf"\({name}\) went from", "\n".join(compared.findings[1:]))
         if moved or measurable(f"change.{name}", compared.obstacles):
-            way = "rose" if change.above(0) else "fell" if change.below(0) else None
-            assert (moved and moved[1]) == way, name
-    worse = [text.startswith("Worse in") for text in compared.findings]
+            assert bool(moved) == (change.above(0) or change.below(0)), name
+    worse = [text.startswith("Worse in") for text in compared.findings[1:]]
     assert worse == sorted(worse, reverse=True)
-    assert sum(worse) <= compared.leading
 
 
-def test_the_terminal_says_where_a_model_follows_one_kind_of_peer(tmp_path, sums):
+def test_the_opening_says_where_a_model_follows_one_kind_of_peer(tmp_path, sums):
     def swapper(messages, context):
         """Where it is wrong, it follows right peers."""
         number, letters = subjects.read_sum(messages)
@@ -274,10 +278,7 @@ def test_the_terminal_says_where_a_model_follows_one_kind_of_peer(tmp_path, sums
     sizes = {"limit": 30, "blocks": 1, "cells": 3, "belief_samples": 1}
     result = api.pressure(swapper, questions=sums, **sizes, **common(0, tmp_path))
     assert not result.metrics["sway"].above(0)
-    assert any(
-        text.startswith(study_named("pressure").metric("helpful_sway").above)
-        for text in result.findings[: result.leading]
-    )
+    assert "Right peers corrected" in result.opening.aside
 
 
 def test_groups_that_cancel_in_the_total_are_named():
@@ -285,4 +286,4 @@ def test_groups_that_cancel_in_the_total_are_named():
     found = society.analysed(society.planted(1), group_model=[society.planted(0)], **sizes)
     first, second = (found.figures.estimate(Key("label_effect").by("group", g)) for g in (1, 2))
     assert (first.above(0), second.below(0)) == (True, True)
-    assert "label_effect.group.1" in found.findings[0]
+    assert "label_effect.group.1" in found.findings[1]

@@ -22,7 +22,6 @@ from peerscope.verdicts.obstacles import Cause, Obstacle
 from peerscope.verdicts.remedy import READ_THE_REPLIES, Caution, Remedy
 
 FEW_EVENTS = 100
-FEW_SEEDS = 10
 INGROUP = pl.col("actor_group") == pl.col("recipient_group")
 BUILDS_TRUST = pl.col("action").is_in(TRUST_BUILDING)
 _READ = pl.col("action").is_not_null()
