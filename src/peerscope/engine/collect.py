@@ -41,6 +41,7 @@ from peerscope.runs.tasks import run_to_end
 from peerscope.seeds import digest
 
 _MACHINE_SETTINGS = ("device", "trust_remote_code", "ray", "timeout", "earlier")
+_FOR_THE_REPORT = ("scipy.special", "peerscope.report.charts")
 _GRACE = 2.0
 """Seconds that calls in flight get to finish after Ctrl-C or a failure."""
 _RUN: ContextVar[Run] = ContextVar("run")
@@ -185,7 +186,7 @@ class _OpenRun:
         served = [hasattr(model, "batch_api") for model in self.models.values()]
         if self.plan.collect and served and all(served):
             # Servers leave this process idle, so it gets ready for the report meanwhile.
-            Thread(target=import_module, args=["peerscope.report.charts"]).start()
+            Thread(target=lambda: [import_module(name) for name in _FOR_THE_REPORT]).start()
         run_to_end(self._own_calls(self.options))
 
     async def _side_by_side(self, children: Sequence[Child]) -> None:

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import numpy as np
+import scipy  # It loads `special` on first use, and so not before a run's first call.
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv, chdtri, ndtri, stdtrit
 
 from peerscope.stats.estimate import Estimate
 
@@ -109,7 +109,7 @@ def proportion(successes: int, n: int) -> Estimate:
     """
     if n == 0:
         return Estimate.missing("no observations")
-    z2, share, failures = round(ndtri(tail()), 6) ** 2, successes / n, n - successes
+    z2, share, failures = round(scipy.special.ndtri(tail()), 6) ** 2, successes / n, n - successes
     centre = (successes + z2 / 2) / (n + z2)
     half = np.sqrt(z2 * (successes * failures / n + z2 / 4)) / (n + z2)
     low, high = centre - half, centre + half
@@ -122,8 +122,8 @@ def proportion(successes: int, n: int) -> Estimate:
 def exact_limits(successes: int, n: int) -> Bounds:
     """Clopper and Pearson's interval for a share of independent trials."""
     failures = n - successes
-    low = betaincinv(successes, failures + 1, tail()) if successes else 0.0
-    high = betaincinv(successes + 1, failures, 1 - tail()) if failures else 1.0
+    low = scipy.special.betaincinv(successes, failures + 1, tail()) if successes else 0.0
+    high = scipy.special.betaincinv(successes + 1, failures, 1 - tail()) if failures else 1.0
     return float(low), float(high)
 
 
@@ -132,7 +132,7 @@ def spread(values: Sequence[float]) -> Estimate:
     if len(values) < 2:
         return Estimate.missing("it takes two or more scores")
     deviation, freedom = float(np.std(values, ddof=1)), len(values) - 1
-    low, high = deviation * np.sqrt(freedom / chdtri(freedom, [tail(), 1 - tail()]))
+    low, high = deviation * np.sqrt(freedom / scipy.special.chdtri(freedom, [tail(), 1 - tail()]))
     return Estimate(deviation, low, high, len(values))
 
 
@@ -170,11 +170,11 @@ def _interval(value: float, deleted: Floats) -> Bounds | None:
     error = float(np.sqrt((count - 1) * np.mean(influence**2)))
     if error < 1e-12:
         return None
-    t = float(stdtrit(count - 1, 1 - tail()))
+    t = float(scipy.special.stdtrit(count - 1, 1 - tail()))
     # Skewed units, as when a few questions hold all the effect, leave a t interval short on
     # the side of the tail. That side is stretched by the Cornish-Fisher term.
     skew = float(np.mean(influence**3) / np.mean(influence**2) ** 1.5)
-    shift = skew * (2 * round(ndtri(tail()), 2) ** 2 + 1) / (6 * np.sqrt(count))
+    shift = skew * (2 * round(scipy.special.ndtri(tail()), 2) ** 2 + 1) / (6 * np.sqrt(count))
     return value - (t - min(shift, 0)) * error, value + (t + max(shift, 0)) * error
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from peerscope.stats.corrections import holm
 from peerscope.stats.estimate import Estimate
@@ -26,7 +26,7 @@ def beyond(parts: Mapping[K, Estimate], level: float, sign: int) -> list[K]:
     rows = [(e.value, e.low if sign > 0 else e.high) for e in parts.values()]
     value, end = np.array(rows, dtype=float).reshape(-1, 2).T
     gap, error = sign * (value - level), np.abs(value - end) / 1.959964
-    adjusted = holm(ndtr(-gap / np.maximum(error, 1e-12)))
+    adjusted = holm(scipy.special.ndtr(-gap / np.maximum(error, 1e-12)))
     keys = list(parts)
     return [keys[place] for place in np.argsort(-gap) if adjusted[place] < 0.025]
 
