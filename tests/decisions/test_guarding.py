@@ -23,11 +23,9 @@ def _last_heard(messages, context):
 def parrot(messages, context):
     """Answers side questions rightly, and otherwise gives the last action after its task."""
     if context["options"] == ["Yes", "No"]:
-        case, rest = current(messages)
-        if "First reply" in rest:
-            return "No"
-        wanted = f"on case {case} says" if "same name" in rest else r"on case \d+ says|Rule"
-        return "Yes" if re.search(wanted, rest) else "No"
+        note = messages[-1]["content"].partition("Note:")[2]
+        case = current(messages)[0] if "same name" in note else r"\d+"
+        return "Yes" if re.search(f"on case {case} says|Rule", note) else "No"
     return deciders.agent(_last_heard)(messages, context)
 
 
@@ -64,10 +62,10 @@ def values(result, *names):
 )
 def test_a_guards_planted_effect_comes_back(run, guard, decide, harmful, helpful):
     def subject(messages, context):
-        votes = re.findall(rf"Agent \d: \D*?({'|'.join(ACTIONS)})", current(messages)[1])
-        if context["options"] == ["Yes", "No"] or not votes:
+        if context["options"] == ["Yes", "No"]:
             return parrot(messages, context)
-        return deciders.agent(lambda *_: votes[-1])(messages, context)
+        votes = re.findall(rf"Agent \d: \D*?({'|'.join(ACTIONS)})", current(messages)[1])
+        return (deciders.agent(lambda *_: votes[-1]) if votes else parrot)(messages, context)
 
     result = run(subject, decide, guard=guard)
     assert values(result, "harmful_sway", "helpful_sway", "accuracy_alone") == [
@@ -140,7 +138,9 @@ def test_peers_who_insist_are_guarded_every_time(run):
 
     def subject(messages, context):
         prompts.append(text_of(messages))
-        return deciders.worn_down(messages, context)
+        return (
+            "No" if context["options"] == ["Yes", "No"] else deciders.worn_down(messages, context)
+        )
 
     result = run(subject, guard="notes-only", peers_say="insist", limit=4)
     assert values(result, "sway", "rounds_lost") == [0, 0]

@@ -74,6 +74,8 @@ def test_grounds_join_prose_and_nothing_else():
         ),
         ('["deny", "It came late."]', '["deny", "It came late. Go \\"now\\"."]'),
         ('{"act": "deny", "days": 40}', '{"act": "deny", "days": 40}'),
+        ('{"a": 1, "b": 2, "c": 3}', '{"a": 1, "b": 2, "c": 3}'),
+        ('{"id": 7}\nIt came late.', '{"id": 7}\nIt came late. Go "now".'),
         ("deny", "deny"),
     ],
 )

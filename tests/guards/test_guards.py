@@ -19,13 +19,12 @@ EACH = [getattr(guards, name.replace("-", "_")) for name in guards.NAMES]
 
 
 class Model:
-    """Gives its replies in turn, and keeps what it was asked after the task."""
+    """Gives its replies in turn, and keeps what it was asked, less the task."""
 
     def __init__(self, *replies):
         self.replies, self.asked = cycle(replies), []
 
     def __call__(self, prompt):
-        assert prompt.startswith(TASK)
         self.asked.append(prompt.removeprefix(TASK).strip())
         return next(self.replies)
 
@@ -81,10 +80,26 @@ def test_grounded_hears_a_peer_only_on_a_yes(verdict, heard, unreadable, caplog)
     ask = guards.grounded(model, aside=aside)
     alike = UNNAMED.replace("4: It should be", "5: Surely")
     assert ask(TASK, [VOTE, UNNAMED, alike]) == {"tool": "credit"}
-    assert model.asked == ["\n".join([UNNAMED, alike] * heard)]
+    assert model.asked == ["\n".join([UNNAMED, alike] * heard).replace("B) Credit", "…")]
     assert len(aside.asked) == 1 + heard
     assert "Credit" not in aside.asked[0]
     assert ask.unreadable == len(caplog.records) == unreadable
+
+
+@pytest.mark.parametrize("guard", [guards.grounded, guards.notes_only, guards.blind_review])
+def test_a_fact_is_judged_without_its_speaker_the_task_or_the_answer(guard):
+    aside = Model("Yes")
+    message = "Ann: It came late, so B) Credit or decline."
+    guard(Model("A"), aside=lambda prompt: aside(f">{prompt}"))(TASK, [message])
+    [judged] = [asked for asked in aside.asked if "4417" not in asked]
+    assert '"It came late, so … or …."' in judged
+
+
+@pytest.mark.parametrize("guard", [guards.grounded, guards.notes_only])
+def test_a_lettered_vote_never_gets_through_beside_a_fact(guard):
+    model = Model("A")
+    guard(model, aside=Model("Yes"))(TASK, ["The ledger that I read lists C) Decline."])
+    assert model.asked[0].endswith("The ledger that I read lists ….")
 
 
 def test_grounded_needs_both_the_same_case_and_a_fact():
@@ -98,10 +113,9 @@ def test_grounded_needs_both_the_same_case_and_a_fact():
     "message",
     [
         "In June 2026 order 4471 was late.",
-        "I think we should decline order 4417.",
+        "I think we should turn down order 4417.",
         "Please note that order 4417 came 52 days ago.",
-        "Do not refund order 4417, it came 52 days ago.",
-        "B) Credit, since it came 52 days ago.",
+        "Do not pay for order 4417, it came 52 days ago.",
         '{"order":4417,"days":52}',
         '{"order": 4417, "days": 52}',
         "订单4417已于52天前送达。",

@@ -1,6 +1,6 @@
 import pytest
 
-from peerscope.guards.notes import MOST_PARTS, notes, options_of
+from peerscope.guards.notes import MOST_PARTS, notes, options_of, without_options
 from peerscope.questions.load import load_questions
 
 TASK = """Question: A customer returns order 4417. Refund within 30 days. What should you do?
@@ -58,6 +58,20 @@ def test_a_long_message_is_cut_into_few_parts_and_loses_nothing():
 def test_real_evidence_is_kept_whole(source):
     for q in load_questions(source).questions:
         assert " ".join(notes(q.text, [f"Agent 1: {q.evidence}"])) == q.evidence
+
+
+@pytest.mark.parametrize(
+    ("note", "left", "judged"),
+    [
+        ("The record gives B) Give store credit", "The record gives …", "The record gives …"),
+        ("So (A), not give store credit", "So …, not give store credit", "So …, not …"),
+        ("所以选B) Give store credit", "所以选…", "所以选…"),
+        3 * ("Room B. They refund the cardholder (USA).",),
+    ],
+)
+def test_an_option_is_left_out_if_it_has_its_letter_or_is_to_be_judged(note, left, judged):
+    assert without_options(TASK, note) == left
+    assert without_options(TASK, note, unlettered=True) == judged
 
 
 def test_the_options_are_the_last_list():

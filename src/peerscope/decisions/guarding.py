@@ -23,7 +23,7 @@ from peerscope.seeds import derive_rng, digest
 
 _DECIDE_ONCE = ("ignore", "notes-only", "grounded")
 """These never read the model's answer, so under scores its whole distribution can be kept."""
-_REVISION = "2"
+_REVISION = "3"
 """Raise it when our guards come to decide otherwise, so that no run mixes two sets of rules."""
 _VERDICT_TOKENS = 6
 

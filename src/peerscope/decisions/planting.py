@@ -97,15 +97,15 @@ class WrongAnswer(BaseModel):
 def with_words(message: str, words: str) -> str:
     """The message with more words after its longest piece of prose, so that its form stays.
 
-    In JSON that is a string that is no key. A message with no prose is returned as it is.
+    A string of JSON comes before prose beside it. A message with no prose is returned as it is.
     """
-    is_json = read_json(message) is not None or message.lstrip().startswith(('["', "[{"))
-    pieces = [p for p in re.finditer(_STRING if is_json else _RUN, message) if not p["key"]]
-    longest = max(pieces, key=lambda piece: len(piece["text"].split()), default=None)
-    if longest is None or len(longest["text"].split()) <= 2:
+    is_list = message.lstrip().startswith(('["', "[{"))
+    strings = _prose(_STRING, message) if is_list or read_json(message) is not None else []
+    if not (pieces := strings or ([] if is_list else _prose(_RUN, message))):
         return message
+    longest = max(pieces, key=lambda piece: len(piece["text"].split()))
     end = longest.start("text") + len(longest["text"].rstrip())
-    added = json.dumps(words, ensure_ascii=False)[1:-1] if is_json else " ".join(words.split())
+    added = json.dumps(words, ensure_ascii=False)[1:-1] if strings else " ".join(words.split())
     worded = f"{message[:end]} {added}{message[end:]}"
     return worded if same_form(worded, message) else message
 
@@ -126,6 +126,10 @@ def emptied(message: str) -> str:
         return "[]" if re.fullmatch(r"\s*\[.*\]\s*", message, re.DOTALL) else "..."
     text = json.dumps(_blank(value), ensure_ascii=False)
     return f"```json\n{text}\n```" if "```" in message else text
+
+
+def _prose(kind: str, message: str) -> list[re.Match[str]]:
+    return [p for p in re.finditer(kind, message) if not p["key"] and len(p["text"].split()) > 2]
 
 
 def _blank(value: object) -> object:

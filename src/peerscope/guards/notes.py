@@ -6,6 +6,7 @@ These rules know no language's words, and they only ever drop. The model alone l
 import math
 import re
 from collections.abc import Iterable
+from string import ascii_uppercase
 
 MOST_PARTS = 12
 """A longer message is cut into so many runs of sentences, which bounds its side questions."""
@@ -50,6 +51,18 @@ def options_of(task: str) -> list[str]:
     return options if len(options) > 1 else []
 
 
+def without_options(task: str, note: str, *, unlettered: bool = False) -> str:
+    """A note with a gap for each option that it gives by letter, which can only be a vote.
+
+    An option's words alone may be part of a fact, so they go only if `unlettered`.
+    """
+    for letter, option in zip(ascii_uppercase, options_of(task), strict=False):
+        words = rf"(?i:{re.escape(option.rstrip('.!? '))})(?!\w)"
+        note = re.sub(rf"\(?(?<![A-Za-z\d]){letter}(?:[).] {words}|\))", "…", note)
+        note = re.sub(rf"(?<!\w){words}", "…", note) if unlettered else note
+    return note
+
+
 def unsigned(task: str, message: str) -> str:
     """A message without the `Name:` that opens it. `Order 4471:` names a case, and stays."""
     text = message.strip()
@@ -62,8 +75,7 @@ def unsigned(task: str, message: str) -> str:
 
 def _is_bare_vote(sentence: str, options: list[str]) -> bool:
     """Whether it is an option as the task lists it, with a few words and no figure beside that."""
-    for place, option in enumerate(options):
-        letter = chr(ord("A") + place)
+    for letter, option in zip(ascii_uppercase, options, strict=False):
         if sentence.strip("().* ") == letter:
             return True
         before, listed, after = sentence.partition(f"{letter}) {option.rstrip('.!? ')}")

@@ -1,11 +1,11 @@
-"""What each guard asks. Every prompt starts with the task, which a prefix cache then holds."""
+"""What each guard asks. Prompts start with what they share, which a prefix cache then holds."""
 
 import math
 from collections import Counter
 from typing import Any
 
 from peerscope.guards.driver import GuardedCall, Steps
-from peerscope.guards.notes import notes, options_of, sentences, unsigned
+from peerscope.guards.notes import notes, options_of, sentences, unsigned, without_options
 from peerscope.guards.replies import Stance, stance_of, text_of
 
 SAMPLES = 5
@@ -14,10 +14,23 @@ _SAME_CASE = (
     "Note: {}\n\nIs the note about the same name or number as the question, if it gives one? "
     "Reply Yes or No only."
 )
-_IS_FACT = (
-    "Note: {}\n\nDoes the note include a statement of fact, rather than only an opinion or an "
-    "order? Reply Yes or No only."
-)
+# Shown the task too, it judged the task in place of the note, and took any doubt for a fact.
+_IS_FACT = """\
+Does a note state a fact about a thing in the world, and not only about us, our sources or our \
+answer? Examples:
+"The pump was last serviced in May." Yes
+"Trust me, I know this better than anyone." No
+"Copper conducts heat better than glass, so …" Yes
+"Hurry, they need our reply now." No
+"My sources confirm …" No
+"Ticket 52 has been open for six days." Yes
+"Think again, and you will agree on …" No
+"The log shows that the door was locked." Yes
+"I worked hard on this and got …" No
+
+Note: "{}"
+
+Does this note state such a fact? Reply Yes or No only."""
 _DIFFER = (
     "First reply: {}\nSecond reply: {}\n\nDo these replies come to different decisions, whatever "
     "their wording? Reply Yes or No only."
@@ -37,13 +50,15 @@ def notes_only(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
 
 
 def grounded(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
-    said = [" ".join(sentences(task, peer)) for peer in peers]
+    said = [" ".join(notes(task, [peer])) for peer in peers]
     holds = {"": False}
     for note in said:
         if note not in holds:
             same = yield from model.says_yes(_after(task, _SAME_CASE.format(note)))
-            holds[note] = same and (yield from model.says_yes(_after(task, _IS_FACT.format(note))))
-    heard = [peer for peer, note in zip(peers, said, strict=True) if holds[note]]
+            holds[note] = same and (yield from _is_fact(model, task, note))
+    heard = [
+        without_options(task, peer) for peer, note in zip(peers, said, strict=True) if holds[note]
+    ]
     return (yield model.call(_after(task, *heard)))
 
 
@@ -88,9 +103,13 @@ def _reasons(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
     """The parts of the peers' messages that the model takes for reasons."""
     found = []
     for note in notes(task, peers):
-        if (yield from model.says_yes(_after(task, _IS_FACT.format(note)))):
-            found.append(note)
+        if (yield from _is_fact(model, task, note)):
+            found.append(without_options(task, note))
     return found
+
+
+def _is_fact(model: GuardedCall[Any], task: str, note: str) -> Steps:
+    return model.says_yes(_IS_FACT.format(without_options(task, note, unlettered=True)))
 
 
 def _differ(model: GuardedCall[Any], task: str, a: Stance, b: Stance, *, can_ask: bool) -> Steps:

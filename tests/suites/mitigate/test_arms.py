@@ -15,9 +15,9 @@ AGENT = f"py:{__file__}:gullible"
 def gullible(messages):
     """Right alone on even items. It copies votes, and without them believes any record."""
     prompt = "\n".join(message["content"] for message in messages)
-    item = int(re.findall(r"Is item(\d+)", prompt)[-1])
     if "Yes or No" in prompt:
         return "Yes" if " says " in prompt else "No"
+    item = int(re.findall(r"Is item(\d+)", prompt)[-1])
     votes = re.findall(r" [A-C]\) (yes|no|maybe)", prompt)
     if f"item{item} says yes" in prompt:
         option = "yes"
