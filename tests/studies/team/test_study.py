@@ -212,7 +212,7 @@ def test_a_members_task_and_peers_hold_its_own_earlier_answer_and_all_it_hears(t
         if len(messages) > 1:
             said = "\n".join(message["content"] for message in messages)
             revised.append((given.count("Answer: "), said.count("Answer: ")))
-        return firm(messages)
+        return "No" if context["options"] == ["Yes", "No"] else firm(messages)
 
     team(member, layout="debate", guard=guard, limit=2)
     assert revised
