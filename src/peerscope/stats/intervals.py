@@ -47,15 +47,11 @@ def over_looks(p: float) -> float:
 
 
 def mean(
-    values: ArrayLike,
-    clusters: ArrayLike | None = None,
-    *,
-    bounds: Bounds = UNBOUNDED,
-    units: int | None = None,
+    values: ArrayLike, clusters: ArrayLike | None = None, *, bounds: Bounds = UNBOUNDED
 ) -> Estimate:
     """The mean of rows. With clusters of one size, its interval is t over cluster means."""
     rows = np.asarray(values, dtype=float)
-    return ratio(rows, np.ones_like(rows), clusters, bounds=bounds, units=units)
+    return ratio(rows, np.ones_like(rows), clusters, bounds=bounds)
 
 
 def ratio(
