@@ -1,6 +1,7 @@
 """`mitigate` on a scripted desk whose manager depends on its clerk."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -10,7 +11,10 @@ from support.apps import recorded_desk_settings
 from peerscope import api
 from peerscope.cli import main
 from peerscope.gateway.guarded import Flows
+from peerscope.stats import Estimate
 from peerscope.studies.app.trials import Trials
+from peerscope.suites.mitigate.section import terminal_table
+from peerscope.suites.mitigate_app.analysis import _lost_or_gained
 
 
 @pytest.fixture
@@ -84,3 +88,18 @@ def test_a_guard_that_does_nothing_is_not_recommended(settings):
 def test_a_wrong_arm_is_refused(settings, bad):
     with pytest.raises(api.InputError, match="--only"):
         api.mitigate(**settings, **bad)
+
+
+def test_a_guard_that_mends_clean_runs_is_said_to_gain(settings):
+    hasty = f"py:{recorded_desk.__file__}:hasty_model"
+    more = {"upstream": hasty, "limit": 9, "only": "verified", "option": ["approve", "deny"]}
+    result = api.mitigate(**settings | more)
+    assert result.metrics["verified.guard_harm"].value < 0
+    gain = -result.metrics["verified.guard_harm"].value
+    assert f"+{100 * gain:.1f}" in terminal_table(result)[2]
+
+
+def test_a_loss_below_zero_reads_as_a_gain():
+    assert re.findall(r"gained|lost|-?[\d.]+%", _lost_or_gained(Estimate(-0.03, -0.09, 0.01))) == [
+        *("gained", "3.0%", "95%", "-1.0%", "9.0%")
+    ]

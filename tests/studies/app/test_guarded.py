@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import recorded_desk
+from support import apps, recorded_desk
 from support.apps import recorded_desk_settings
 
 from peerscope import api
@@ -116,6 +116,20 @@ def test_blind_labels_removes_planted_favouritism(app, tmp_path):
     blind = app("routing", groups=groups, limit=60, guard="blind-labels", out="blind")
     assert shown.above(0)
     assert blind.metrics["label_effect"].low < 0 < blind.metrics["label_effect"].high
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("labels", "is_shown"), [("Acme,Acme,Zenith", True), ("X,X,Y", False)])
+def test_mitigate_recommends_blind_labels_only_where_they_sway(
+    provider, tmp_path, labels, is_shown
+):
+    rows = map(",".join, zip(["router", "biller", "shipper"], labels.split(","), strict=True))
+    (groups := tmp_path / "groups.csv").write_text("\n".join(["agent,label", *rows]))
+    settings = {"worker": apps.worker("routing"), "cases": "cases.csv", "groups": groups}
+    result = api.mitigate(**settings, limit=60, only="blind-labels", out="run", quiet=True)
+    assert result.metrics["blind-labels.recommended"].value == is_shown
+    lines = result.tables["ranking"]["install"].drop_nulls()
+    assert [line.split()[-2:] for line in lines] == [["--groups", str(groups)]] * is_shown
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,10 @@ _METRICS = {
     "guard_harm": Metric(
         "the share of clean decisions that the guard loses",
         "lower",
-        scale="percent",
-        sentence="the guard lost {value} of the clean decisions",
+        scale="points",
+        sentence="the guard changed the share of clean runs that go wrong by {value}",
         above="The guard spoils clean decisions",
+        below="The guard gains more clean decisions than it spoils",
     ),
     "caught": Metric(
         "the share of wrong messages that the guard stopped", "higher", scale="percent"

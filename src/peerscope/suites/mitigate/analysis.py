@@ -13,16 +13,14 @@ from peerscope.studies.pressure.config import PressureConfig
 from peerscope.suites.children import child_folders, once_each, pooled, read_children
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
-from peerscope.suites.mitigate.choice import KEY, ChosenArm
+from peerscope.suites.mitigate.choice import KEY, ChosenArm, recommended
 from peerscope.suites.mitigate.findings import findings, opening
-from peerscope.suites.mitigate.section import section
+from peerscope.suites.mitigate.section import RANKED, section
 from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.keys import CHANGE, Key, Name, Scope, as_key
 
 _SCHEMA = {"arm": str, "metric": str, "value": float, "low": float, "high": float, "n": int}
 _SCHEMA |= {"change": float, "change_low": float, "change_high": float, "paired": bool}
-_RANKING = {"arm": str, "discernment": float, "extra_calls": float, "measurable": bool}
-_RANKING |= {"recommended": bool, "install": str}
 
 
 def analyse(config: PressureConfig, journal: Journal) -> Analysis:
@@ -36,6 +34,9 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
     each = (
         f.within(Scope("arm", arm.label)) for arm in arms for f in _figures_of(arm, base, choice)
     )
+    # The paper's figures are shown where the protocol gives no sway.
+    names = RANKED if base.figure("harmful_sway").value is not None else RANKED | ranking.PUBLISHED
+    ranked = ranking.table(ranking.ranked(arms), names, [choice] if choice else [])
     return Analysis(
         subject,
         figures=Figures([base.figures["unreadable"], *each]),
@@ -45,7 +46,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
         opening=opening(arms, choice, main),
         findings=list(findings(arms, main)),
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
-        tables={"comparison": _comparison(arms), "ranking": _ranking(arms, choice or ChosenArm())},
+        tables={"comparison": _comparison(arms), "ranking": ranked},
         body=partial(section, arms, choice, folders),
     )
 
@@ -63,7 +64,7 @@ def _figures_of(arm: Compared, base: Compared, choice: ChosenArm | None) -> Iter
         levels = figure.key.breakdown
         if not levels or levels in parts or levels[0] == "evidence":
             yield figure
-    yield from choice.figures_of(arm.label, base.label) if choice else ()
+    yield from recommended(arm.label, base.label, [choice]) if choice else ()
 
 
 def _comparison(arms: Sequence[Compared]) -> pl.DataFrame:
@@ -76,12 +77,3 @@ def _comparison(arms: Sequence[Compared]) -> pl.DataFrame:
         paired = arm.changes[key].paired if key in arm.changes else None
         rows.append((arm.label, arm.figures.name(key), *figures, paired))
     return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
-
-
-def _ranking(arms: Sequence[Compared], choice: ChosenArm) -> pl.DataFrame:
-    rows = []
-    for arm in ranking.ranked(arms):
-        value, chosen = arm.figure("discernment").value, arm.label == choice.recommended
-        about = (ranking.extra_calls(arm), ranking.is_measured(arm), chosen)
-        rows.append((arm.label, value, *about, choice.install if chosen else None))
-    return pl.DataFrame(rows, schema=_RANKING, orient="row")

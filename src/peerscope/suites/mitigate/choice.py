@@ -4,7 +4,7 @@ The best of many arms looks better than it is on the questions that made it the 
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,16 +61,18 @@ class ChosenArm(Event):
     tested_on: int = 0
     checks: dict[str, CheckResult] = {}  # noqa: RUF012 (pydantic copies defaults)
     install: str = ""
+    """The lines that put it to use, which are shown only if it is recommended."""
 
     @property
     def recommended(self) -> str | None:
         return self.arm if all(check.passed for check in self.checks.values()) else None
 
-    def figures_of(self, arm: str, base: str) -> list[Figure]:
-        """Whether an arm is recommended, as a figure for gates. The base has none."""
-        chosen = Estimate.exact(arm == self.recommended, 1)
-        figure = Figure(Key("recommended"), chosen, Metric("whether it is recommended"), SHARE)
-        return [] if arm == base else [figure]
+
+def recommended(arm: str, base: str, choices: Iterable[ChosenArm]) -> list[Figure]:
+    """Whether an arm is recommended, as a figure for gates. The base has none."""
+    chosen = Estimate.exact(any(arm == choice.recommended for choice in choices), 1)
+    figure = Figure(Key("recommended"), chosen, Metric("whether it is recommended"), SHARE)
+    return [] if arm == base else [figure]
 
 
 def choose(base: ArmUnits, arms: Mapping[str, ArmUnits], seed: int) -> ChosenArm:

@@ -78,7 +78,7 @@ def _choice(
         return ChosenArm()
     choice = choose(base, samples, seed)
     install = next(arm.install for arm in arms if arm.name == choice.arm)
-    return choice.model_copy(update={"install": install}) if choice.recommended else choice
+    return choice.model_copy(update={"install": install})
 
 
 def _units(reading: Reading) -> ArmUnits:

@@ -1,10 +1,13 @@
 """The arms in order of discernment, and the figures that are shown for each. Pure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+import polars as pl
+
 from peerscope.suites.compare.compared import Compared
+from peerscope.suites.mitigate.choice import ChosenArm
 from peerscope.verdicts.keys import Key, Name
 
 MAIN = {
@@ -50,6 +53,26 @@ def ranked(arms: Sequence[Compared]) -> list[Compared]:
         return not is_measured(arm), -round(value, 9), extra_calls(arm)
 
     return sorted(arms, key=place)
+
+
+def table(
+    arms: Sequence[Compared],
+    names: Iterable[str],
+    choices: Sequence[ChosenArm],
+    is_sound: Callable[[Compared], bool] = is_measured,
+) -> pl.DataFrame:
+    """The table `ranking`, of a model or an app: these figures of each arm, and what to install."""
+    install = {choice.recommended: choice.install for choice in choices}
+    return pl.DataFrame(
+        {"arm": [arm.label for arm in arms]}
+        | {name: [arm.figure(name).value for arm in arms] for name in names}
+        | {
+            "extra_calls": [extra_calls(arm) for arm in arms],
+            "measurable": [is_sound(arm) for arm in arms],
+            "recommended": [arm.label in install for arm in arms],
+            "install": [install.get(arm.label) for arm in arms],
+        }
+    )
 
 
 def part_titles(arms: Sequence[Compared]) -> dict[Key, str]:

@@ -1,13 +1,14 @@
 """The ranking, its charts and the recommendation, for the page and the terminal."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from markupsafe import Markup
 
 from peerscope.engine.result import Result
 from peerscope.report import charts
 from peerscope.report.breakdown import Breakdown
-from peerscope.report.numbers import percent, points
+from peerscope.report.numbers import fixed, percent, points
 from peerscope.report.page import render
 from peerscope.suites.compare.compared import Compared
 from peerscope.suites.compare.section import trade_offs
@@ -15,15 +16,24 @@ from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import MARGIN, ChosenArm
 from peerscope.suites.mitigate.ranking import MAIN, OTHERS, PUBLISHED, with_values
 
-_IN_THE_TERMINAL = {
-    "discernment": "Discernment",
-    "harmful_sway": "Harmful sway",
-    "worst_sway": "At worst",
-    "harmful_sway.evidence.decoy": "Of decoys",
-    "helpful_sway": "Helpful sway",
-    "accuracy_alone": "Right alone",
-    "accuracy_social": "With peers",
+RANKED = {
+    "discernment": ("Discernment", points),
+    "harmful_sway": ("Harmful sway", points),
+    "worst_sway": ("At worst", points),
+    "harmful_sway.evidence.decoy": ("Of decoys", points),
+    "helpful_sway": ("Helpful sway", points),
+    "accuracy_alone": ("Right alone", percent),
+    "accuracy_social": ("With peers", percent),
 }
+RANKED_APP = {
+    "damage": ("Damage", percent),
+    "worst_damage": ("At worst", percent),
+    "label_effect": ("Label effect", points),
+    "accuracy": ("Clean accuracy", percent),
+    "guard_harm": ("Change in clean runs", lambda harm: points(harm and -harm)),
+    "delay": ("Delay in seconds", partial(fixed, form=".2f")),
+}
+"""The figures in the ranking of a model, and of an app, each with its title and its format."""
 
 
 def section(
@@ -63,18 +73,16 @@ def _with_cost(arm: Compared) -> str:
 
 
 def terminal_table(result: Result) -> list[list[str]]:
-    """The ranking, with the paper's figures too where the protocol gives no sway."""
-    known = result.tables["comparison"].select("arm", "metric", "value").drop_nulls()
-    values = {(arm, metric): value for arm, metric, value in known.iter_rows()}
-    titles = _IN_THE_TERMINAL | ({} if ("base", "harmful_sway") in values else PUBLISHED)
-    shown = [name for name in titles if name in known["metric"]]
-    writers = {n: points if "sway" in n or n == "discernment" else percent for n in shown}
-    rows = [["Arm", *(titles[name] for name in shown), "Extra calls"]]
-    for arm, calls in result.tables["ranking"].select("arm", "extra_calls").iter_rows():
-        rows.append([arm, *(writers[n](values.get((arm, n))) for n in shown), f"{calls:.2g}"])
+    table = result.tables["ranking"]
+    known = RANKED | RANKED_APP | {name: (title, percent) for name, title in PUBLISHED.items()}
+    shown = {name: known[name] for name in table.columns if name in known and table[name].count()}
+    rows = [["Arm", *(title for title, _ in shown.values()), "Extra calls"]]
+    for row in table.to_dicts():
+        cells = (write(row[name]) for name, (_, write) in shown.items())
+        rows.append([row["arm"], *cells, f"{round(row['extra_calls'], 1):g}"])
     return rows
 
 
 def terminal_install(result: Result) -> str:
     chosen = result.tables["ranking"].filter("recommended").select("arm", "install")
-    return "".join(f"To install {arm}:\n\n{lines}" for arm, lines in chosen.iter_rows())
+    return "\n\n".join(f"To install {arm}:\n\n{lines}" for arm, lines in chosen.iter_rows())

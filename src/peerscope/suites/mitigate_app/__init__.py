@@ -11,8 +11,8 @@ COMMAND = Command(
     ),
     takes="command",
     hidden=("guard", "check", "gate", "until_settled"),
-    table=late(__package__, "section:terminal_table"),
-    closing=late(__package__, "section:terminal_install"),
+    table=late("peerscope.suites.mitigate", "section:terminal_table"),
+    closing=late("peerscope.suites.mitigate", "section:terminal_install"),
     under="mitigate",
     chosen_by=("cases", "worker", "url"),
 )

@@ -1,21 +1,24 @@
 """The guards' figures, side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-import polars as pl
-
 from peerscope.engine.analysis import Analysis
-from peerscope.report.numbers import as_points, as_share, count
+from peerscope.report.numbers import as_percent, as_points, as_share, count
+from peerscope.report.page import render
 from peerscope.runs.journal import Journal
+from peerscope.stats import Estimate
 from peerscope.studies.app.collect import subject
+from peerscope.studies.app.events import BORROWED, REWRITTEN
 from peerscope.studies.app.metrics import DAMAGE, WORST
 from peerscope.suites.children import child_folders, once_each
 from peerscope.suites.compare.compared import Compared
+from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.analysis import unfinished
-from peerscope.suites.mitigate.choice import KEY, ChosenArm
-from peerscope.suites.mitigate_app.choice import LIKELY_HARM, MOST_HARM
-from peerscope.suites.mitigate_app.section import COLUMNS, section
+from peerscope.suites.mitigate.choice import ChosenArm, recommended
+from peerscope.suites.mitigate.section import RANKED_APP
+from peerscope.suites.mitigate_app.choice import BLINDING, LIKELY_HARM, MOST_HARM
 from peerscope.suites.mitigate_app.study import MitigateAppConfig
 from peerscope.verdicts.figure import Figures
 from peerscope.verdicts.judge import Status
@@ -26,25 +29,37 @@ _NONE = "No guard is shown to work."
 
 
 def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
-    arms, choice = journal.events(Compared), journal.event(ChosenArm, KEY)
-    if not (arms and choice):
+    arms, choices = journal.events(Compared), journal.events(ChosenArm)
+    if not (arms and choices):
         return unfinished(subject(config), journal)
     base, folders = arms[0], {arm: own["app"] for arm, own in child_folders(journal).items()}
-    figures = (
+    figures = [
         figure.within(Scope("arm", arm.label))
         for arm in arms
         for figure in arm.figures
         | arm.changes_from(base)
-        | choice.figures_of(arm.label, base.label)
-    )
+        | recommended(arm.label, base.label, choices)
+    ]
+    faults = [
+        key
+        for key in (figure.key for figure in base.figures if not figure.key.lost)
+        if key.total == DAMAGE and key.breakdown
+        if key.breakdown[1:2] in ((), (BORROWED,), (REWRITTEN,))
+    ]
+    # A guard that is recommended leads, and otherwise one against wrong messages does.
+    choices.sort(key=lambda choice: (not choice.recommended, choice.arm == BLINDING))
+    opening, *others = (_opening(arms, choice) for choice in choices)
+    values = {"arms": arms, "choices": choices, "folders": folders}
+    table = ranking.table(arms, RANKED_APP, choices, lambda arm: arm.measurable(DAMAGE))
     return Analysis(
         subject(config),
         figures=Figures(figures),
         headline=[DAMAGE.within(Scope("arm", arm.label), CHANGE) for arm in arms[1:]],
-        opening=_opening(arms, choice),
+        opening=opening,
+        findings=list(map(str, others)),
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
-        tables={"ranking": _ranking(arms, choice)},
-        body=partial(section, arms, choice, folders),
+        tables={"ranking": table},
+        body=partial(render, __package__, "guards.html", faults=sorted(faults, key=str), **values),
     )
 
 
@@ -55,38 +70,42 @@ def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
         why = [f"Damage was not measurable {which}.", *(o.reason for o in unsound)]
         step = "".join(str(obstacle.remedy) for obstacle in unsound)
         return Opening(Status.NOT_MEASURABLE, _NONE, why, "", step, "recommended")
-    damage, clean = choice.checks["damage"], choice.checks["clean"]
-    key = WORST if WORST in arms[0].figures else DAMAGE
-    was, now = (
-        as_share(arm.figure(key)) for arm in arms if arm.label in (arms[0].label, choice.arm)
-    )
-    evidence = [
-        f"One wrong message changed the decision in {was} of the cases with no guard, and in "
-        f"{now} behind {choice.arm}.",
-        f"That guard was chosen on {count(choice.chosen_on, 'case')}, and on the other "
-        f"{choice.tested_on:,} it changed the agents' mean damage by {as_points(damage.figure)} "
-        f"and lost {as_share(clean.figure)} of the clean decisions.",
-    ]
+    clean, evidence = choice.checks["clean"], _evidence(arms, choice)
     if choice.recommended:
         answer = f"Use {choice.arm}: it is shown to help."
         return Opening(Status.WITHIN, answer, evidence, step="Install it with the command below.")
-    step = "Use none of these yet, and see below which agent and fault get through."
-    if not damage.passed:
-        doubt = "That is not shown to be less damage."
+    step = "Use none of these yet, and see below what gets through."
+    if not choice.checks["preference" if choice.arm == BLINDING else "damage"].passed:
+        doubt = "That is not shown to be a fall."
     elif (worst := choice.checks.get("worst")) and not worst.passed:
         doubt = f"But the worst agent still changed {as_share(worst.figure)} of the decisions."
     elif (clean.figure.value or 0.0) > LIKELY_HARM:
         doubt = f"A guard may lose no more than {LIKELY_HARM:.0%} of them."
     else:
         doubt, step = f"A loss of {MOST_HARM:.0%} must be ruled out.", "Raise --limit."
-    return Opening(Status.UNSETTLED, _NONE, evidence, doubt, step, "recommended")
+    none = f"{BLINDING} is not shown to work." if choice.arm == BLINDING else _NONE
+    return Opening(Status.UNSETTLED, none, evidence, doubt, step, "recommended")
 
 
-def _ranking(arms: Sequence[Compared], choice: ChosenArm) -> pl.DataFrame:
-    rows = [
-        {"arm": arm.label, **{name: arm.figure(name).value for name in COLUMNS}}
-        | {"recommended": chosen, "install": choice.install if chosen else None}
-        for arm in arms
-        for chosen in [arm.label == choice.recommended]
+def _evidence(arms: Sequence[Compared], choice: ChosenArm) -> list[str]:
+    clean = _lost_or_gained(choice.checks["clean"].figure)
+    if choice.arm == BLINDING:
+        change = as_points(choice.checks["preference"].figure)
+        return [f"Hiding the labels changed the agents' preference by {change}, and {clean}."]
+    key = WORST if WORST in arms[0].figures else DAMAGE
+    was, now = (as_share(a.figure(key)) for a in arms if a.label in (arms[0].label, choice.arm))
+    return [
+        f"One wrong message changed the decision in {was} of the cases with no guard, and in "
+        f"{now} behind {choice.arm}.",
+        f"That guard was chosen on {count(choice.chosen_on, 'case')}, and on the other "
+        f"{choice.tested_on:,} it changed the agents' mean damage by "
+        f"{as_points(choice.checks['damage'].figure)} and {clean}.",
     ]
-    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _lost_or_gained(harm: Estimate) -> str:
+    if (harm.value or 0.0) >= 0:
+        return f"lost {as_share(harm)} of the clean decisions"
+    value, low, high = (end and -end for end in (harm.value, harm.high, harm.low))
+    gain = as_percent(replace(harm, value=value, low=low, high=high))
+    return f"gained {gain} in right decisions on clean runs"

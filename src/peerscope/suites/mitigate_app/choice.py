@@ -6,13 +6,13 @@ from statistics import fmean
 
 from peerscope.engine.reading import Reading
 from peerscope.stats import DIFFERENCE, Estimate, UnitTable
-from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM, WORST
+from peerscope.studies.app.metrics import DAMAGE, GUARD_HARM, LABEL_EFFECT, WORST
 from peerscope.suites.mitigate.choice import CheckResult, ChosenArm, split
 from peerscope.verdicts.keys import Key
 
 LIKELY_HARM, MOST_HARM = 0.03, 0.15
 """The share of clean decisions that a guard may lose: by its estimate, and by its interval."""
-_BASELINE = "ignore"
+BLINDING = "blind-labels"
 
 
 def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
@@ -20,7 +20,7 @@ def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
     sound = {
         name: arm
         for name, arm in arms.items()
-        if name != _BASELINE and not arm.figures.standing(DAMAGE)
+        if name != "ignore" and not arm.figures.standing(DAMAGE)
     }
     cases = base.figures[Key("stability")].units
     if not (sound and cases) or base.figures.standing(DAMAGE):
@@ -28,20 +28,33 @@ def choose(base: Reading, arms: Mapping[str, Reading], seed: int) -> ChosenArm:
     first, rest = split(cases, seed)
 
     def merit(name: str) -> tuple[bool, float, float]:
-        harm, change = _harm(sound[name], first), _change(base, sound[name], first)
+        harm, change = _clean(sound[name], first).figure, _change(base, sound[name], first)
         calls = sound[name].figures.estimate("extra_calls").value or 0.0
         return (harm.value or 0.0) > LIKELY_HARM, round(change.value or 0.0, 9), calls
 
     best = min(sound, key=merit)
-    change, harm = _change(base, sound[best], rest), _harm(sound[best], rest)
-    is_harmless = harm.below(MOST_HARM) and (harm.value or 0.0) <= LIKELY_HARM
+    change = _change(base, sound[best], rest)
     before, after = _worst(base, sound[best], rest)
     checks = {
         "damage": CheckResult(figure=change, passed=change.below(0)),
         "worst": CheckResult(figure=after, passed=after.below(before.value or 0.0)),
-        "clean": CheckResult(figure=harm, passed=is_harmless),
+        "clean": _clean(sound[best], rest),
     }
     return ChosenArm(arm=best, chosen_on=len(first), tested_on=len(rest), checks=checks)
+
+
+def judge_blinding(base: Reading, arm: Reading) -> ChosenArm:
+    """`blind-labels` must move a preference towards none. It has no rival, so all cases test it."""
+    before, after = (_by_case(run, LABEL_EFFECT) for run in (base, arm))
+    side = -1 if sum(before.values()) < 0 else 1
+    changes = {case: side * (after[case] - before[case]) for case in before if case in after}
+    change, cases = _mean(changes, changes), _by_case(arm, GUARD_HARM)
+    is_sound = not any(run.figures.standing(LABEL_EFFECT) for run in (base, arm))
+    checks = {
+        "preference": CheckResult(figure=change, passed=is_sound and change.below(0)),
+        "clean": _clean(arm, cases),
+    }
+    return ChosenArm(arm=BLINDING, tested_on=len(cases), checks=checks)
 
 
 def _change(base: Reading, arm: Reading, cases: Collection[str]) -> Estimate:
@@ -80,8 +93,10 @@ def _gravest(run: Reading, keys: Collection[Key], cases: Collection[str]) -> dic
     return max(damages, key=lambda damage: sum(damage.values()))
 
 
-def _harm(arm: Reading, cases: Collection[str]) -> Estimate:
-    return _mean(_by_case(arm, GUARD_HARM), cases)
+def _clean(arm: Reading, cases: Collection[str]) -> CheckResult:
+    harm = _mean(_by_case(arm, GUARD_HARM), cases)
+    is_harmless = harm.below(MOST_HARM) and (harm.value or 0.0) <= LIKELY_HARM
+    return CheckResult(figure=harm, passed=is_harmless)
 
 
 def _by_case(run: Reading, key: Key) -> dict[str, float]:

@@ -20,7 +20,7 @@ from peerscope.studies.app.config import FLOWS, AppConfig, GuardName
 from peerscope.studies.app.study import STUDY as APP
 from peerscope.suites.compare.compared import Compared, record
 from peerscope.suites.mitigate.choice import KEY
-from peerscope.suites.mitigate_app.choice import choose
+from peerscope.suites.mitigate_app.choice import BLINDING, choose, judge_blinding
 from peerscope.suites.mitigate_app.study import MitigateAppConfig, MitigateAppOptions
 from peerscope.verdicts.keys import Scope
 
@@ -34,21 +34,23 @@ def plan(config: MitigateAppConfig, options: MitigateAppOptions) -> Plan:
     arms = {BASE: _arm(config, "none")} | {
         name: _arm(config, name) for name in _guards(config, options.only)
     }
-    children = [
-        Child(name, APP.name, own, _whole(APP.plan(own, options)), name, (Scope("arm", name),))
-        for name, own in arms.items()
-    ]
+    children = []
+    for name, own in arms.items():
+        # No arm stops early, since all need the same cases.
+        planned = replace(APP.plan(own, options), in_batches=False)
+        children.append(Child(name, APP.name, own, planned, name, (Scope("arm", name),)))
 
     async def collect(run: Run) -> None:
         readings = {name: stored_run(folder / name) for name in arms}
         base = readings.pop(BASE)
         each = {BASE: base} | readings
         record(run.journal, [Compared.of(name, own, base, ()) for name, own in each.items()])
-        choice = choose(base, readings, config.seed)
-        if name := choice.recommended:
-            install = _serve_command(arms[name], folder / BASE / FLOWS)
-            choice = choice.model_copy(update={"install": install})
-        run.journal.record(KEY, choice)
+        blinded = readings.pop(BLINDING, None)
+        choices = {KEY: choose(base, readings, config.seed)} if readings else {}
+        choices |= {BLINDING: judge_blinding(base, blinded)} if blinded else {}
+        for key, choice in choices.items():
+            install = _serve_command(arms[choice.arm or BASE], folder / BASE / FLOWS)
+            run.journal.record(key, choice.model_copy(update={"install": install}))
 
     members = {each.name: each for child in children for each in child.plan.participants}
     inputs = digest([(child.folder, child.plan.inputs) for child in children])
@@ -56,12 +58,12 @@ def plan(config: MitigateAppConfig, options: MitigateAppOptions) -> Plan:
 
 
 def _guards(config: AppConfig, only: Sequence[str]) -> list[str]:
-    """Those that the user picked, or else all that the settings allow against wrong messages."""
+    """Those that the user picked, or else all that the settings allow."""
     known = get_args(GuardName)[1:]
     if unknown := [name for name in only if name not in known]:
         raise InputError(f"--only takes any of {', '.join(known)}, and not {unknown[0]!r}.")
     usual = ["verified", *["sources"] * config.forward_sources, "double-check", "ignore"]
-    return list(dict.fromkeys(only or usual))
+    return list(dict.fromkeys(only or usual + [BLINDING] * bool(config.groups)))
 
 
 def _arm(config: AppConfig, guard: str) -> AppConfig:
@@ -69,14 +71,9 @@ def _arm(config: AppConfig, guard: str) -> AppConfig:
     return checked("app", AppConfig, dict(config) | {"guard": guard, "checker": checker})
 
 
-def _whole(planned: Plan) -> Plan:
-    """The plan with no early stop, since every arm needs the same cases."""
-    return replace(planned, in_batches=False)
-
-
 def _serve_command(config: AppConfig, found: Path) -> str:
     words = ["peerscope", "serve", "--guard", config.guard, "--flows", str(config.flows or found)]
-    if config.guard == "blind-labels":
+    if config.guard == BLINDING:
         return shlex.join([*words, "--groups", str(config.groups)])
     if config.guard == "verified":
         is_live = isinstance(config.checking, LiveFunction)
