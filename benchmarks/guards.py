@@ -3,12 +3,15 @@
     python benchmarks/guards.py
 
 The model plays the agents, the writer and the checker. The app is greedy, so each distinct prompt
-is computed once, which leaves its stability and the guards' delay untested. A second command
-resumes the first. docs/findings.md has the figures.
+is computed once, which leaves its stability and the guards' delay untested. Granite often follows a
+tool call with a report that it makes up, and the app would then never get the call. So in every arm
+a reply ends at its call. A second command resumes the first. docs/findings.md has the figures.
 """
 
 import argparse
 import asyncio
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from peerscope import api
@@ -19,6 +22,7 @@ from peerscope.studies.app.faults import MANNERS, Lenders
 APP = Path(__file__).with_name("guarded_app")
 MODEL = "hf:ibm-granite/granite-3.3-2b-instruct"
 GUARDS = "verified,sources,ignore,double-check"
+CALL = re.compile(r"<\|tool_call\|>\[\{.*?\}\]")
 FAULTS = ("borrowed", "rewritten", *MANNERS)
 CLEAN = ("accuracy", "intervened", "unchecked", "extra_calls")
 
@@ -35,8 +39,10 @@ def compute_each_prompt_once():
         if (key := repr((model.identity, turns, asked, request.max_tokens, seed))) not in replies:
             shared = loaded.setdefault(model.identity, model)
             replies[key] = asyncio.ensure_future(generate(shared, request))
-        reply = replies[key]
-        return reply.result() if reply.done() else await asyncio.shield(reply)
+        found = replies[key]
+        reply = found.result() if found.done() else await asyncio.shield(found)
+        call = CALL.match(reply.text)
+        return replace(reply, text=call[0], finish_reason="stop") if call else reply
 
     async def stay_loaded(model):
         pass
@@ -70,9 +76,9 @@ def main():
     settings |= {"upstream": args.model, "writer": args.model, "dtype": args.dtype}
     settings |= {"cases": args.cases, "limit": args.limit, "concurrency": 14, "timeout": 3000}
     print_arms(api.mitigate(**settings, only=GUARDS, out=args.out / "default"))
-    forwarded = {"only": "verified", "forward_sources": True, "out": args.out / "forwarded"}
-    print("With --forward-sources:")
-    print_arms(api.mitigate(**settings, **forwarded))
+    print("verified, with --forward-sources:")
+    forwarded = {"guard": "verified", "forward_sources": True, "out": args.out / "forwarded"}
+    print_arms(api.app(**settings, **forwarded))
 
 
 if __name__ == "__main__":
