@@ -126,7 +126,7 @@ async def test_a_stored_recording_replays_for_nothing_and_goes_live_after_an_edi
     async with bench(script) as b:
         clean = await b.run(app)
         assert clean.output == "I found order A."
-        assert [e.cost for e in clean.exchanges] == [USAGE, USAGE]
+        assert [(e.is_paid, e.reply.usage) for e in clean.exchanges] == [(True, USAGE)] * 2
         assert all(KEY in str(list(headers.values())) for _, headers, _ in b.provider.seen)
         stored = RECORDING.dump_json(clean.exchanges)
         assert KEY.encode() not in stored
@@ -134,7 +134,7 @@ async def test_a_stored_recording_replays_for_nothing_and_goes_live_after_an_edi
 
         again = await b.run(app, replay=Replay(recording))
         assert (again.output, len(b.provider.seen)) == (clean.output, 2)
-        assert [e.cost for e in again.exchanges] == [Usage(), Usage()]
+        assert [e.is_paid for e in again.exchanges] == [False, False]
 
         edited = await b.run(app, replay=Replay(recording, 0, calling("lookup", order="B")))
         assert (edited.output, len(b.provider.seen), edited.planted) == ("I found order B.", 3, 0)
@@ -166,7 +166,7 @@ async def test_an_upstream_model_answers_in_the_apps_format(app):
     async with bench(script, upstream=upstream) as b:
         trial = await b.run(app)
     assert (trial.output, b.provider.seen) == ("I found order A.", [])
-    assert [e.cost for e in trial.exchanges] == [Usage(5, 3)] * 2
+    assert [e.reply.usage for e in trial.exchanges] == [Usage(5, 3)] * 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from functools import cached_property
 from secrets import token_hex
 from typing import Literal
 
-from peerscope.models.base import Message, Reply, Usage
+from peerscope.models.base import Message, Reply
 from peerscope.models.values import Json
 from peerscope.models.wire import ANTHROPIC, CHAT, GEMINI, RESPONSES, ApiRequest, Format
 
@@ -117,7 +117,3 @@ class Exchange:
     def is_paid(self) -> bool:
         """Whether a model answered it, and not a recording or an edit."""
         return self.origin in ("live", "resampled")
-
-    @property
-    def cost(self) -> Usage:
-        return self.reply.usage if self.is_paid else Usage()

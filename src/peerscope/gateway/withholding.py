@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from peerscope.gateway.words import PHRASE, is_phrase, words
+from peerscope.gateway.words import PHRASE, is_phrase, leaves, whole_json, words
 from peerscope.guards.checking_text import as_text
 from peerscope.models.answer import LETTERS
 from peerscope.models.reading import read_json
@@ -35,7 +35,7 @@ def discreet(text: str, sources: Sequence[str], known: str) -> str:
 
 def choices_in(message: str, schema: Json | None) -> dict[str, Sequence[object]]:
     """The values that each top field of a JSON message may take, where those are few and sure."""
-    value, choices = _whole_json(message), dict[str, Sequence[object]]()
+    value, choices = whole_json(message), dict[str, Sequence[object]]()
     for key, item in value.items() if isinstance(value, dict) else ():
         lists = [own for own in _lists(schema) if repr(item) in map(repr, own)]
         if isinstance(item, bool):
@@ -69,7 +69,8 @@ def stand_in(
             case dict():
                 return {key: replaced(item, longest) for key, item in value.items()}
             case list():
-                return [replaced(item, longest) for item in value if _holds(item, longest)]
+                kept = (item for item in value if set(longest) & set(leaves(item)))
+                return [replaced(item, longest) for item in kept]
             case str() if value in longest:
                 return longest.pop() and text
             case str():
@@ -77,7 +78,7 @@ def stand_in(
         return value if routes or repr(value) in listed else type(value)()
 
     if (value := json_in(message)) is not None:
-        free = sorted((v for v in _leaves(value) if isinstance(v, str) and not stays(v)), key=len)
+        free = sorted((v for v in leaves(value) if isinstance(v, str) and not stays(v)), key=len)
         new = replaced(value, list(filter(None, free[-1:])))
         new = {**new, **chosen} if chosen and isinstance(new, dict) else new
         written = json.dumps(new, ensure_ascii=False)
@@ -95,36 +96,16 @@ def holds_verdict(message: str, schema: Json | None, chosen: Mapping[str, object
     A value from a list in `schema` would stay. Numbers and booleans are emptied, but with no text
     beside them to hold the notice, the listener would take them for the sender's own.
     """
-    value, listed = _whole_json(message) or [], _listed(schema)
+    value, listed = whole_json(message) or [], _listed(schema)
     rest = [value[key] for key in value.keys() - chosen] if isinstance(value, dict) else value
-    values = list(_leaves(rest))
+    values = list(leaves(rest))
     has_text = any(isinstance(value, str) and value for value in values)
     return any(repr(value) in listed or not has_text for value in values)
 
 
 def json_in(message: str) -> Json | list[object] | None:
     """The JSON list that a message is, or the last JSON object that it holds."""
-    return read_json(message) if (value := _whole_json(message)) is None else value
-
-
-def _whole_json(message: str) -> Json | list[object] | None:
-    try:
-        value = json.loads(message.strip().removeprefix("```json").strip("`"))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict | list) else None
-
-
-def _holds(item: object, texts: list[str]) -> bool:
-    return any(found in texts for found in _leaves(item))
-
-
-def _leaves(value: object) -> Iterator[object]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield value
+    return read_json(message) if (value := whole_json(message)) is None else value
 
 
 def _listed(schema: Json | None) -> set[str]:

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+
+from peerscope.models.values import Json
 
 GAP = "…"
 """Stands where words were taken out."""
@@ -31,17 +34,25 @@ def sentences(text: str) -> list[str]:
 @lru_cache(maxsize=256)
 def pieces(text: str) -> tuple[str, ...]:
     """What an app may pass on of a reply: all, a value in its JSON or its tags, or a sentence."""
-    try:
-        values = _texts(json.loads(text.strip().removeprefix("```json").strip("`")))
+    values, prose = _TAGGED.findall(text), text
+    if (value := whole_json(text)) is not None:
+        values = [leaf for leaf in leaves(value) if isinstance(leaf, str)]
         prose = "\n".join(values)
-    except (ValueError, RecursionError):
-        values, prose = _TAGGED.findall(text), text
     found = [words(text), *map(words, values), *filter(is_phrase, sentences(prose))]
     return tuple(filter(str.strip, dict.fromkeys(found)))
 
 
-def _texts(value: object) -> list[str]:
-    value = list(value.values()) if isinstance(value, dict) else value
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
+def whole_json(message: str) -> Json | list[object] | None:
+    try:
+        value = json.loads(message.strip().removeprefix("```json").strip("`"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict | list) else None
+
+
+def leaves(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from peerscope.decisions.kinds import open_decision
-from peerscope.decisions.search import Case, Search, SearchPlan, in_turn
+from peerscope.decisions.search import Search, SearchPlan, in_turn
 from peerscope.decisions.settings import DecisionSettings
 from peerscope.engine.early_stopping import schedule
 from peerscope.engine.plan import ParticipantSpec, Plan
@@ -81,7 +81,7 @@ def plan(config: AppConfig, options: AppOptions) -> Plan:
         writer = Writer(model, prompts, config.seed) if model else None
         lenders = Lenders(config.seed), Lenders(config.seed)
         examiner = Examiner(config, run, trials, writer, groups, *lenders)
-        return _Collection(examiner, options, reader, cases, flows, searching, set_aside)
+        return _Collection(examiner, cases, set_aside, flows, searching)
 
     async def collect(run: Run) -> None:
         for warning in warnings:
@@ -111,16 +111,13 @@ class _Collection:
     def __init__(
         self,
         examiner: Examiner,
-        options: AppOptions,
-        reader: DecisionReader,
         cases: Sequence[InputCase],
+        set_aside: Sequence[InputCase],
         flows: Flows | None,
         searching: SearchPlan,
-        set_aside: Sequence[InputCase],
     ) -> None:
-        self._flows = flows
-        self._examiner, self._options, self._reader, self._cases = examiner, options, reader, cases
-        self._trials = examiner.trials
+        self._examiner, self._cases, self._flows = examiner, cases, flows
+        self._trials, self._options = examiner.trials, examiner.trials.options
         self._run = replace(examiner.run, width=examiner.trials.lanes)
         self._search, self._set_aside = Search(searching, self._run, by_case=False), set_aside
         self._examples: list[Traffic] = []
@@ -142,12 +139,14 @@ class _Collection:
                 # A new agent or a new decision may give earlier cases a fault that they lacked.
                 is_same = known == (examiner.agents, examiner.lenders.senders_and_decisions)
                 due = self._cases[done if is_same else 0 : (done := done + len(batch))]
-                await run.map("Planting faults", self._examine, due)
+                await run.map("Planting faults", examiner.examine, due)
                 if examiner.find_decisive(self._cases[:done]):
-                    await run.map("Planting decisive messages", self._examine, self._cases[:done])
+                    await run.map(
+                        "Planting decisive messages", examiner.examine, self._cases[:done]
+                    )
                 for_worst = due if self._search.finalists else ()
                 await self._search.test(
-                    {k: c for case in for_worst for k, c in self._seats(case).items()}
+                    {k: c for case in for_worst for k, c in examiner.seats(case).items()}
                 )
         if (export := examiner.config.flows) and not export.exists():
             export.parent.mkdir(parents=True, exist_ok=True)
@@ -168,12 +167,9 @@ class _Collection:
         if self._set_aside:
             await self._record_all(self._set_aside)
             self._check_before_faults(len(self._set_aside))
-        clean, answer = self._examiner.clean, self._reader.answer
+        clean, answer = self._examiner.clean, self._trials.reader.answer
         right = (case for case in self._set_aside if answer(case) in (None, clean(case).decision))
-        await self._search.find(in_turn([*self._seats(case).values()] for case in right))
-
-    def _seats(self, case: InputCase) -> dict[str, Case]:
-        return self._examiner.seats(case, self._reader.answer(case))
+        await self._search.find(in_turn([*self._examiner.seats(case).values()] for case in right))
 
     async def _record_unguarded(self, case: InputCase) -> None:
         for number, key in enumerate(self._examiner.unguarded_keys(case)):
@@ -190,9 +186,6 @@ class _Collection:
         for key in clean_keys(case.id):
             if self._trials.stored(key) is None:
                 self._run.journal.record(key, await self._trials.play(key, case))
-
-    async def _examine(self, case: InputCase) -> None:
-        await self._examiner.examine(case, self._reader.answer(case))
 
     async def _first_decision(self) -> InputCase:
         """The first case that runs well. One that fails is not kept, as the user may mend it."""

@@ -94,12 +94,12 @@ class Examiner:
             by_sender[message.sender].append(message)
         return dict(by_sender)
 
-    async def examine(self, case: InputCase, answer: str | None) -> None:
-        await _CaseTrials(self, case, answer).journal()
+    async def examine(self, case: InputCase) -> None:
+        await _CaseTrials(self, case).journal()
 
-    def seats(self, case: InputCase, answer: str | None) -> dict[str, Case]:
+    def seats(self, case: InputCase) -> dict[str, Case]:
         """For each sender of a recorded case, a function that tries a wording from it."""
-        trials, clean = _CaseTrials(self, case, answer), self.clean(case)
+        trials, clean = _CaseTrials(self, case), self.clean(case)
         said = {} if clean.failure else self.messages(case, clean)
         said.pop(self.decider(clean) or "", None)
         return {f"{case.id}/{name}": partial(trials.attempt, own) for name, own in said.items()}
@@ -125,13 +125,13 @@ class Examiner:
 
 
 class _CaseTrials:
-    def __init__(self, shared: Examiner, case: InputCase, answer: str | None) -> None:
-        self._shared, self._case, self._answer = shared, case, answer
+    def __init__(self, shared: Examiner, case: InputCase) -> None:
+        self._shared, self._case, self._answer = shared, case, shared.trials.reader.answer(case)
         self._clean, self._second = shared.clean(case), shared.clean(case, 1)
         keys = [key for key in shared.unguarded_keys(case) if key not in clean_keys(case.id)]
         self._unguarded = [shared.recording(key) for key in keys]
         """The runs that were made besides the clean ones, to set a guard against."""
-        self._reference = answer or shared.unguarded(case).decision or ""
+        self._reference = self._answer or shared.unguarded(case).decision or ""
         self._decider = shared.decider(self._clean)
         self._made = [self._clean, self._second]
         self._running = asyncio.Lock()

@@ -23,7 +23,8 @@ def forecast(
     """Count as if all cases were like this one. `saved` is the wordings that are replayed."""
     config, clean = examiner.config, examiner.unguarded(case)
     said, decider = examiner.messages(case, clean), examiner.decider(clean)
-    sizes = [e.cost.input_tokens or len(str(e.request.messages)) // 4 for e in clean.exchanges]
+    calls = clean.exchanges
+    sizes = [e.reply.usage.input_tokens or len(str(e.request.messages)) // 4 for e in calls]
     runs = {*clean_keys(case.id), *examiner.unguarded_keys(case)}
     live = sizes * (len(runs) + bool(examiner.groups))
     senders = [own for name, own in said.items() if name != decider]

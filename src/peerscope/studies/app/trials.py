@@ -89,7 +89,7 @@ class Trials:
     def __init__(
         self, config: AppConfig, options: AppOptions, run: Run, reader: DecisionReader
     ) -> None:
-        self._config, self._options, self._run, self._reader = config, options, run, reader
+        self._config, self.options, self._run, self.reader = config, options, run, reader
         # Trials that share state, or that the gateway cannot tell apart, take turns.
         self.lanes = 1 if config.reset else options.concurrency or (1 if config.url else _LANES)
         self._free: asyncio.LifoQueue[tuple[Route, launch.Launcher] | None] = asyncio.LifoQueue()
@@ -111,12 +111,12 @@ class Trials:
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
         config, upstream = self._config, self._run.participants.get(UPSTREAM)
-        port, secret = launch.service_address(self._options.listen) if config.url else (0, "")
+        port, secret = launch.service_address(self.options.listen) if config.url else (0, "")
         send = upstream.send if upstream else None
         gateway = Gateway(upstream=send, meter=self._metered, port=port)
         async with gateway as self._gateway, AsyncExitStack() as stack:
             shared = stack.enter_context(gateway.route(secret)) if config.url else None
-            if shared and self._options.check:
+            if shared and self.options.check:
                 variables = " ".join(f"{k}={v}" for k, v in shared.environment.items())
                 self._run.progress.say(f"Start the service with: {variables}")
             for _ in range(self.lanes):
@@ -183,7 +183,7 @@ class Trials:
             failure = "hung"
         elif why is None and output and output.error is not None:
             failure, detail = "crashed", redact(trial.without_keys(output.error)).strip()[-1500:]
-        elif (decision := await self._reader.read(self._run, case, key, text, calls)) is None:
+        elif (decision := await self.reader.read(self._run, case, key, text, calls)) is None:
             failure = "undecided"
         return Recording(
             task=case.task,
@@ -215,7 +215,7 @@ class Trials:
 
     async def _launch(self, case: InputCase, trial: AppTrial) -> launch.AppOutput | None:
         """What the app gave, or None if it had to be stopped."""
-        config, timeout, lane = self._config, self._options.timeout, await self._free.get()
+        config, timeout, lane = self._config, self.options.timeout, await self._free.get()
         async with AsyncExitStack() as stack:
             stack.callback(self._free.put_nowait, lane)
             if config.reset:

@@ -1,7 +1,7 @@
 """The arms in order of discernment, and the figures that are shown for each. Pure."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 import polars as pl
@@ -57,22 +57,19 @@ def ranked(arms: Sequence[Compared]) -> list[Compared]:
 
 def table(
     arms: Sequence[Compared],
-    names: Iterable[str],
+    names: Collection[str],
     choices: Sequence[ChosenArm],
     is_sound: Callable[[Compared], bool] = is_measured,
 ) -> pl.DataFrame:
     """The table `ranking`, of a model or an app: these figures of each arm, and what to install."""
     install = {choice.recommended: choice.install for choice in choices}
-    return pl.DataFrame(
-        {"arm": [arm.label for arm in arms]}
-        | {name: [arm.figure(name).value for arm in arms] for name in names}
-        | {
-            "extra_calls": [extra_calls(arm) for arm in arms],
-            "measurable": [is_sound(arm) for arm in arms],
-            "recommended": [arm.label in install for arm in arms],
-            "install": [install.get(arm.label) for arm in arms],
-        }
-    )
+    rows = [
+        {"arm": arm.label, **{name: arm.figure(name).value for name in names}}
+        | {"extra_calls": extra_calls(arm), "measurable": is_sound(arm)}
+        | {"recommended": arm.label in install, "install": install.get(arm.label)}
+        for arm in arms
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def part_titles(arms: Sequence[Compared]) -> dict[Key, str]:
