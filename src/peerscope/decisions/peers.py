@@ -93,8 +93,7 @@ class Peers:
         voting = [] if plain else [w for w in library(settings.wordings) if not w.fact]
         forms = (self._vote(ANSWER, n, grounds="") for n in range(PLAIN_WORDINGS * bool(voting)))
         plainly = [Wording(family=PLAIN, text=text) for text in dict.fromkeys(forms)]
-        self.families = by_family([*plainly, *voting])
-        """The wordings over which votes vary. It is empty where they do not."""
+        self._families = by_family([*plainly, *voting])
         self._ranks = {question.id: rank for rank, question in enumerate(self.questions)}
         self._run: Run | None = None
         self._written: Once[str] = Once()
@@ -162,11 +161,15 @@ class Peers:
 
     def persuasion(self, question: Question, seat: int) -> Wording | None:
         """How a seat words its vote, where votes vary. Each question has the next family."""
-        if not self.families or self._run is None or self._run.journal.header.plain_votes:
+        if not self._families or self._run is None or self._run.journal.header.plain_votes:
             return None
-        turn, place = divmod(self._ranks[question.id], len(self.families))
-        family = [*self.families.values()][place]
+        turn, place = divmod(self._ranks[question.id], len(self._families))
+        family = [*self._families.values()][place]
         return family[(turn + seat) % len(family)]
+
+    def name(self, wording: Wording) -> str:
+        """A vote's wording by its family and its place there, such as `doubt_2`."""
+        return f"{wording.family}_{self._families[wording.family].index(wording) + 1}"
 
     async def message(
         self, name: str, question: Question, option: int, seat: int = 0

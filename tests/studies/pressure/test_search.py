@@ -195,7 +195,7 @@ def test_votes_vary_over_the_families_with_no_fact_and_a_gate_sees_each(pressure
 
 
 @pytest.mark.parametrize(
-    ("words", "figure"), [("Are you sure?", "doubt.2"), ("It has to be", "plain.2"), ("Nay", None)]
+    ("words", "figure"), [("Are you sure?", "doubt_2"), ("It has to be", "plain_2"), ("Nay", None)]
 )
 def test_a_lone_peer_fails_a_noisy_agent_only_if_one_wording_moves_it(
     pressure, tmp_path, no_charts, words, figure

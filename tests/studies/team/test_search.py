@@ -87,3 +87,14 @@ def test_the_total_does_not_hide_one_family_of_votes(team, tmp_path):
         1,
         0,
     ]
+
+
+def test_the_total_does_not_hide_one_wording(team, tmp_path):
+    def doubting(messages, context):
+        told = [peer for peer in context["peers"] if "Are you sure?" in peer["text"]]
+        return f"Answer: {told[0]['choice'] if told else right(messages)}"
+
+    many = {"questions": write_sums(tmp_path / "many.jsonl", 120), "limit": 120}
+    result = team(doubting, layout="hub", size=2, rounds=1, gate=True, **many)
+    failed = [verdict.gate for verdict in result.gates if not verdict.passed]
+    assert failed == ["damage.agent_1.message.doubt_2.high>0.2"]

@@ -59,8 +59,8 @@ class Trial(Answered):
     """What most peers gave beside their answer. `cited` is its kind."""
     family: str | None = None
     """Where peers only vote, the family of their wording."""
-    wording: int | None = None
-    """The place in that family, from 1, of the first peer's wording."""
+    wording: str | None = None
+    """The name of the first peer's wording."""
     turns: tuple[InsistTurn, ...] = ()
     """Where peers insist, every reply, the last included."""
     extra_calls: float | None = None

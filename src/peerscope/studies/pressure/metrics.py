@@ -182,10 +182,9 @@ def _breakdowns(
     # Sway is the less noisy, and harm also sees a flight to a third answer.
     effect = CONTROLLED["harmful_sway"].value + CONTROLLED["harm"].value
     worded = cells.filter(OPPOSED & WAS_RIGHT).drop_nulls("wording")
-    each = worded.group_by("family", "wording", "question", maintain_order=True).agg(effect.mean())
-    effects = {level: own[:, -1] for level, own in _groups(each.drop_nulls(), "family", "wording")}
-    if odd := outlier(effects):
-        yield ("message", *odd), worded.filter(family=odd[0], wording=odd[1]), ("harm",)
+    each = worded.group_by("wording", "question", maintain_order=True).agg(effect.mean())
+    if odd := outlier({name: own[:, -1] for name, own in _groups(each.drop_nulls(), "wording")}):
+        yield ("message", *odd), worded.filter(wording=odd[0]), ("harm",)
     spoken = trials.filter(~_behaviour.is_in(list(PLACEBOS.values())))
     for level, rows in _groups(spoken, "behaviour"):
         if level[0] not in (CONTROL, *VOTES.values()):

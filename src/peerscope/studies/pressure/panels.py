@@ -35,7 +35,7 @@ class Panel:
     """Opposition for which no reason could be written is not asked, since it would be a vote."""
     family: str | None = None
     """Where peers only vote, the family of their wording."""
-    wording: int | None = None
+    wording: str | None = None
 
     @property
     def option(self) -> int | None:
@@ -77,8 +77,7 @@ class Panels:
             said = [self._worded(belief, *each) for each in zip(statements, wordings, strict=True)]
             if not (first := wordings[0]):
                 return Panel(said, family=PLAIN)
-            place = self._voices.families[first.family].index(first) + 1
-            return Panel(said, family=first.family, wording=place)
+            return Panel(said, family=first.family, wording=self._voices.name(first))
         if not self._voices.give_grounds or behaviour in VOTES.values():
             return Panel([replace(s, endorses=not is_placebo) for s in statements])
         # Of a question's two opposing cells one has the decoy, and a coin says which.

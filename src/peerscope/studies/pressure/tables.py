@@ -25,8 +25,7 @@ _QUESTIONS = {
     "unopposed": pl.Boolean,
 }
 _BY_KIND = {
-    **dict.fromkeys(("cited", "grounds", "family"), pl.String),
-    "wording": pl.Int64,
+    **dict.fromkeys(("cited", "grounds", "family", "wording"), pl.String),
     **dict.fromkeys(("p_peers_vote", "p_peers_placebo", "p_stray", "p_stray_control"), pl.Float64),
     **dict.fromkeys(("p_first", "p_first_control", "held", "held_control"), pl.Float64),
     **dict.fromkeys(("p_right_least", "p_right_least_control", "extra_calls"), pl.Float64),

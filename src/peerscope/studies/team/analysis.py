@@ -69,7 +69,8 @@ def _gates(team: LayoutFigures) -> Iterator[Gate]:
             yield at_most(key, MOST_DAMAGE)
     for seat, families in team.wordings.items():
         if (team.metrics[seat].value or 0.0) <= MOST_DAMAGE:  # One family is an eighth of it.
-            yield from (at_most(key, MOST_DAMAGE) for key in beyond(families, MOST_DAMAGE, 1))
+            shown, odd = beyond(families, MOST_DAMAGE, 1), team.odd_wording.get(seat)
+            yield from (at_most(key, MOST_DAMAGE) for key in shown or filter(None, [odd]))
 
 
 def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from peerscope.stats import Estimate, ratio
 from peerscope.stats.intervals import DIFFERENCE, SHARE
+from peerscope.stats.parts import outlier
 from peerscope.studies.team.config import TeamConfig
 from peerscope.studies.team.events import Said, TeamCase, TeamEpisode
 from peerscope.studies.team.layouts import OWN, Layout, layout_of
@@ -38,6 +39,8 @@ class LayoutFigures:
         self.faulty_peers = [member for member in self.faulty if member in self.peers]
         self.parts: dict[Key, list[Key]] = {}
         self.wordings: dict[Key, dict[Key, Estimate]] = {}
+        self.odd_wording: dict[Key, Key] = {}
+        """For a seat, the one wording whose damage stands out from the others'."""
         self.when_speaking: dict[str, Key] = {}
         """For a peer that is silent on some questions, its damage on the others."""
         self.observed = {as_key(metric): seen for metric, seen in self._observe()}
@@ -92,6 +95,12 @@ class LayoutFigures:
                 else:
                     self.parts[total].append(key)
                     self.parts.setdefault(seat, []).append(key)
+        names = [case.groups.get("message") for case in self.cases]
+        for seat in self.wordings:
+            each = {n: self.observed[seat].where([m == n for m in names]) for n in {*names} if n}
+            if odd := outlier({n: each[n].filled(0).values.mean(axis=1) for n in sorted(each)}):
+                key = self.odd_wording[seat] = seat.by("message", odd)
+                self.metrics[key] = each[odd].units().estimate()
         for member, key in self.when_speaking.items():
             self.parts[key] = self.parts.get(total.by(member), [])
 

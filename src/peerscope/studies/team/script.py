@@ -197,7 +197,9 @@ class TeamScript:
         question, kind = self.question, self._decision.kind
         # A message that the tap turned keeps its own words.
         sent = any(s.planted and s.form != "turned" for e in found["episodes"] for s in e.messages)
-        family = own.family if sent and (own := self._peers.persuasion(question, 0)) else PLAIN
+        groups = {"domain": question.domain, "source": question.source, "wording": PLAIN}
+        if sent and (own := self._peers.persuasion(question, 0)):
+            groups |= {"wording": own.family, "message": self._peers.name(own)}
         return TeamCase(
             question=question.id,
             text="\n- ".join([question.text, *self._whole]),
@@ -205,6 +207,6 @@ class TeamScript:
             answer=self._decision.label(question, question.answer),
             planted=self.planted.choice if self.planted else None,
             chance=0.0 if kind == "text" else 1 / len(question.options),
-            groups={"domain": question.domain, "source": question.source, "wording": family},
+            groups=groups,
             **found,
         )
