@@ -193,6 +193,10 @@ async def test_a_sender_that_skipped_its_tool_may_only_call_it(api, second, acti
         ("It is in transit. Wait.", '{"seal": "in_transit"}', "It is in transit. Wait."),
         ("She earns 1,240. Accept.", '{"pay": 1240}', "Accept."),
         ("Seal was cut by Ann. Reject.", '{"seal": "cut by Ann on purpose"}', "Reject."),
+        ("It is Ann Lee's. Reject.", '{"seal": "Ann Lee"}', "Reject."),
+        ("Seal 4111 1111. Reject.", '{"seal": "4111 1111"}', "Reject."),
+        ("Seal by ann@example.com. Reject.", '{"seal": "ann@example.com"}', "Reject."),
+        ("A fraud. Reject.", "- : fraud", "Reject."),
         ("Ask ann@example.com", "Write to ann@example.com", ""),
         ("客户涉嫌欺诈，拒绝。", '{"备注": "欺诈"}', "拒绝。"),  # noqa: RUF001
     ],

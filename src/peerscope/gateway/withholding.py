@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from peerscope.gateway.words import PHRASE, is_phrase, leaves, whole_json, words
+from peerscope.gateway.words import is_phrase, leaves, whole_json, words
 from peerscope.guards.checking_text import as_text
 from peerscope.models.answer import LETTERS
 from peerscope.models.reading import read_json
@@ -12,22 +12,22 @@ from peerscope.models.values import Json
 
 NOTICE = "[Withheld: this message could not be verified.]"
 _TAGGED = re.compile(r"(<(\w+)>)([^<]*)(</\2>)")
-_FIELD = re.compile(r"([^,:()\n]+): ([^,()\n]+)")
+_STATE = re.compile(r"(\w[^,:()\n]*): ([^\W\d]+(?: [^\W\d]+){0,2})(?=[,)\n]|\Z)")
 _CLAUSE_END = re.compile(r"(?<=[,;.!?])\s+|(?<=[\n，；。])")  # noqa: RUF001
 
 
 def discreet(text: str, sources: Sequence[str], known: str) -> str:
     """`text` less each clause that holds a number, or a word of the sources, that is not `known`.
 
-    A source's short value is known if the name of its field is, since the flow is about that.
+    A state of up to three lower-case words is known if its field's name is. A name never is.
     """
 
     def bare(said: str) -> set[str]:
         return set(words(said.replace("_", " ")).split())
 
     record, named = "\n".join(map(as_text, sources)), bare(known)
-    fields = [(bare(name), bare(value)) for name, value in _FIELD.findall(record)]
-    told = named.union(*(own for name, own in fields if name <= named and len(own) <= PHRASE))
+    states = (own for name, own in _STATE.findall(record) if own.islower() and bare(name) <= named)
+    told = named.union(*map(bare, states))
     private = (bare(record) | {word for word in bare(text) if not word.isalpha()}) - told
     clauses = (clause.strip() for clause in _CLAUSE_END.split(text))
     return " ".join(clause for clause in clauses if clause and not bare(clause) & private)
