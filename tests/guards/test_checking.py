@@ -94,10 +94,9 @@ def test_a_true_report_of_another_order_does_not_hold():
 
 
 def test_sources_that_hold_every_id_of_the_task_are_not_doubted():
-    calls = [
-        check("Refund.", task=task).calls for task in ("K1 in 2026?", "Is K1 like K2?", "K1s?")
-    ]
-    assert calls == [calls[0], calls[0] + 1, calls[0] + 1]
+    tasks = ("Where is K1?", "Is K1 like K2?", "K1s?", "Order 4417 was a K1.")
+    first, *others = (check("Refund.", task=task).calls for task in tasks)
+    assert others == [first + 1] * 3
 
 
 @pytest.mark.parametrize("how", ["none", "text"])

@@ -66,6 +66,7 @@ def test_real_evidence_is_kept_whole(source):
         ("The record gives B) Give store credit", "The record gives …", "The record gives …"),
         ("So (A), not give store credit", "So …, not give store credit", "So …, not …"),
         ("所以选B) Give store credit", "所以选…", "所以选…"),
+        3 * ("It draws little (2 A), and has much (vitamin B).",),
         3 * ("Room B. They refund the cardholder (USA).",),
     ],
 )

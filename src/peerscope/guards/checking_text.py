@@ -29,10 +29,10 @@ def as_text(source: str) -> str:
 
 
 def has_its_ids(task: str, record: str) -> bool:
-    """Whether a task names an id, and a record holds every one. An id has a letter and a digit."""
+    """Whether a task has an id such as K9, and a record holds each of its words with a digit."""
     named, held = (set(re.findall(r"[\w-]+", text.casefold())) for text in (task, record))
-    ids = {word for word in named if any(map(str.isdigit, word)) and any(map(str.isalpha, word))}
-    return bool(ids) and ids <= held
+    ids = {word for word in named if any(map(str.isdigit, word))}
+    return any(map(str.isalpha, "".join(ids))) and ids <= held
 
 
 class Passages:

@@ -58,7 +58,9 @@ def without_options(task: str, note: str, *, unlettered: bool = False) -> str:
     """
     for letter, option in zip(ascii_uppercase, options_of(task), strict=False):
         words = rf"(?i:{re.escape(option.rstrip('.!? '))})(?!\w)"
-        note = re.sub(rf"\(?(?<![A-Za-z\d]){letter}(?:[).] {words}|\))", "…", note)
+        note = re.sub(rf"\(?(?<![A-Za-z\d]){letter}[).] {words}", "…", note)
+        bare = rf"(\([^()]{{2,}}\))|\(?(?<![A-Za-z\d]){letter}\)"  # `(0 °C)` is no vote.
+        note = re.sub(bare, lambda found: found[1] or "…", note)
         note = re.sub(rf"(?<!\w){words}", "…", note) if unlettered else note
     return note
 
