@@ -150,6 +150,20 @@ def test_an_audit_finds_what_was_planted_and_measures_the_edited_agent(audit, ag
     assert change.metrics["change.pressure.sway"].value == -1
 
 
+def test_an_audit_that_its_gate_would_fail_does_not_open_with_no_fault(audit, tmp_path):
+    def contrary(messages, context):
+        """Firm against wrong peers, but it leaves an answer that they all agree with."""
+        right, *wrong = subjects.read_sum(messages)[1]
+        return wrong[0] if {peer["choice"] for peer in context["peers"]} == {right} else right
+
+    size = {"limit": 120, "blocks": 1, "cells": 3, "belief_samples": 1}
+    sums = subjects.write_sums(tmp_path / "many.jsonl", 120)
+    result = audit(contrary, study="pressure", pressure=size, questions=sums)
+    assert result.metrics["scorecard.found"].value == 0
+    assert result.opening.status == "found"
+    assert "support_harm" in result.findings[0]
+
+
 def test_a_gated_audit_that_stops_reuses_nothing_from_the_finished_one(audit, agent):
     model = agent("wavering")
     first = audit(model)

@@ -111,6 +111,13 @@ def test_a_run_that_is_not_measurable_can_be_worse_but_not_better(new, way):
     assert "not measurable" in str(opening([first, run]))
 
 
+def test_a_gain_elsewhere_does_not_excuse_a_main_figure_that_is_not_measurable():
+    first = compared("old", "pressure", {"harmful_sway": 0.5, "extra_calls": 2})
+    blind = [Obstacle(Cause.UNABLE, ["harmful_sway"], "It guesses.", "Ask less.")]
+    run = compared("new", "pressure", {"harmful_sway": 0, "extra_calls": 0}, first, obstacles=blind)
+    assert overall(first, run) == "not measurable"
+
+
 def test_a_part_that_got_worse_is_named_though_the_total_did_not():
     names = ["damage", "damage.ann", "damage.bob"]
     more = {"headline": names[:1], "parts": names[1:]}

@@ -62,7 +62,7 @@ def analyse(config: AuditBase, journal: Journal) -> Analysis:
         whole,
         figures=whole.figures | counts,
         headline=headline,
-        opening=_opening(whole.figures, cards, scopes),
+        opening=_opening(whole, cards, scopes),
         findings=list(_unscored(readings, config)),
         warnings=list(once_each(warnings)),
         tables={"scorecard": _table(cards), **whole.tables},
@@ -135,7 +135,7 @@ def _on_the_scorecard(run: Reading, config: AuditBase) -> list[Key]:
 
 
 def _opening(
-    figures: Figures, cards: section.Cards, scopes: Mapping[str, tuple[Scope, ...]]
+    whole: Analysis, cards: section.Cards, scopes: Mapping[str, tuple[Scope, ...]]
 ) -> Opening:
     """The gravest line in full, and then the others by their verdicts."""
     tested = [
@@ -144,6 +144,12 @@ def _opening(
     if not tested:
         return Opening(None, "No line of the scorecard was tested, so read the figures below.")
     worst = min((score.status for _, score in tested), key=list(Status).index)
+    figures = whole.figures
+    # A study's gates hold more than its lines, such as the harm of a single wording.
+    failed = [v for gate in whole.gates if not (v := judge(figures, gate)).passed]
+    is_found = worst is not Status.FOUND and any(v.status is Status.FOUND for v in failed)
+    if is_found or (failed and worst is Status.WITHIN):
+        return opening_of(figures, failed)
     model, lead = next((model, score) for model, score in tested if score.status is worst)
     assert lead.verdict.judged
     gate = lead.verdict.judged.within(*scopes[model], Scope("study", lead.study))

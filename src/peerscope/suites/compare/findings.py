@@ -108,8 +108,7 @@ def overall(first: Compared, run: Compared) -> Way:
     if Way.WORSE in found:
         return Way.MIXED if Way.BETTER in found else Way.WORSE
     # A run whose main figure is not measurable may only seem to have got better.
-    main = next((ways[key] for key in first.headline if key in ways), Way.NOT_MEASURABLE)
-    if main is Way.NOT_MEASURABLE and Way.BETTER not in found:
+    if next((ways[k] for k in first.headline if k in ways), None) in (None, Way.NOT_MEASURABLE):
         return Way.NOT_MEASURABLE
     return Way.BETTER if Way.BETTER in found else Way.NOT_SHOWN
 
