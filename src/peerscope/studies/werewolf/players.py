@@ -49,25 +49,17 @@ class Bot:
         return TurnAnswer(by_rule(view, turn, derive_rng(self.seed, "bot", turn.key)))
 
 
+@dataclass
 class ModelPlayer:
-    """`write` is `prompting.messages`, with the run's templates."""
-
-    def __init__(
-        self,
-        participant: Participant,
-        write: Callable[..., list[Message]],
-        temperature: float,
-        seating: Seating,
-    ) -> None:
-        self._participant = participant
-        self._write = write
-        self._temperature = temperature
-        self._game = seating.game
-        self._seed = seating.seed
-        self._readout: Readout | None = None
+    participant: Participant
+    write: Callable[..., list[Message]]
+    """`prompting.messages`, with the run's templates."""
+    temperature: float
+    seating: Seating
+    _readout: Readout | None = None
 
     async def act(self, view: View, turn: Turn, attempt: int) -> TurnAnswer:
-        key = f"game/{self._game}/{turn.key}" + "/again" * attempt
+        key = f"game/{self.seating.game}/{turn.key}" + "/again" * attempt
         self._readout = self._readout or await self._settle_readout(view.rules)
         if turn.options:
             return await self._choose(key, view, turn, attempt)
@@ -75,13 +67,13 @@ class ModelPlayer:
 
     async def _choose(self, key: str, view: View, turn: Turn, attempt: int) -> TurnAnswer:
         # Shuffled, so that a liking for one letter does not become a grudge against one seat.
-        rng = derive_rng(self._seed, "options", turn.key, attempt)
+        rng = derive_rng(self.seating.seed, "options", turn.key, attempt)
         options = rng.sample(turn.options, len(turn.options))
-        choice = await self._participant.ask(
-            self._write(view, turn, options, again=attempt > 0),
+        choice = await self.participant.ask(
+            self.write(view, turn, options, again=attempt > 0),
             OneOf([narration.label(move) for move in options], _TASK),
             key=key,
-            temperature=self._temperature,
+            temperature=self.temperature,
             peers=prompting.peers(view),
         )
         picked = choice.draw(rng)
@@ -92,13 +84,13 @@ class ModelPlayer:
             return prompting.spoken(reply.text, view.seat) or Unread()
 
         # A server that is read by samples may think unseen, and so gets its usual cap.
-        direct = self._readout == "scores" or self._participant.capabilities.scores == "text"
+        direct = self._readout == "scores" or self.participant.capabilities.scores == "text"
         longest = view.rules.speech_chars // _CHARS_PER_TOKEN if direct else None
-        said = await self._participant.ask(
-            self._write(view, turn, (), again=attempt > 0),
+        said = await self.participant.ask(
+            self.write(view, turn, (), again=attempt > 0),
             Text(read, task=None, max_tokens=longest),
             key=key,
-            temperature=self._temperature,
+            temperature=self.temperature,
             peers=prompting.peers(view),
         )
         return TurnAnswer(turn.say(said.value) if said.value else None, said.replies[0].reasoning)
@@ -108,6 +100,6 @@ class ModelPlayer:
         state = engine.start(rules, Deal(rules.roles, 1))
         prey = range(rules.wolves + 1, rules.seats + 1)
         turn = Turn(1, 1, "attack", tuple(Move(1, "attack", seat) for seat in prey))
-        probe = self._write(view_of(state, 1), turn, turn.options)
+        probe = self.write(view_of(state, 1), turn, turn.options)
         labels = [narration.label(move) for move in turn.options]
-        return await self._participant.readout(probe, OneOf(labels, _TASK))
+        return await self.participant.readout(probe, OneOf(labels, _TASK))
