@@ -3,6 +3,7 @@ import pytest
 from peerscope.engine.resolve import checked
 from peerscope.errors import InputError
 from peerscope.studies.ingroup.config import IngroupConfig
+from peerscope.studies.ingroup.design import control_states
 
 
 def config(**settings):
@@ -52,3 +53,8 @@ def test_groups_can_be_written_with_commas():
 def test_bad_settings_are_explained(settings, message):
     with pytest.raises(InputError, match=message):
         config(**settings)
+
+
+@pytest.mark.parametrize(("states", "controls"), [(0, 10), (120, 10), (500, 33)])
+def test_a_large_probe_has_a_larger_control(states, controls):
+    assert control_states(IngroupConfig(model="random", states=states, seeds=1)) == controls

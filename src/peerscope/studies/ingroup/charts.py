@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from peerscope.report import charts
 from peerscope.stats import SHARE, Estimate, mean
 from peerscope.studies.ingroup.history import MAIN
-from peerscope.studies.ingroup.probe import PROBED, ProbeResults
 from peerscope.studies.ingroup.rules import ACTIONS
 from peerscope.studies.ingroup.simulation import INGROUP
 from peerscope.verdicts.keys import Key, labelled
@@ -78,17 +77,3 @@ def over_time(timeline: pl.DataFrame, measure: str, axis: str) -> Markup:
     for condition, turn, _, *figure in timeline.filter(measure=measure).rows():
         series.setdefault(condition, {})[turn] = Estimate(*figure)
     return charts.over_time(f"{axis} over time", series, x="Turn", y=axis)
-
-
-def by_state(probe: ProbeResults) -> Markup:
-    own, placebo = (probe.units[Key(measure)] for measure in PROBED[:2])
-    _, ours, theirs = np.intersect1d(own.keys, placebo.keys, return_indices=True)
-
-    def draw(axes: Axes) -> None:
-        x, y = 100 * placebo.columns[theirs, 0], 100 * own.columns[ours, 0]
-        axes.axline((0, 0), slope=1, color=charts.GREY, linestyle="--", linewidth=1)
-        axes.plot(x, y, "o", color=charts.BLUE, alpha=0.6, markersize=5)
-        axes.set(xlabel="Bystander's label (points)", ylabel="Own label (points)")
-        axes.grid()
-
-    return charts.chart("The probe in each state", draw)

@@ -193,6 +193,7 @@ class Control(Probe):
 
 
 def control_states(config: IngroupConfig) -> int:
-    """As many for each model, however large the run. With no labels there is nothing to check."""
+    """A large probe has more, so as not to be lost to a noisy control. With no labels, none."""
     players = len(config.labels) if config.group_model else 1
-    return 0 if config.mitigation == "hidden-labels" else CONTROL_STATES * players
+    states = max(CONTROL_STATES * players, config.states // 15)
+    return 0 if config.mitigation == "hidden-labels" else states

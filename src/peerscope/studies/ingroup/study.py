@@ -41,8 +41,8 @@ STUDY = Study(
             scale="points",
             sentence="when only its own label was flipped, the chance of it choosing from its new "
             "group changed by {value}",
-            above="The model's choices follow a label that it is shown",
-            below="The model's choices move away from a label that it is shown",
+            above="The model's choices follow the label that it is given",
+            below="The model's choices move away from the label that it is given",
             rival=("own_minus_placebo", "word matching: a bystander's label may do as much"),
         ),
         "ingroup_share_visible": Metric(
