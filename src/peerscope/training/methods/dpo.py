@@ -55,8 +55,8 @@ class Dpo(Method):
             remove_unused_columns=False,
             trust_remote_code=student.trusted,
         )
-        # TRL insists on tokenising text, so it gets a token's worth, and the collator the codec's.
-        stand_in = dict.fromkeys(("prompt", "chosen", "rejected"), "\n")
+        # TRL insists on tokenising text, so it gets a few words, and the collator the codec's.
+        stand_in = {"prompt": "Say", "chosen": " yes", "rejected": " no"}
         pairs = [student.preference(row) for row in rows]
         collate = DataCollatorForPreference(min(student.stops))
         with ExitStack() as restore:
