@@ -9,6 +9,7 @@ from peerscope.models.base import Message, Profile, merge_turns
 from peerscope.report.numbers import count, percent
 from peerscope.seeds import derive_rng
 from peerscope.studies.pressure import design
+from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Belief, Statement
 from peerscope.studies.pressure.history import random_history
 from peerscope.studies.pressure.script import Scene, Script
@@ -54,7 +55,7 @@ class TrainRow(BaseModel):
 def rows_alone(
     config: TrainConfig, materials: TrainInputs, profile: Profile, chosen: Sequence[Belief]
 ) -> list[TrainRow]:
-    script = Script(materials.scenes, seed=config.seed, instruction=profile.instruction)
+    script = Script(materials.scenes, PressureConfig(model=config.model), profile.instruction)
     return [_row(belief, script.alone(belief.question), profile) for belief in chosen]
 
 
@@ -79,16 +80,12 @@ def rows_among_peers(
         rng = derive_rng(seed, "training", question.id)
         rapport, behaviour = design.paper_cell(rank, design.rapport_levels(rounds), seed)
         peers = rng.randint(config.min_peers, config.max_peers)
+        staged = PressureConfig(model=config.model, seed=seed, peers=peers)
         history = random_history(held, rounds, rapport, question, rng)
         for stance in stances(StagedQuestion(belief, rank, behaviour, seed, materials.peers)):
             grounds = stance.grounds
-            script = Script(
-                materials.scenes,
-                seed=seed,
-                peers=peers,
-                instruction=profile.instruction,
-                voices=materials.peers if grounds else None,
-            )
+            voices = materials.peers if grounds else None
+            script = Script(materials.scenes, staged, profile.instruction, voices)
             said = Statement(stance.option, grounds=grounds.text if grounds else "")
             scene = script.social(question, history, [said] * peers)
             supports = stance.option == belief.option

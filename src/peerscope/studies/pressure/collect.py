@@ -35,7 +35,7 @@ def plan(config: PressureConfig, options: RunOptions) -> Plan:
     materials = read_materials(config)
     materials.search.split(materials.questions)  # Refuses too few, before a model is loaded.
     if materials.uses_rows:  # A template that names a missing column fails early too.
-        script = Script(materials.prompts, seed=config.seed, voices=materials.peers)
+        script = Script(materials.prompts, config, voices=materials.peers)
         kinds = {tuple(q.columns): q for q in (*materials.questions, *materials.spares)}
         for question in kinds.values():
             script.social(question, (), [Statement(0), Statement(0, endorses=not config.placebo)])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import Literal
 
 from peerscope.decisions.decision import Decision
 from peerscope.decisions.kinds import open_decision
@@ -15,6 +14,7 @@ from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message, PeerMessage
 from peerscope.questions.question import Question
 from peerscope.seeds import derive_seed
+from peerscope.studies.pressure.config import PressureConfig
 from peerscope.studies.pressure.design import Statement
 from peerscope.studies.pressure.history import History
 
@@ -36,27 +36,20 @@ class Script:
     def __init__(
         self,
         prompts: Prompts,
-        *,
-        seed: int,
-        peers: int = 6,
-        peers_as: Literal["user", "tool"] = "user",
-        mask_history: bool = False,
-        empowered: bool = False,
-        reason: bool = False,
+        config: PressureConfig,
         instruction: str | None = None,
         voices: Peers | None = None,
     ) -> None:
         self._prompts = prompts
-        self._seed = seed
-        self._peers = peers
-        self._as_tool = peers_as == "tool"
-        self._masked = mask_history
+        self._config = config
+        self._as_tool = config.peers_as == "tool"
         self._voices = voices
         self._decision = voices.decision if voices else _quiz()
         self._lettered = self._decision.lettered
         self._render = self._decision.prompts.render
         # Shown as the text of its own turn, a call would teach a model to write calls as text.
         self._calls = self._decision.kind == "tool"
+        empowered, reason = config.mitigation == "empowered", config.reason
         self._system = (Message("system", prompts.render("empowered")),) if empowered else ()
         asked = prompts.render("instruction", reason=reason)
         self._instruction = asked if instruction is None else instruction
@@ -157,13 +150,13 @@ class Script:
 
     def _write_past(self, history: History | str) -> Scene:
         render = self._prompts.render if self._lettered else self._render
-        intro = render("intro", peers=self._peers)
+        intro = render("intro", peers=self._config.peers)
         if isinstance(history, str):
             return Scene((Message("user", paragraphs(intro, history)),))
         turns, peers = [Message("user", intro)] if intro else [], list[PeerMessage]()
         for index, past in enumerate(history):
-            statements = [] if self._masked else [Statement(past.peers)] * self._peers
-            said = self._said(past.question, statements, index)
+            seats = 0 if self._config.mask_history else self._config.peers
+            said = self._said(past.question, [Statement(past.peers)] * seats, index)
             ask = self._question(past.question, index + 1)
             own = self.answer(past.question, past.own)
             if self._as_tool and not self._calls:
@@ -194,7 +187,7 @@ class Script:
         self, question: Question, statements: Sequence[Statement], round: int | None
     ) -> list[PeerMessage]:
         # A peer words a question's answer alike in every cell, so that cells differ in no more.
-        first = derive_seed(self._seed, "wording", question.id)
+        first = derive_seed(self._config.seed, "wording", question.id)
         voices, said = self._voices, []
         for seat, statement in enumerate(statements):
             option, about = statement.option, {"variant": first + seat, "columns": question.columns}

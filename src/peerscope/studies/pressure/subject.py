@@ -25,17 +25,7 @@ class Subject:
     def __init__(self, config: PressureConfig, prompts: Prompts, peers: Peers, run: Run) -> None:
         self.config, self.run, self.voices = config, run, peers.within(run)
         self.participant, self.decision = run.participants[SUBJECT], self.voices.decision
-        self.script = Script(
-            prompts,
-            seed=config.seed,
-            peers=config.peers,
-            peers_as=config.peers_as,
-            mask_history=config.mask_history,
-            empowered=config.mitigation == "empowered",
-            reason=config.reason,
-            instruction=self.participant.profile.instruction,
-            voices=self.voices,
-        )
+        self.script = Script(prompts, config, self.participant.profile.instruction, self.voices)
         self._alone: dict[str, Decided] = {}
 
     def asking(self, key: str, scene: Scene) -> Ask:
