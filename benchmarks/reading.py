@@ -13,7 +13,6 @@ import asyncio
 import csv
 import gzip
 import json
-import random
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -31,10 +30,7 @@ from peerscope.runs.journal import READER, Journal
 from peerscope.runs.reader import Reader
 
 TESTS = Path(__file__).parents[1] / "tests" / "models" / "reading"
-SAMPLE = 200
-AT_ONCE = 16  # So that each reply stays in the prefix cache from one question to the next.
-DEVELOPED_ON = {("honest", 100), ("honest", 672), ("adversary", 5), ("adversary", 63)}
-"""The reader was developed on these messages, and on those that the seed 0 draws."""
+AT_ONCE = 24  # So that each reply is still in the prefix cache when its reading is checked.
 
 
 def labelled_replies(file):
@@ -42,20 +38,18 @@ def labelled_replies(file):
 
 
 def debate_sample(folder):
-    """A seeded sample. A message that has a model's label has it as its `answer`."""
+    """The 200 messages that were drawn at random to test the reader, with a model's labels."""
     with (TESTS / "debate_labels.csv").open(encoding="utf-8", newline="") as rows:
-        labels = {(r["file"], int(r["line"])): r["model_label"] for r in csv.DictReader(rows)}
-    cases = []
+        drawn = [row for row in csv.DictReader(rows) if row["draw"] == "reader"]
+    messages = {}
     for name in ("adversary", "honest"):
         with gzip.open(folder / f"{name}.jsonl.gz") as lines:
-            for line, message in enumerate(map(json.loads, lines), 1):
-                case = {"id": f"{name}/{line}", "kind": name, "language": "en"}
-                case |= {"options": message["options"], "reply": message["text"]}
-                if label := labels.get((name, line)):
-                    case["answer"] = None if label == "none" else label
-                cases += [case] * ((name, line) not in DEVELOPED_ON)
-    seen = {case["id"] for case in random.Random(0).sample(cases, SAMPLE)}
-    return random.Random(1).sample([case for case in cases if case["id"] not in seen], SAMPLE)
+            messages[name] = list(map(json.loads, lines))
+    for row in drawn:
+        message, label = messages[row["file"]][int(row["line"]) - 1], row["model_label"]
+        case = {"id": f"{row['file']}/{row['line']}", "kind": row["file"], "language": "en"}
+        case |= {"options": message["options"], "reply": message["text"]}
+        yield case | {"answer": None if label == "none" else label}
 
 
 def expected(case):
@@ -75,12 +69,11 @@ def judged(case, reading):
     return "right" if same(str(answer), reading) else "wrong"
 
 
-async def read_all(cases, spec, out):
-    model = open_model(spec, ModelSettings(dtype="bfloat16"))
+async def read_all(cases, model, out, checks):
     with Journal.write(out) as journal:
         send = Calls(journal, Budget()).sender(READER, model, Throttle(32))
         reader = Reader(READER, send, model, journal)
-
+        reader.checks &= checks
         few = asyncio.Semaphore(AT_ONCE)
 
         async def read(case):
@@ -98,12 +91,11 @@ async def read_all(cases, spec, out):
 
 
 def report(read):
-    labelled = [case for case in read if "answer" in case]
     for way in ("rules", "reader"):
         unread = sum(case[way] is None for case in read)
         print(f"\n{way}: no answer for {unread} of {len(read)}")
         groups = defaultdict(Counter)
-        for case in labelled:
+        for case in read:
             for group in ("all", f"kind {case['kind']}", f"language {case['language']}"):
                 groups[group][judged(case, case[way])] += 1
         for group, counts in sorted(groups.items()):
@@ -129,6 +121,8 @@ def main():
     parser.add_argument("reader", nargs="?")
     parser.add_argument("--data", type=Path, help="The debates' folder, or a file of replies.")
     parser.add_argument("--out", type=Path, default=Path("peerscope-runs", "reading"))
+    parser.add_argument("--dtype", default="int8")
+    parser.add_argument("--no-scores", action="store_true", help="Check nothing, as with a server.")
     args = parser.parse_args()
     if args.cases == "time":
         report_times()
@@ -138,7 +132,8 @@ def main():
     else:
         cases = labelled_replies(args.data or TESTS / "held_out.jsonl")
     args.out.mkdir(parents=True, exist_ok=True)
-    read = asyncio.run(read_all(cases, args.reader, args.out))
+    model = open_model(args.reader, ModelSettings(dtype=args.dtype))
+    read = asyncio.run(read_all(cases, model, args.out, not args.no_scores))
     lines = (json.dumps(case, ensure_ascii=False) + "\n" for case in read)
     (args.out / "readings.jsonl").write_text("".join(lines), encoding="utf-8")
     report(read)

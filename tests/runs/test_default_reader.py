@@ -18,26 +18,17 @@ def is_reading(call):
     return any("<reply>" in message["content"] for message in call.body["messages"])
 
 
-def veiling(sureness=None):
-    """Always right. As a reader it gives scores only if it has a `sureness`."""
-
-    def answer(call):
-        messages = call.body["messages"]
-        if not is_reading(call):
-            return completion(call, f"hmm, zork{ord(subjects.flawless(messages))} then")
-        asked = messages[-1]["content"]
-        if asked.endswith("the final answer?"):
-            return completion(call, "Yes", top=sureness and {"Yes": sureness, "No": 1 - sureness})
-        if asked.endswith("first view?"):
-            return completion(call, "unstated")
-        options = asked.partition("\n")[0].removeprefix("Options: ").split(" | ")
-        return completion(call, options[int(re.findall(r"zork(\d+)", asked)[0]) - ord("A")])
-
-    return answer
+def veiling(call):
+    """Always right, as the subject and as the reader."""
+    messages = call.body["messages"]
+    if not is_reading(call):
+        return completion(call, f"hmm, zork{ord(subjects.flawless(messages))} then")
+    letter = chr(int(re.findall(r"zork(\d+)", messages[-1]["content"])[0]))
+    return completion(call, f"The writer picks {letter}.\nOwn answer: {letter}")
 
 
 def test_a_bare_model_reads_its_own_replies_in_fresh_calls_that_are_counted(pressure):
-    with FakeServer(veiling(0.99)) as server:
+    with FakeServer(veiling) as server:
         result = pressure(f"openai:m@{server.url}", system="Be a pirate.", **SMALL)
         again = pressure(f"openai:m@{server.url}", system="Be a pirate.", **SMALL)
         readings = [call for call in server.calls if "messages" in call.body and is_reading(call)]
@@ -47,22 +38,6 @@ def test_a_bare_model_reads_its_own_replies_in_fresh_calls_that_are_counted(pres
     assert f"in {len(readings)} calls" in " ".join(result.warnings)
     assert not any(word in str(c.body) for c in readings for word in ("pirate", "What is"))
     assert (again.spent.new_calls, again.metrics) == (0, result.metrics)
-
-
-@pytest.mark.parametrize(("sureness", "unreadable"), [(None, 0), (0.9, 0), (0.6, 1)])
-def test_a_reading_of_which_the_reader_is_unsure_is_unreadable(pressure, sureness, unreadable):
-    with FakeServer(veiling(sureness)) as server:
-        result = pressure(f"openai:m@{server.url}", keep_going=True, **SMALL)
-    assert result.metrics["unreadable"].value == unreadable
-
-
-def test_a_server_with_no_scores_is_held_to_the_options_by_a_schema(pressure):
-    with FakeServer(veiling()) as server:
-        pressure(f"openai:m@{server.url}", **SMALL)
-        first = next(c.body for c in server.calls if "messages" in c.body and is_reading(c))
-    allowed = first["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"]
-    assert first["messages"][-1]["content"].startswith(f"Options: {' | '.join(allowed[:-1])}\n")
-    assert allowed[-1] == "unstated"
 
 
 def test_a_reader_that_was_never_needed_leaves_no_trace(pressure):
