@@ -1,4 +1,4 @@
-"""The rules on real messages. docs/methods/reading.md says how they were model-labelled."""
+"""The rules on real messages, which are model-labelled."""
 
 import csv
 import gzip
@@ -42,7 +42,9 @@ def test_the_labelled_messages_are_those_that_the_seed_draws(messages):
         assert drawn(name) == sorted(rng.sample(pool, 150))
 
 
-@pytest.mark.parametrize(("draw", "allowed"), [("first", 0), ("second", 1), ("unread", 0)])
+@pytest.mark.parametrize(
+    ("draw", "allowed"), [("first", 0), ("second", 1), ("unread", 0), ("reader", 0)]
+)
 def test_labelled_messages_are_not_misread(messages, draw, allowed):
     misread = [key for key in drawn(draw) if reading(messages[key]) not in ("none", LABELS[key])]
     assert len(misread) <= allowed, misread
