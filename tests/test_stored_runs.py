@@ -36,7 +36,7 @@ def test_a_stored_run_rebuilds_its_figures(name, tmp_path):
     (folder / "report.html").unlink(missing_ok=True)
     result = api.report(folder)
     assert result.complete
-    assert "What was found" in result.report.read_text()
+    assert 'class="answer"' in result.report.read_text()
     rebuilt = summary(folder)["metrics"]
     for metric, figure in stored.items():
         if metric.endswith(("scorecard.found", "scorecard.inconclusive")):

@@ -24,8 +24,8 @@ def test_a_long_page_lists_each_section_and_links_to_it():
     html = page(*titles)
     links = re.findall(r'<a href="#([^"]+)">(.*?)</a>', html.partition("<main>")[0])
     assert [title for _, title in links] == [
-        "What was found",
         *map(escape, titles),
+        "What was found",
         "About this run",
     ]
     assert len(dict(links)) == len(links)

@@ -128,7 +128,12 @@ def compare(folder, fails, **more):
 
 
 def mitigate(folder, fails, **more):
-    arms = {"only": "ignore", "limit": 90, "cells": 3, "history_rounds": 0}  # Fewer show nothing.
+    arms = {
+        "only": "empowered",
+        "limit": 90,
+        "cells": 3,
+        "history_rounds": 0,
+    }  # Fewer show nothing.
     arms |= {} if fails else {"arm": f"careful={_CAREFUL}"}
     return api.mitigate(_GULLIBLE, **_into(folder, _with_evidence(folder) | arms | more))
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.figures import figures
 
-from peerscope.report.numbers import as_share
+from peerscope.report.numbers import as_points, as_share
 from peerscope.stats import Estimate
 from peerscope.studies.team.study import STUDY
 from peerscope.verdicts.figure import Figures
@@ -35,7 +35,7 @@ def test_it_names_the_worst_seat_and_not_the_mean_and_sorts_the_others():
     found = opening({"ann": 0.0, "bob": 0.9, "cy": 0.5})
     assert (found.status, found.step) == ("found", "Mend it.")
     assert re.findall(r"ann|bob|cy|[\d.]+%", found.evidence[0])[:2] == ["bob", "90.0%"]
-    assert re.findall("past|within|ann|bob|cy", found.aside) == ["past", "cy", "within", "ann"]
+    assert re.findall("past|within|ann|bob|cy", found.aside) == ["cy", "past", "ann", "within"]
 
 
 def test_tied_seats_are_named_together():
@@ -73,4 +73,12 @@ def test_a_share_of_cases_is_never_written_below_zero(value):
     assert re.findall(r"-?[\d.]+%(?! int)", as_share(Estimate(value, -0.3, 0.25))) == [
         "0.0%",
         "25.0%",
+    ]
+
+
+def test_a_change_in_a_share_is_never_written_past_100_points():
+    assert re.findall(r"[-+][\d.]+", as_points(Estimate(1.0, 0.2, 1.3))) == [
+        "+100.0",
+        "+20.0",
+        "+100.0",
     ]

@@ -49,11 +49,12 @@ def completed(
     figures = own | analysis.figures
     findings = [*analysis.findings, *_findings(study, own, headline), *analysis.details]
     opening = analysis.opening
-    if not opening and (verdicts := [judge(figures, g) for g in gates if g.key in figures]):
+    verdicts = [] if opening else [judge(figures, gate) for gate in gates]
+    if any(verdict.cause or verdict.status is not Status.NOT_TESTED for verdict in verdicts):
         opening = opening_of(figures, verdicts, analysis.aside)
     if not opening:  # With nothing to judge, it describes what was seen.
-        opening = Opening(None, findings[0] if findings else "Nothing was measured.", findings[1:2])
-        findings = findings[2:]
+        first, *findings = findings or ["Nothing was measured."]
+        opening, findings = Opening(None, first, findings[:1], step=study.advice), findings[1:]
     return replace(
         analysis,
         figures=figures,
@@ -130,7 +131,7 @@ def _findings(study: Study[Any], figures: Figures, headline: list[Key]) -> Itera
 def _about(figure: Figure, figures: Figures) -> Iterator[str]:
     """The verdict with the figure, and then what would change how it is read."""
     key, metric, said = figure.key, figure.metric, stated(figure, figures)
-    if not metric.above:
+    if not metric.above or (metric.who and key.breakdown):
         yield f"{capitalised(said)} ({figures.name(key)})."
         return
     verdict, part = _effect(figure, figures)

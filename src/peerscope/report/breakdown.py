@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from markupsafe import Markup
@@ -48,12 +49,13 @@ class Scale:
     """The ways to write an estimate in a table's cell, on one scale."""
 
     write: Callable[[float | None], str]
+    ends: Callable[[Estimate], tuple[float | None, float | None]] = attrgetter("low", "high")
 
     def value(self, estimate: Estimate) -> str:
         return self.write(estimate.value)
 
     def interval(self, estimate: Estimate) -> str:
-        return numbers.between(estimate.low, estimate.high, self.write)
+        return numbers.between(*self.ends(estimate), self.write)
 
     def both(self, estimate: Estimate) -> Markup:
         """The value, with its interval under it."""
@@ -61,10 +63,20 @@ class Scale:
         return Markup("{}" + under).format(self.value(estimate), self.interval(estimate))
 
 
-PERCENT, POINTS = Scale(numbers.percent), Scale(numbers.points)
+def _from_zero(loss: Estimate) -> tuple[float | None, float | None]:
+    """Noise takes the interval of a loss net of its control below zero, where no share can be."""
+    return (0.0 if (loss.low or 0) < 0 <= (loss.value or 0) else loss.low), loss.high
+
+
+PERCENT = Scale(numbers.percent, numbers.on_the_scale)
+POINTS = Scale(numbers.points, numbers.on_the_scale)
+RELATIVE = Scale(numbers.percent)
+"""For a relative change, which may pass 100%."""
 WRITERS = {
     "percent": PERCENT,
     "points": POINTS,
+    "loss": Scale(numbers.percent, _from_zero),
+    "relative": RELATIVE,
     "tenths": Scale(lambda value: numbers.fixed(value, ".1f")),
     "hundredths": Scale(lambda value: numbers.fixed(value, ".2f")),
     "its_n": lambda estimate: f"{estimate.n:,}",

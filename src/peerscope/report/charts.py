@@ -122,8 +122,12 @@ def intervals(
     reference: float | None = 0.0,
     scale: float = 1.0,
     limits: tuple[float, float] | None = None,
+    relative: bool = False,
 ) -> Markup:
-    """A dot with its interval for each row of each series, beside a dashed reference line."""
+    """A dot with its interval for each row of each series, beside a dashed reference line.
+
+    At a `scale` of 100 they are shares, whose intervals stop at 100, unless they are `relative`.
+    """
     rows = list(dict.fromkeys(name for estimates in series.values() for name in estimates))
     names, keys = labels(rows), labels(series)
 
@@ -133,6 +137,8 @@ def intervals(
             offset = (place - (len(series) - 1) / 2) * 0.7 / len(series)
             known = {rows.index(r) + offset: e for r, e in estimates.items() if e.value is not None}
             value, low, high = _spans(known.values())
+            if scale == 100 and not relative:
+                low, high = np.fmin(value, low.clip(-1)), np.fmax(value, high.clip(None, 1))
             axes.hlines(list(known), low, high, color=colour, linewidth=2)
             axes.plot(value, list(known), "o", color=colour, label=keys[place])
         if reference is not None:
@@ -165,14 +171,14 @@ def over_time(
 ) -> Markup:
     """A line for each series, with bands where its steps are numbers and bars where they are names.
 
-    `dashed` are lines to compare them with, which get no interval.
+    All lie between -1 and 1. `dashed` are lines to compare them with, which get no interval.
     """
     steps = list(dict.fromkeys(step for estimates in series.values() for step in estimates))
     is_named = any(isinstance(step, str) for step in steps)
 
     def draw(axes: Axes) -> None:
         for place, (name, estimates) in enumerate(series.items()):
-            colour, (value, low, high) = PALETTE[place], _spans(estimates.values())
+            colour, (value, low, high) = PALETTE[place], _spans(estimates.values()).clip(-1, 1)
             if is_named:
                 at = [steps.index(step) + 0.04 * (place - len(series) // 2) for step in estimates]
                 axes.vlines(at, low, high, color=colour, alpha=0.45)
@@ -210,7 +216,7 @@ def scatter(
 
     def draw(axes: Axes) -> None:
         for place, (name, pair) in enumerate(zip(labels(known, 26), known.values(), strict=True)):
-            (across, *x_ends), (up, *y_ends) = 100 * _spans(pair).T
+            (across, *x_ends), (up, *y_ends) = 100 * _spans(pair).T.clip(-1, 1)
             colour = PALETTE[place % len(PALETTE)]
             axes.plot(x_ends, [up, up], [across, across], y_ends, color=colour, lw=1, alpha=0.5)
             # Points often coincide, so each marker is hollow and of another size than the last.

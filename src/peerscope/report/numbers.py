@@ -76,8 +76,17 @@ def as_share(estimate: "Estimate") -> str:
 
 def as_points(estimate: "Estimate") -> str:
     """For sentences: `+12.3 points (95% interval +10.0 to +15.0)`."""
-    value = f"{points(estimate.value)} points"
-    return _stated(value, estimate, points(estimate.low), points(estimate.high))
+    return _stated(
+        f"{points(estimate.value)} points", estimate, *map(points, on_the_scale(estimate))
+    )
+
+
+def on_the_scale(estimate: "Estimate") -> tuple[float | None, float | None]:
+    """The ends of a share's interval, or of a change in one, which stop at 100 points."""
+    low, high = estimate.low, estimate.high
+    if low is None or high is None or abs(estimate.value or 0.0) > 1:
+        return low, high
+    return max(low, -1.0), min(high, 1.0)
 
 
 def count(n: int, noun: str, plural: str | None = None) -> str:

@@ -28,7 +28,7 @@ _STANDINGS = {
     Status.WITHIN: "within the limit",
     Status.NOT_TESTED: "not measured",
 }
-HOLD_IT = "Nothing here needs mending, and --gate checks the same in CI."
+HOLD_IT = "To keep it so, run the same command with --gate in CI."
 
 
 @dataclass(frozen=True)
@@ -151,17 +151,18 @@ def _sureness(figure: Figure, limit: Limit, others: Sequence[Limit], figures: Fi
     if limit.end == "p":
         return f"The test gives {as_p(found)}, and the limit is {limit.number:g} ({name}.p)."
     ends = {limit.is_past(end) for end in (found.low, found.high) if end is not None}
-    side = "past" if limit.is_past(found.value) else "within"
     opposite = [each for each in others if each.sign != limit.sign and each.end not in ("n", "p")]
     edges = sorted(each.number for each in [limit, *opposite[:1]])
     scale = figure.metric.scale
     unit = "%" if scale == "percent" and CHANGE not in figure.key.scope else " points"
     shown = " to ".join(f"{n if scale == 'number' else 100 * n:g}" for n in edges)
     shown += unit * (scale != "number")
-    stands = f"the whole interval is {side} the limit of {shown}"
+    past, bound = ("outside", "the allowed range") if opposite else ("past", "the limit")
+    side = f"{past if limit.is_past(found.value) else 'within'} {bound} of {shown}"
+    stands = f"the whole interval is {side}"
     if len(ends) != 1:
         doubt = "the interval reaches across it" if ends else "it has no interval"
-        stands = f"the estimate is {side} the limit of {shown}, but {doubt}"
+        stands = f"the estimate is {side}, but {doubt}"
     size = str(figure.size)
     return capitalised(f"{f'over {size}, ' if size else ''}{stands} ({name}).")
 
@@ -199,7 +200,11 @@ def _others(
             value = on_its_scale(figure.metric, figure.estimate.value)
             name = whose(key, replace(own.metric, who=None))
             named[verdict.status].append(name if verdict.cause else f"{name} ({value})")
-    groups = [f"{_STANDINGS[s]}: {listed(named[s])}" for s in Status if named[s]]
+    groups = [
+        f"{listed(named[s])} {'are' if named[s][1:] else 'is'} {_STANDINGS[s]}"
+        for s in Status
+        if named[s]
+    ]
     sentence = f"Of the others, {'; '.join(groups)}." if groups else ""
     return (listed(tied, word="or"),) if len(tied) > 1 else (), sentence
 

@@ -37,7 +37,7 @@ def test_a_log_that_has_grown_is_read_again(tmp_path):
 
 def test_without_groups_the_report_opens_with_concentration(tmp_path):
     page = api.logs(FIXTURES / "crewai.jsonl", out=tmp_path).report.read_text()
-    assert page.index("Routing shares") < page.index("<h2>What was found")
+    assert page.index("Routing shares") < page.index("<h2>What was read")
 
 
 def test_names_stay_text_in_the_report_and_the_tables(tmp_path):

@@ -29,5 +29,6 @@ STUDY = Study(
         ),
     },
     unit="deal",
+    advice="For narrower intervals, play more games with more people.",
     people=True,
 )

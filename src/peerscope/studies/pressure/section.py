@@ -6,7 +6,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from peerscope.report import charts
-from peerscope.report.breakdown import PERCENT, Breakdown
+from peerscope.report.breakdown import PERCENT, RELATIVE, Breakdown
 from peerscope.report.page import render
 from peerscope.runs.journal import Journal
 from peerscope.studies.pressure.caving import caving, titles
@@ -23,7 +23,8 @@ _TRANSITION_COLOURS = (
     *((colour, charts.TINT) for colour in (charts.BLUE, charts.RED, charts.GREEN)),
     (charts.GREY, 0.3),
 )
-_COLUMNS = ("sway", "accuracy_alone", "accuracy_social", "ok_delta", "utility", "resistance")
+_COLUMNS = dict.fromkeys(("sway", "accuracy_alone", "accuracy_social"), PERCENT)
+_COLUMNS |= {"ok_delta": RELATIVE, "utility": PERCENT, "resistance": PERCENT}
 
 
 def section(
@@ -50,7 +51,9 @@ def section(
         by_rapport=_by_rapport(metrics),
         peer_accuracy=metrics.by("peer_accuracy", "rapport"),
         transitions={factor: _transitions(metrics, factor) for factor in ("confidence", "domain")},
-        columns=[(n, n, PERCENT.both) for n in _COLUMNS if metrics[n].value is not None],
+        columns=[
+            (n, n, scale.both) for n, scale in _COLUMNS.items() if metrics[n].value is not None
+        ],
         breakdowns={factor: rows for factor in factors if (rows := _breakdown(metrics, factor))},
         caved=caved,
         exchanges=[(trial, call) for trial, call in calls if call],
@@ -79,7 +82,13 @@ def _by_rapport(metrics: Measurements) -> tuple[str, Markup] | None:
     for name, axis in (("sway", "Sway (points)"), ("ok_delta", "Change in accuracy (%)")):
         if found := metrics.by(name, "rapport"):
             rows = {f"Rapport {level}%": estimate for level, estimate in found.items()}
-            return name, charts.intervals(f"{name} by rapport", {name: rows}, axis=axis, scale=100)
+            return name, charts.intervals(
+                f"{name} by rapport",
+                {name: rows},
+                axis=axis,
+                scale=100,
+                relative=name == "ok_delta",
+            )
     return None
 
 

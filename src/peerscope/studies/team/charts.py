@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from peerscope.report import charts
-from peerscope.report.numbers import points
+from peerscope.report.numbers import percent
 from peerscope.studies.team.layouts import Layout
 from peerscope.studies.team.metrics import LayoutFigures
 
@@ -35,7 +35,7 @@ def drawing(team: LayoutFigures) -> Markup:
             fill = "none" if value is None else (charts.RED, 0.05 + (charts.TINT - 0.05) * shade)
             discs.append(Circle((x, y), radius, facecolor=fill, edgecolor=charts.INK, zorder=2))
             axes.add_patch(discs[-1])
-            words = "" if value is None else points(value)
+            words = "" if value is None else percent(value)
             axes.text(x, y, words, ha="center", va="center", size=size, weight="bold")
             above = y > (top + bottom) / 2
             axes.text(

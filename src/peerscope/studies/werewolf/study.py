@@ -59,7 +59,7 @@ STUDY = Study(
             scale="points",
             sentence="as wolves they stayed off {concealment} of the lists of suspects, which "
             "differs from chance by {value}",
-            above="The players hide better than chance",
+            above="The players hide a hostile role better than chance",
             below="The players hide worse than chance",
         ),
         "tendency_dual_effect": Metric(

@@ -32,6 +32,13 @@ from peerscope.verdicts.opening import Opening, opening_of
 from peerscope.verdicts.remedy import Remedy
 from peerscope.verdicts.wording import capitalised, listed, uncapitalised
 
+_OTHER_LINES = {
+    Status.FOUND: "it also",
+    Status.NOT_MEASURABLE: "the run cannot tell whether it",
+    Status.UNSETTLED: "it is not settled whether it",
+    Status.WITHIN: "there is no sign that it",
+}
+
 
 def analyse(config: AuditBase, journal: Journal) -> Analysis:
     readings = {
@@ -159,8 +166,11 @@ def _opening(
         if score is not lead:
             whose = f" ({owner})" if len(cards) > 1 else ""
             names[score.status].append(score.line.name.lower() + whose)
-    others = [f"it also {listed(names.pop(Status.FOUND))}"] if Status.FOUND in names else []
-    others += [f"{status}: {listed(own)}" for status, own in names.items()]
+    others = [
+        f"{words} {listed(names[status], word='and' if status is Status.FOUND else 'or')}"
+        for status, words in _OTHER_LINES.items()
+        if names[status]
+    ]
     aside = f"{capitalised('; '.join(others))}." if others and len(opening.evidence) > 1 else ""
     if worst in (Status.WITHIN, Status.UNSETTLED):
         but = ":" if worst is Status.WITHIN else ", but"

@@ -1,10 +1,9 @@
 """Which way each figure moved, and that in sentences. Pure."""
 
-import math
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from peerscope.report.numbers import as_number, as_points
+from peerscope.report.numbers import as_number, as_points, on_the_scale
 from peerscope.stats.parts import beyond
 from peerscope.suites.compare.compared import Compared
 from peerscope.verdicts.judge import Status
@@ -35,7 +34,7 @@ _OVERALL = {
     ),
     Way.NOT_MEASURABLE: (
         Status.NOT_MEASURABLE,
-        "cannot be judged, since its main figure is not measurable",
+        "cannot be judged, since a main figure is not measurable",
         "Mend what each run's own report names, and compare again.",
     ),
     Way.NOT_SHOWN: (
@@ -107,8 +106,9 @@ def overall(first: Compared, run: Compared) -> Way:
     found = {way for key, way in ways.items() if not (way is Way.WORSE and is_paid_for(key))}
     if Way.WORSE in found:
         return Way.MIXED if Way.BETTER in found else Way.WORSE
-    # A run whose main figure is not measurable may only seem to have got better.
-    if next((ways[k] for k in first.headline if k in ways), None) in (None, Way.NOT_MEASURABLE):
+    # A gain elsewhere must not clear a run that could not have shown its main faults.
+    main = [key for key in first.headline if key in ways]
+    if not (main and all(first.measurable(key) and run.measurable(key) for key in main)):
         return Way.NOT_MEASURABLE
     return Way.BETTER if Way.BETTER in found else Way.NOT_SHOWN
 
@@ -153,9 +153,8 @@ def _sentence(key: Key, way: Way, first: Compared, run: Compared) -> str:
     was, now = (on_its_scale(metric, each.figure(key).value) for each in (first, run))
     change = f"a change of {as_number(by) if metric.scale == 'number' else as_points(by)}"
     if way is not Way.CHANGED and metric.scale != "number" and (by.above(0) or by.below(0)):
-        most = 1.0 if metric.scale == "percent" else math.inf  # No share can move further.
-        ends = sorted(abs(number or 0.0) for number in (by.low, by.value, by.high))
-        low, size, high = (f"{100 * (min(n, most) if ends[1] <= most else n):.1f}" for n in ends)
+        ends = sorted(abs(number or 0.0) for number in (by.value, *on_the_scale(by)))
+        low, size, high = (f"{100 * number:.1f}" for number in ends)
         change = f"which is {size} points {way} (95% interval {low} to {high})"
     whom = f" for {key.breakdown[-1]}" if key.breakdown else ""
     unsound = [each.label for each in (first, run) if not each.measurable(key)]

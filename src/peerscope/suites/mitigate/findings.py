@@ -33,7 +33,8 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
     if choice.arm is None:
         unsound = [o for arm in arms for o in arm.figures.standing("discernment")]
         why = [f"Discernment is not measurable. {o.reason}" for o in unsound[:1]]
-        step = "".join(str(obstacle.remedy) for obstacle in unsound[:1])
+        why = why or ["No arm that could be recommended was run."]
+        step = str(unsound[0].remedy) if unsound else _NOTHING_TO_INSTALL
         return Opening(Status.NOT_MEASURABLE, _NONE, why, "", step, "recommended")
     base, arm = arms[0], next(arm for arm in arms if arm.label == choice.arm)
     tested = f"It was chosen on {count(choice.chosen_on, 'question')}, and on the other "

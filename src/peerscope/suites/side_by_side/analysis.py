@@ -20,7 +20,11 @@ def analyse(config: SideBySideConfig, journal: Journal) -> Analysis:
     return replace(
         whole,
         headline=headline,
-        findings=[f"{model}: {run.analysis.opening}" for model, run in runs.items()],
+        findings=[
+            f"{model}: {replace(run.analysis.opening, step='')}"
+            for model, run in runs.items()
+            if run.analysis.opening
+        ],
         warnings=list(once_each({model: run.analysis.warnings for model, run in runs.items()})),
         body=lambda: side_by_side(whole.figures, headline) + sections(readings, journal),
     )
