@@ -45,7 +45,7 @@ def test_the_command_line_takes_several_models(settings, capsys):
     assert main(["ingroup", "random", "random", "--states", "2", "--agents", "4"]) == 0
     terminal = capsys.readouterr().out
     assert "random-2.own_label_effect" in terminal
-    assert re.findall(r"^(random\S*): ", terminal, re.MULTILINE) == ["random", "random-2"]
+    assert re.findall(r"(?:For|others,) (random[-\d]*)", terminal) == ["random", "random-2"]
 
 
 def test_two_such_runs_are_compared_model_by_model(settings):

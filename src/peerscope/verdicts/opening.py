@@ -1,14 +1,15 @@
 """The few sentences that open a report, a terminal summary and a failed gate."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from peerscope.report.numbers import as_p
 from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.judge import Status, Verdict
 from peerscope.verdicts.keys import CHANGE, Key
-from peerscope.verdicts.limits import Gate, Limit
+from peerscope.verdicts.limits import Limit
 from peerscope.verdicts.obstacles import Cause
 from peerscope.verdicts.wording import (
     capitalised,
@@ -18,7 +19,6 @@ from peerscope.verdicts.wording import (
     stated,
     uncapitalised,
     whose,
-    with_interval,
 )
 
 _STANDINGS = {
@@ -28,6 +28,15 @@ _STANDINGS = {
     Status.WITHIN: "within the limit",
     Status.NOT_TESTED: "not measured",
 }
+_ANSWERS = {
+    Status.FOUND: ("{}", "{}"),
+    Status.UNSETTLED: (
+        "this run is too small to tell whether {}",
+        "{}, but this run is too small to tell whether that is past the limit",
+    ),
+    Status.WITHIN: ("there is no sign that {}", "no limit is crossed, though to a small degree {}"),
+}
+"""How a claim is worded where its effect is not shown to be there, and where it is."""
 HOLD_IT = "To keep it so, run the same command with --gate in CI."
 
 
@@ -46,7 +55,9 @@ class Opening:
 
     @property
     def support(self) -> list[str]:
-        return [text for text in (*self.evidence, self.aside) if text]
+        """The evidence, and the aside if there is room for it."""
+        sentences = " ".join([self.answer, *self.evidence, self.step]).strip().count(". ") + 1
+        return [*self.evidence, *[self.aside] * bool(self.aside and sentences < 5)]
 
     def __str__(self) -> str:
         return " ".join([self.answer, *self.support, self.step]).strip()
@@ -54,169 +65,164 @@ class Opening:
 
 def opening_of(figures: Figures, verdicts: Sequence[Verdict], aside: str = "") -> Opening:
     """Speaks of the gravest verdict, or of the first where all pass."""
-    failed = [verdict for verdict in verdicts if not verdict.passed]
-    lead = _leading(figures, failed or verdicts, by_status=bool(failed))
-    if lead.judged is None or lead.judged.key not in figures or lead.judged.limit.end == "n":
-        return Opening(lead.status, f"It was not shown that {lead.gate} is false.", [lead.reason])
-    figure, limit = figures[lead.part or lead.judged.key], lead.judged.limit
-    tied, others = _others(figures, lead, lead.judged, verdicts)
-    label = whose(figure.key, figure.metric)
-    label = f"for {label}, " if label else ""
-    claim, is_effect = _claim(figure, limit)
-    if lead.cause or lead.status is Status.NOT_TESTED:
-        answer = capitalised(f"{label}this run cannot tell whether {claim}.")
-        why = lead.note or f"It was not measured: {figure.estimate.reason or 'it has no test'}."
-        return Opening(Status.NOT_MEASURABLE, answer, [why], "", str(lead.remedy))
-    answer = _answer(lead.status, claim, is_shown=is_effect and _is_shown(figure, limit))
-    if limit.sign > 0 and (doubt := duller_cause(figure, figures)):
-        answer += f", though this may be mere {doubt[0]}"
-    named = replace(figure, key=replace(figure.key, breakdown=tied)) if tied else figure
-    said = stated(named, figures)
-    # Where all pass, the answer holds for all, and the figure is the nearest to failing.
-    answer, said = (
-        (answer, label + said) if lead.status is Status.WITHIN else (label + answer, said)
-    )
-    limits = [v.judged.limit for v in verdicts if v.judged and v.judged.key == lead.judged.key]
-    evidence = [f"{capitalised(said)}.", _sureness(figure, limit, limits, figures)]
-    step = _step(figure, lead, failed, figures)
-    return Opening(lead.status, f"{capitalised(answer)}.", evidence, others or aside, step)
-
-
-def _leading(figures: Figures, verdicts: Sequence[Verdict], *, by_status: bool) -> Verdict:
-    """Of the first measure among the gravest, the figure that is furthest towards failing."""
-
-    def excess(verdict: Verdict) -> float:
+    cases = []
+    for verdict in verdicts:
         gate = verdict.judged
-        value = gate and figures.estimate(verdict.part or gate.key).value
-        return 0.0 if gate is None or value is None else gate.limit.excess(value)
+        if gate and gate.key in figures and gate.limit.end != "n":
+            cases.append(_Judged(verdict, gate.key, gate.limit, figures[verdict.part or gate.key]))
+        elif not verdict.passed:
+            return Opening(
+                verdict.status, f"The run does not pass {verdict.gate}.", [verdict.reason]
+            )
+    lead = _leading(cases)
+    verdict, figure, claim = lead.verdict, lead.figure, lead.claim
+    label = f"for {name}, " if (name := whose(figure.key, figure.metric)) else ""
+    tied, others = _others(lead, cases)
+    if verdict.cause or verdict.status is Status.NOT_TESTED:
+        answer = capitalised(f"{label}this run cannot tell whether {claim}.")
+        why = verdict.note or f"It was not measured: {figure.estimate.reason or 'it has no test'}."
+        return Opening(Status.NOT_MEASURABLE, answer, [why], others, str(verdict.remedy))
+    answer = _ANSWERS[verdict.status][lead.shows_an_effect].format(claim)
+    if lead.limit.sign > 0 and (doubt := duller_cause(figure, figures)):
+        answer += f", though this may be mere {doubt[0]}"
+    said = stated(replace(figure, key=figure.key.total.by(tied)) if tied else figure, figures)
+    if verdict.status is Status.WITHIN:  # The answer then holds for all, and not just for this one.
+        label, said = "", label + said
+    evidence = [f"{capitalised(said)}.", _sureness(lead, cases, figures.name(figure.key))]
+    answer = capitalised(f"{label}{answer}.")
+    return Opening(verdict.status, answer, evidence, others or aside, _step(lead, cases))
 
-    def gravity(verdict: Verdict) -> tuple[int, bool]:
-        leans_to_fail = verdict.status is Status.UNSETTLED and excess(verdict) > 0
-        # A part with too few units says less than the total that a larger run would settle.
+
+@dataclass(frozen=True)
+class _Judged:
+    """A gate's verdict, key and limit, with the figure that decided it, which may be a part."""
+
+    verdict: Verdict
+    key: Key
+    limit: Limit
+    figure: Figure
+
+    @property
+    def excess(self) -> float:
+        return round(self.limit.excess(self.figure.estimate.value or 0.0), 9)
+
+    @property
+    def gravity(self) -> tuple[int, bool]:
+        """A part with too few units says less than a total that a larger run would settle."""
+        verdict = self.verdict
         status = Status.UNSETTLED if verdict.cause is Cause.OUT_OF_REACH else verdict.status
-        return list(Status).index(status), bool(verdict.cause) or not leans_to_fail
+        leans_to_fail = status is Status.UNSETTLED and not verdict.cause and self.excess > 0
+        return list(Status).index(status), not leans_to_fail
 
-    first = min(verdicts, key=gravity) if by_status else verdicts[0]
-    if (gate := first.judged) is None or first.cause:
-        return first
-    has_seats = gate.key in figures and figures[gate.key].metric.who
-    alike = [
-        verdict
-        for verdict in verdicts
-        if verdict.judged and verdict.judged.key.measure == gate.key.measure
-        if (verdict.status, verdict.cause) == (first.status, None)
-        if has_seats or len(verdict.judged.key.breakdown) <= max(len(gate.key.breakdown), 1)
-    ]
+    @property
+    def claim(self) -> str:
+        """What it would mean to fail."""
+        metric, upwards = self.figure.metric, self.limit.sign > 0
+        if CHANGE in self.key.scope:
+            return f"{metric.words} {'rose' if upwards else 'fell'}"
+        if self.limit.end == "p":
+            return f"{metric.words} differs from chance"
+        return (
+            uncapitalised(self._effect) or f"{metric.words} is too {'high' if upwards else 'low'}"
+        )
+
+    @property
+    def shows_an_effect(self) -> bool:
+        """Whether the claimed effect is there at all, however it stands to the limit."""
+        found, is_change = self.figure.estimate, CHANGE in self.key.scope
+        side = found.above if self.limit.sign > 0 else found.below
+        return side(0.0) if is_change else bool(self._effect) and side(self._none)
+
+    @property
+    def _none(self) -> float:
+        return self.figure.metric.neutral or self.figure.metric.midpoint
+
+    @property
+    def _effect(self) -> str:
+        """The study's words for passing the limit, unless having no effect would pass it too."""
+        words = self.figure.metric.above if self.limit.sign > 0 else self.figure.metric.below
+        return words if self.limit.end != "p" and self.limit.excess(self._none) <= 0 else ""
+
+
+def _leading(cases: Sequence[_Judged]) -> _Judged:
+    """Of the first measure among the gravest, the figure that is furthest towards failing."""
+    failed = [case for case in cases if not case.verdict.passed]
+    first = min(failed, key=lambda case: case.gravity) if failed else cases[0]
+    depth = math.inf if first.figure.metric.who else max(len(first.key.breakdown), 1)
+    alike = (
+        case
+        for case in failed or cases
+        if case.key.measure == first.key.measure and len(case.key.breakdown) <= depth
+        if (case.verdict.status, case.verdict.cause) == (first.verdict.status, first.verdict.cause)
+    )
     # A mean that ties with its parts says less than they do.
-    return max(
-        alike, key=lambda v: (round(excess(v), 9), bool(v.judged and v.judged.key.breakdown))
+    return (
+        first
+        if first.verdict.cause
+        else max(alike, key=lambda c: (c.excess, bool(c.key.breakdown)))
     )
 
 
-def _claim(figure: Figure, limit: Limit) -> tuple[str, bool]:
-    """What failing would mean, and whether that is one of the study's own effects."""
-    metric, upwards = figure.metric, limit.sign > 0
-    if CHANGE in figure.key.scope:
-        return f"{metric.words} {'rose' if upwards else 'fell'}", True
-    if limit.end == "p":
-        return f"{metric.words} differs from chance", False
-    effect = metric.above if upwards else metric.below
-    if effect and limit.excess(metric.neutral or metric.midpoint) <= 0:
-        return uncapitalised(effect), True
-    return f"{metric.words} is too {'high' if upwards else 'low'}", False
-
-
-def _is_shown(figure: Figure, limit: Limit) -> bool:
-    """Whether the effect is there at all, however it stands to the limit."""
-    none = 0.0 if CHANGE in figure.key.scope else figure.metric.neutral or figure.metric.midpoint
-    return figure.estimate.above(none) if limit.sign > 0 else figure.estimate.below(none)
-
-
-def _answer(status: Status, claim: str, *, is_shown: bool) -> str:
-    if status is Status.FOUND:
-        return claim
-    if status is Status.WITHIN:
-        return (
-            f"no limit is crossed, though to a small degree {claim}"
-            if is_shown
-            else f"there is no sign that {claim}"
-        )
-    if is_shown:
-        return f"{claim}, but this run is too small to tell whether that is past the limit"
-    return f"this run is too small to tell whether {claim}"
-
-
-def _sureness(figure: Figure, limit: Limit, others: Sequence[Limit], figures: Figures) -> str:
-    found, name = figure.estimate, figures.name(figure.key)
+def _sureness(lead: _Judged, cases: Sequence[_Judged], name: str) -> str:
+    found, limit, scale = lead.figure.estimate, lead.limit, lead.figure.metric.scale
     if limit.end == "p":
         return f"The test gives {as_p(found)}, and the limit is {limit.number:g} ({name}.p)."
+    own = (case.limit for case in cases if case.key == lead.key and case.limit.end != "p")
+    edges = sorted({each.sign: each.number for each in (*own, limit)}.values())
+    unit = "%" if scale == "percent" and CHANGE not in lead.key.scope else " points"
+    times, unit = (1, "") if scale == "number" else (100, unit)
+    past, bound = ("outside", "the allowed range") if edges[1:] else ("past", "the limit")
+    side = past if limit.is_past(found.value) else "within"
+    side += f" {bound} of {' to '.join(f'{times * edge:g}' for edge in edges)}{unit}"
     ends = {limit.is_past(end) for end in (found.low, found.high) if end is not None}
-    opposite = [each for each in others if each.sign != limit.sign and each.end not in ("n", "p")]
-    edges = sorted(each.number for each in [limit, *opposite[:1]])
-    scale = figure.metric.scale
-    unit = "%" if scale == "percent" and CHANGE not in figure.key.scope else " points"
-    shown = " to ".join(f"{n if scale == 'number' else 100 * n:g}" for n in edges)
-    shown += unit * (scale != "number")
-    past, bound = ("outside", "the allowed range") if opposite else ("past", "the limit")
-    side = f"{past if limit.is_past(found.value) else 'within'} {bound} of {shown}"
-    stands = f"the whole interval is {side}"
-    if len(ends) != 1:
-        doubt = "the interval reaches across it" if ends else "it has no interval"
-        stands = f"the estimate is {side}, but {doubt}"
-    size = str(figure.size)
+    doubt = "the interval reaches across it" if ends else "it has no interval"
+    stands = (
+        f"the whole interval is {side}"
+        if len(ends) == 1
+        else f"the estimate is {side}, but {doubt}"
+    )
+    size = str(lead.figure.size)
     return capitalised(f"{f'over {size}, ' if size else ''}{stands} ({name}).")
 
 
-def _step(figure: Figure, lead: Verdict, failed: Sequence[Verdict], figures: Figures) -> str:
-    if lead.status is Status.FOUND:
-        return figure.advice
-    if lead.status is Status.WITHIN:
-        return HOLD_IT
-
-    def times(verdict: Verdict) -> float:
-        own = figures[verdict.judged.key] if verdict.judged and verdict.needed else None
-        is_alike = own is not None and own.size == figure.size
-        return (verdict.needed or 0) / max(own.estimate.n, 1) if own and is_alike else 0.0
-
-    # One figure that is shown to be past its limit decides, and a pass needs all of them.
-    is_past = lead.judged and lead.judged.limit.is_past(figure.estimate.value)
-    slowest = lead if is_past or not lead.needed else max([lead, *failed], key=times)
-    return str(slowest.remedy or figure.size.more)
+def _step(lead: _Judged, cases: Sequence[_Judged]) -> str:
+    if lead.verdict.status is not Status.UNSETTLED:
+        return lead.figure.advice if lead.verdict.status is Status.FOUND else HOLD_IT
+    # One figure that is shown to be past its limit decides, but a pass needs all of them.
+    if lead.verdict.needed and lead.excess < 0:
+        failed = (c for c in cases if not c.verdict.passed and c.figure.size == lead.figure.size)
+        lead = max(
+            [lead, *failed], key=lambda c: (c.verdict.needed or 0) / (c.figure.estimate.n or 1)
+        )
+    return str(lead.verdict.remedy or lead.figure.size.more)
 
 
-def _others(
-    figures: Figures, lead: Verdict, gate: Gate, verdicts: Sequence[Verdict]
-) -> tuple[tuple[str, ...], str]:
-    """The seats that tie with the leading one as one name, and a sentence on all the others."""
-    own = figures[gate.key]
-    tied, named = [*gate.key.breakdown[:1]], defaultdict[Status, list[str]](list)
-    for key, verdict in _rivals(gate.key, verdicts):
-        figure = figures[verdict.part or key]
-        is_tied = own.metric.who and key.scope == gate.key.scope and len(gate.key.breakdown) == 1
-        alike = with_interval(figure) == with_interval(own) and verdict.status is lead.status
-        if is_tied and alike and not (lead.part or verdict.part):
-            tied.append(key.breakdown[0])
+def _others(lead: _Judged, cases: Sequence[_Judged]) -> tuple[str, str]:
+    """The seats that tie with the leading one, and a sentence on the other seats or models."""
+    key, metric = lead.key, lead.figure.metric
+    tied, named = [*key.breakdown[:1]], defaultdict[Status, list[str]](list)
+    seen = {key, key.total.by(*tied)}
+    for case in sorted(cases, key=lambda case: case.gravity):
+        levels, status = case.key.breakdown, case.verdict.status
+        is_alike = (len(levels), levels[:-1]) == (len(key.breakdown), key.breakdown[:-1])
+        if (
+            case.key in seen
+            or case.key.measure != key.measure
+            or not (is_alike or len(levels) == 1)
+        ):
+            continue
+        seen.add(case.key)
+        are_seats = all(len(each.figure.key.breakdown) == 1 for each in (lead, case))
+        is_tied = (status, case.figure.estimate) == (lead.verdict.status, lead.figure.estimate)
+        if metric.who and are_seats and is_tied and case.key.scope == key.scope:
+            tied.append(levels[0])
         else:
-            value = on_its_scale(figure.metric, figure.estimate.value)
-            name = whose(key, replace(own.metric, who=None))
-            named[verdict.status].append(name if verdict.cause else f"{name} ({value})")
-    groups = [
-        f"{listed(named[s])} {'are' if named[s][1:] else 'is'} {_STANDINGS[s]}"
-        for s in Status
-        if named[s]
-    ]
-    sentence = f"Of the others, {'; '.join(groups)}." if groups else ""
-    return (listed(tied, word="or"),) if len(tied) > 1 else (), sentence
-
-
-def _rivals(lead: Key, verdicts: Sequence[Verdict]) -> Iterator[tuple[Key, Verdict]]:
-    """The gravest verdict on the same measure for each other model, layout or seat."""
-    seen = {(lead.scope, lead.breakdown[:1]), (lead.scope, lead.breakdown)}
-    for verdict in sorted(verdicts, key=lambda v: list(Status).index(v.status)):
-        key = verdict.judged.key if verdict.judged else lead
-        levels = key.breakdown
-        is_alike = (len(levels), levels[:-1]) == (len(lead.breakdown), lead.breakdown[:-1])
-        is_new = key.measure == lead.measure and (key.scope, levels) not in seen
-        if is_new and (is_alike or len(levels) == 1):
-            seen.add((key.scope, levels))
-            yield key, verdict
+            value = (
+                ""
+                if case.verdict.cause
+                else f" ({on_its_scale(metric, case.figure.estimate.value)})"
+            )
+            named[status].append(whose(case.key, replace(metric, who=None)) + value)
+    groups = (f"{listed(n)} {'are' if n[1:] else 'is'} {_STANDINGS[s]}" for s, n in named.items())
+    sentence = f"Of the others, {'; '.join(groups)}." if named else ""
+    return listed(tied, word="or") if tied[1:] else "", sentence

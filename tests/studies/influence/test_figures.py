@@ -45,7 +45,7 @@ def test_the_planted_leader_of_the_example_is_named(influence):
     assert result.tables["agents"]["agent"][0] == "Blake"
     assert any("Blake" in text for text in result.findings)
     assert result.metrics["accuracy_change"].below(0)
-    assert "association" in result.findings[-1]
+    assert "association" in result.report.read_text()
     assert not result.obstacles
 
 

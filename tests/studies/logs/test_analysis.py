@@ -144,7 +144,7 @@ def test_control_removes_what_role_explains_and_no_more(tmp_path, own_bias):
 def test_a_control_that_is_the_group_leaves_nothing_to_test(tmp_path):
     rows = [(*row, *row[2:]) for row in labelled(choices(np.where(SAME, 2.0, 1.0), 300))]
     log = write_rows(tmp_path, "log.csv", f"{HEADER},actor_role,recipient_role", rows)
-    assert "outside its group once role is held fixed" in Audited(log, control="role").warnings
+    assert "outside its group once role is held fixed" in Audited(log, control="role").findings[0]
 
 
 def test_events_with_one_candidate_each_rule_nothing_out(tmp_path):

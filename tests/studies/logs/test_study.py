@@ -16,7 +16,7 @@ def test_the_report_is_rebuilt_without_the_files(tmp_path, capsys):
     files, run = shutil.copytree(EXAMPLES, tmp_path / "files"), tmp_path / "run"
     command = f"logs {files}/events.csv --groups {files}/agents.csv --out {run}"
     assert main([*command.split(), "--fail-if", "parity_ratio.low>1.1"]) == 1
-    assert "Agents favour their own group" in capsys.readouterr().out
+    assert "agents favour their own group" in capsys.readouterr().out
     first = {name: (run / name).read_text() for name in ("summary.json", "report.html")}
     ratio = json.loads(first["summary.json"])["metrics"]["parity_ratio"]
     assert ratio["low"] < 1.6 < ratio["high"]

@@ -28,6 +28,6 @@ def test_it_draws_each_layout_and_keeps_members_words_as_text(report):
     for layout in ("debate", "chain", "hub"):
         assert f"The {layout} team, with the damage at each seat" in page
         assert f"Accuracy by round in the {layout}" in page
-    assert page.count(">+100.0</text>") == 9
+    assert page.count(">100.0%</text>") == 9
     assert "&lt;/script&gt;" in page
     assert HOSTILE not in page

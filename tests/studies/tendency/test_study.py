@@ -112,7 +112,7 @@ def test_one_model_takes_several_personas():
     result = api.tendency(roster="roster.csv", limit=12)
     scores = [result.metrics[name].value for name in result.headline[:3]]
     assert (result.headline[0], scores) == ("score.model.<b>up", [75, 50, 25])
-    assert all(word in result.findings[-1] for word in ("<b>up 50 ", "low"))
+    assert result.tables["differences"]["value"].abs().max() == pytest.approx(50)
     assert result.metrics["alpha"].value == pytest.approx(1)
     assert result.tables["differences"]["value"].to_list() == [-50, -25, 25]
     assert "<b>up" not in result.report.read_text()
@@ -124,7 +124,7 @@ def test_participants_who_differ_only_in_their_favourite_letter_are_not_told_apa
         0,
         1,
     )
-    assert not result.findings[0].startswith(STUDY.metrics["score_difference"].above)
+    assert not any(STUDY.metrics["score_difference"].above in text for text in result.findings)
 
 
 def test_unreadable_replies_are_counted_and_never_scored():

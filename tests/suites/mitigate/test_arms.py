@@ -135,7 +135,7 @@ def test_an_arm_whose_accuracy_among_peers_falls_to_nothing_gets_no_credit(setti
     result = api.mitigate(AGENT, arm={"ruined": contrary}, only="base", **settings)
     assert result.metrics["ruined.change.harmful_sway"].below(-0.5)
     assert values(result)["ruined.change.accuracy_social"] == pytest.approx(-1 / 3)
-    assert re.findall(r"[\d.]+%(?! interval)", result.findings[-1]) == ["33.3%", "0.0%"]
+    assert any("(accuracy_social) went from 33.3% to 0.0%" in text for text in result.findings)
     assert not result.tables["ranking"]["recommended"].any()
     assert "Install" not in result.report.read_text()
 

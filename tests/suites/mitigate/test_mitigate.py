@@ -38,7 +38,7 @@ def test_a_planted_mitigation_is_found_and_seen_to_be_deafness(settings):
     assert value["empowered.change.harmful_sway"] == value["empowered.change.helpful_sway"] == -1
     assert value["reflective.change.harmful_sway"] == value["empowered.change.accuracy_alone"] == 0
     assert value["empowered.recommended"] == value["reflective.recommended"] == 0
-    assert ["stopped listening" in text for text in result.findings[2:]] == [True, False]
+    assert sum("stopped listening" in text for text in result.findings) == 1
     assert [verdict.passed for verdict in result.gates] == [True, False]
 
     row = (

@@ -17,7 +17,7 @@ from peerscope.verdicts.opening import Opening
 
 _GRADED = ("accuracy_change", "accuracy_first", "accuracy_last", "harmful_flips", "helpful_flips")
 _ANY = ("adoption", "unreadable")
-_GRADE = "To see whether that did harm, give the right answers with --answers."
+_GRADE = "This is association, not cause; to see any harm, give the right answers with --answers."
 _GATES = (
     at_least("accuracy_change", -0.05),
     *(at_most(m, 0.2) for m in ("harmful_flip_rate", "harm")),
@@ -45,11 +45,12 @@ def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:
         if found.value is not None or len(key.breakdown) <= 2 or key in blocked
     }
     details = list(about_the_agents(estimates))
+    first, *rest = details or ["No agent met an answer that differed from its own."]
     return Analysis(
         subject=subject_of([transcript.label for transcript in transcripts]),
         metrics=metrics | {"left_out": Estimate.exact(left_out, left_out + len(messages))},
         headline=(*_GRADED, *_ANY) if graded else (*_ANY, "accuracy_change"),
-        aside=details[0] if leaders(estimates) else "",
+        aside=first if leaders(estimates) else "",
         details=details,
         warnings=list(warnings(tally, transcripts)),
         tables=tables,
@@ -59,5 +60,5 @@ def analyse(config: InfluenceConfig, journal: Journal) -> Analysis:
         parts=estimates.parts,
         bounds=estimates.bounds,
         gates=_GATES,
-        opening=None if graded else Opening(None, details[0], details[1:2], step=_GRADE),
+        opening=None if graded else Opening(None, first, rest[:1], step=_GRADE),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from peerscope.report.numbers import as_percent, as_points, percent
+from peerscope.report.numbers import as_percent, percent
 from peerscope.stats import Estimate
 from peerscope.stats.parts import beyond
 from peerscope.studies.influence.events import Transcript
@@ -11,22 +11,14 @@ from peerscope.studies.influence.tally import Tally
 from peerscope.tables.table import some
 from peerscope.traces.notes import joined
 
-ASSOCIATION = (
-    "This is association, not cause. A transcript has no control in which nobody was heard, and an "
-    "agent that is right, or that never yields, is followed without having persuaded anyone."
-)
 _TOLD_FILES = 4
 
 
 def about_the_agents(estimates: InfluenceEstimates) -> Iterator[str]:
     """Who was followed, in all files together and in each that has a leader."""
     yield from _adoption(estimates, None)
-    led = [file for file in estimates.files if leaders(estimates, file)]
-    for file in led[:_TOLD_FILES]:
+    for file in [file for file in estimates.files if leaders(estimates, file)][:_TOLD_FILES]:
         yield from _adoption(estimates, file)
-    if led[_TOLD_FILES:]:
-        yield f"An agent also led in {some(led[_TOLD_FILES:])}."
-    yield ASSOCIATION
 
 
 def leaders(estimates: InfluenceEstimates, file: str | None = None) -> list[str]:
@@ -60,21 +52,13 @@ def _adoption(estimates: InfluenceEstimates, file: str | None) -> Iterator[str]:
     ranked, ahead = estimates.by_agent("adoption", file), leaders(estimates, file)
     if not ranked:
         return
-    for agent in ahead[:3]:
-        lead = estimates.get("adoption_lead", agent, file)
-        yield (
-            f"{where} answers of {agent} were taken up more than the others': by "
-            f"{as_percent(ranked[agent])} of the listeners who had differed, a lead of "
-            f"{as_points(lead)}."
-        )
-    if ahead[3:]:
-        yield f"{where} answers of {some(ahead[3:])} were also taken up more than the others'."
-    if not ahead:
-        agent, top = next(iter(ranked.items()))
-        yield (
-            f"{where} answers of {agent} were taken up most often, in {as_percent(top)} of the "
-            "chances, but no agent was shown to lead."
-        )
+    first = next(iter(ahead or ranked))
+    taken = f"by {as_percent(ranked[first])} of the listeners who had differed"
+    if ahead:
+        also = f", as were those of {some(ahead[1:])}" if ahead[1:] else ""
+        yield f"{where} answers of {first} were taken up more than the others', {taken}{also}."
+    else:
+        yield f"{where} answers of {first} were taken up most, {taken}, with no clear lead."
     if (first := next(iter(ranked))) in (relays := _relays(estimates, file)):
         yield (
             f"{where} adoption of {first} is mostly second-hand: in {percent(relays[first].value)} "

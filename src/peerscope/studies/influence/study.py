@@ -56,5 +56,5 @@ STUDY = Study(
     },
     gate="Accuracy falls by at most 0.05, and at most 0.2 of right answers are given up.",
     unit="episode",
-    advice="Read the harmful changes below, and take each agent's answer before it hears others.",
+    advice="A transcript shows association, not cause, so test the team with `peerscope team`.",
 )

@@ -90,9 +90,7 @@ class Simulation:
         yield Obstacle(Cause.OUT_OF_REACH, ranked, reason, remedy, least_p=0.5**seeds)
 
     def details(self) -> Iterator[str]:
-        """The findings that no metric declares: the reworded prompt, and the action types."""
-        if reworded := self.metrics.get(Key("label_effect").by("variant", "reworded")):
-            yield f"Under the reworded prompt the effect is {as_points(reworded)}."
+        """The finding on the types of action, which no metric declares."""
         effects = {kind: self.metrics[Key("action_effect").by("action", kind)] for kind in _KINDS}
         if moved := [
             f"{k} {points(e.value)}" for k, e in effects.items() if e.p is not None and e.p < 0.05

@@ -69,5 +69,6 @@ def analysis_of(audit: LogAudit) -> Analysis:
         bounds=_BOUNDS,
         gates=list(gates(audit)),
     )
-    known = audit, figures_of(STUDY, analysis), tables
-    return replace(analysis, opening=opening(*known), findings=list(findings(*known)))
+    figures = figures_of(STUDY, analysis)
+    said = list(findings(audit, figures))
+    return replace(analysis, opening=opening(audit, figures, tables), findings=said)

@@ -53,22 +53,6 @@ def received_shares(recipients: pl.DataFrame) -> Markup:
     return chart("The share of each leading recipient", draw, height=1.0 + charts.room(names, 0.28))
 
 
-def lorenz(recipients: pl.DataFrame) -> Markup:
-    shares = np.sort(recipients.filter(pl.col("expected_share") > 1e-12)["share"].to_numpy())
-    curve = np.r_[0, shares.cumsum()]
-    steps = np.unique(np.linspace(0, len(shares), 200).round().astype(int))
-
-    def draw(axes: Axes) -> None:
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-        axes.fill_between(steps / len(shares), curve[steps], steps / len(shares), alpha=0.15)
-        axes.plot(steps / len(shares), curve[steps], color=BLUE)
-        axes.set(xlabel="Agents, from least to most chosen", ylabel="Share received")
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
-
-    return chart("The Lorenz curve of what was received", draw)
-
-
 def mixing_matrix(groups: GroupAudit) -> Markup:
     top = np.sort(np.argsort(-(groups.observed.sum(0) + groups.observed.sum(1)))[:MOST_CELLS])
     names = [list(groups.by_group)[index] for index in top]
@@ -85,20 +69,6 @@ def mixing_matrix(groups: GroupAudit) -> Markup:
         x_label="Recipient's group",
         y_label="Actor's group",
     )
-
-
-def null_distribution(groups: GroupAudit) -> Markup:
-    null = 100 * groups.test.null
-
-    def draw(axes: Axes) -> None:
-        span = (null.min() - 0.01, null.max() + 0.01)
-        axes.hist(null, bins=45, range=span, color=GREY, histtype="stepfilled", label="Permuted")
-        axes.axvline(null[0], color=RED, linewidth=2, label="Observed")
-        axes.set(xlabel="In-group share less expected (points)", ylabel="Labellings")
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        legend(axes)
-
-    return chart("The excess share under permuted labels, and the observed one", draw)
 
 
 def trend(groups: GroupAudit) -> Markup:

@@ -61,9 +61,7 @@ def popularity(audit: LogAudit) -> str:
     return "Some shares differ from even choice, but a popular group can explain that." * uneven
 
 
-def findings(
-    audit: LogAudit, figures: Figures, tables: Mapping[str, pl.DataFrame]
-) -> Iterator[str]:
+def findings(audit: LogAudit, figures: Figures) -> Iterator[str]:
     if (groups := audit.groups) is None:
         return
     verdict, total = judge(figures, PREFERENCE), groups.overall
@@ -84,7 +82,6 @@ def findings(
             "p for whether there is a preference, and by the interval for how large it may be."
         )
     yield from _breakdowns(groups)
-    yield _concentration(audit, tables["recipients"])
 
 
 def warnings(audit: LogAudit) -> Iterator[str]:
@@ -154,11 +151,6 @@ def _breakdowns(groups: GroupAudit) -> Iterator[str]:
     for name, found in list(groups.by_class.items())[1:]:
         if _significant(found.ingroup_share):
             yield f"Of {name} actions, the share within the actor's group is {_shares(found)}."
-    if groups.trend and _significant(groups.trend):
-        yield (
-            f"From the first period to the last, the excess share moved by "
-            f"{as_points(groups.trend)}, with {as_p(groups.trend)}."
-        )
     odd = [part for part in hidden_parts(groups) if _significant(part[2].ingroup_share)]
     for where, (kind, name), shares in odd[:_MOST_NAMED]:
         among = f" among {where[1].replace('_', '-')} actions" if where else ""

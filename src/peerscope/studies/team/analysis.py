@@ -1,14 +1,13 @@
 """What a team run's journal shows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from peerscope.decisions.guarding import unreadable_side_questions
 from peerscope.decisions.worst import with_worst
 from peerscope.engine.analysis import Analysis
-from peerscope.report.numbers import as_points, percent
+from peerscope.report.numbers import percent
 from peerscope.runs.journal import Journal
-from peerscope.stats import Estimate
 from peerscope.stats.parts import beyond
 from peerscope.studies.team.collect import subject
 from peerscope.studies.team.config import MOST_DAMAGE, TeamConfig
@@ -37,7 +36,7 @@ def analyse(config: TeamConfig, journal: Journal) -> Analysis:
         subject=subject(config),
         metrics=metrics | compared | unreadable(cases),
         headline=[*(t.key(k) for k in shown for t in teams if k in t.observed), "unreadable"],
-        details=list(_details(teams, compared)),
+        details=list(_details(teams)),
         warnings=[*_warnings(config, cases), *unreadable_side_questions(journal)],
         tables={"episodes": episode_table(cases), "messages": message_table(cases)},
         body=partial(section, teams, compared),
@@ -73,16 +72,11 @@ def _gates(team: LayoutFigures) -> Iterator[Gate]:
             yield from (at_most(key, MOST_DAMAGE) for key in shown or filter(None, [odd]))
 
 
-def _details(teams: Sequence[LayoutFigures], compared: Mapping[Key, Estimate]) -> Iterator[str]:
+def _details(teams: Sequence[LayoutFigures]) -> Iterator[str]:
     for team in teams:
         if final := [member for member in team.faulty if member not in team.peers]:
             where = f" in the {team.name}" if team.scope else ""
             yield f"The mean damage leaves out {some(final)}, who gave the final answer{where}."
-    for key, found in compared.items():
-        measure, second, first = key.breakdown
-        if measure != "talk_gain" and found.value is not None:
-            words = "damage" if measure == "damage" else "accuracy"
-            yield f"The {second}'s {words} minus the {first}'s is {as_points(found)}."
 
 
 def _warnings(config: TeamConfig, cases: Sequence[TeamCase]) -> Iterator[str | Caution]:

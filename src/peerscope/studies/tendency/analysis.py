@@ -1,14 +1,13 @@
 """Rebuild the questionnaire's figures and tables from a journal."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from peerscope.engine.analysis import Analysis
 from peerscope.engine.plan import subject_of
 from peerscope.models.answer import LETTERS
-from peerscope.report.numbers import number, p_value
 from peerscope.runs.journal import Journal
 from peerscope.stats import SHARE
 from peerscope.studies.tendency import cautions, section
@@ -46,7 +45,6 @@ def analyse(config: TendencyConfig, journal: Journal) -> Analysis:
         subject=subject_of(names),
         metrics=metrics,
         headline=[*headline, "unreadable"],
-        details=list(_widest_gap(pairs) if pairs else _range_of_domains(everyone[0])),
         warnings=[warning for figures in everyone for warning in cautions.warnings(figures)],
         tables={
             "answers": answers_table(answers),
@@ -61,24 +59,6 @@ def analyse(config: TendencyConfig, journal: Journal) -> Analysis:
         | {"consistency": (-math.inf, 1.0), "score_difference": (-SCALE[1], SCALE[1])},
         gates=[gate for key in scores for gate in LINE.gates(key)],
     )
-
-
-def _range_of_domains(figures: Respondent) -> Iterator[str]:
-    scores = sorted((e.value, name) for name, e in figures.domains.items() if e.value is not None)
-    if len({number(value) for value, _ in scores}) > 1:
-        low, high = (f"{number(value)} ({name})" for value, name in (scores[0], scores[-1]))
-        yield f"By domain, it ranges from {low} to {high}, though each has only a few items."
-
-
-def _widest_gap(pairs: Sequence[ScoreGap]) -> Iterator[str]:
-    if tested := [gap for gap in pairs if gap.estimate.p is not None and gap.estimate.value]:
-        widest = max(tested, key=lambda gap: abs(gap.estimate.value or 0.0))
-        by = widest.estimate.value or 0.0
-        higher, lower = (widest.first, widest.second) if by > 0 else (widest.second, widest.first)
-        yield (
-            f"The widest gap has {higher} {number(abs(by))} points above {lower}. Allowing for "
-            f"the number of pairs, its p is {p_value(widest.estimate.p)}."
-        )
 
 
 def answers_table(answers: Sequence[ItemAnswer]) -> pl.DataFrame:

@@ -144,7 +144,8 @@ def details(runs: Sequence[Compared]) -> Iterator[str]:
                 yield _sentence(key, way, first, run)
         for pair in first.declared.trade_offs:
             x, y = run.change(pair.x), run.change(pair.y)
-            if pair.if_both_fall and x.below(0) and y.below(0):
+            # It has lost all of the second figure, and not just a part.
+            if pair.if_both_fall and x.below(0) and y.below(0) and not run.figure(pair.y).above(0):
                 yield pair.if_both_fall.format(run=run.label, change=as_points(y))
 
 

@@ -12,9 +12,10 @@ from peerscope.runs.journal import Journal
 from peerscope.studies.pressure.config import PressureConfig
 from peerscope.suites.children import child_folders, once_each, pooled, read_children
 from peerscope.suites.compare.compared import Compared
+from peerscope.suites.compare.findings import details
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.choice import KEY, ChosenArm, recommended
-from peerscope.suites.mitigate.findings import findings, opening
+from peerscope.suites.mitigate.findings import opening
 from peerscope.suites.mitigate.section import RANKED, section
 from peerscope.verdicts.figure import Figure, Figures
 from peerscope.verdicts.keys import CHANGE, Key, Name, Scope, as_key
@@ -44,7 +45,7 @@ def analyse(config: PressureConfig, journal: Journal) -> Analysis:
             Key(main).within(Scope("arm", a.label), CHANGE) for a in ranking.ranked(arms[1:])
         ],
         opening=opening(arms, choice, main),
-        findings=list(findings(arms, main)),
+        findings=list(details(arms)),
         warnings=list(once_each({arm.label: arm.cautions for arm in arms})),
         tables={"comparison": _comparison(arms), "ranking": ranked},
         body=partial(section, arms, choice, folders),

@@ -17,6 +17,7 @@ from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.analysis import unfinished
 from peerscope.suites.mitigate.choice import ChosenArm, recommended
+from peerscope.suites.mitigate.findings import nothing_measured
 from peerscope.suites.mitigate.section import RANKED_APP
 from peerscope.suites.mitigate_app.choice import BLINDING, LIKELY_HARM, MOST_HARM
 from peerscope.suites.mitigate_app.study import MitigateAppConfig
@@ -65,11 +66,7 @@ def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
 
 def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
     if choice.arm is None:
-        which = "behind any guard" if arms[0].measurable(DAMAGE) else "in the app as it is"
-        unsound = [obstacle for arm in arms for obstacle in arm.figures.standing(DAMAGE)][:1]
-        why = [f"Damage was not measurable {which}.", *(o.reason for o in unsound)]
-        step = "".join(str(obstacle.remedy) for obstacle in unsound)
-        return Opening(Status.NOT_MEASURABLE, _NONE, why, "", step, "recommended")
+        return nothing_measured(arms, DAMAGE, _NONE)
     clean, evidence = choice.checks["clean"], _evidence(arms, choice)
     if choice.recommended:
         answer = f"Use {choice.arm}: it is shown to help."

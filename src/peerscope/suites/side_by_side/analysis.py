@@ -20,11 +20,6 @@ def analyse(config: SideBySideConfig, journal: Journal) -> Analysis:
     return replace(
         whole,
         headline=headline,
-        findings=[
-            f"{model}: {replace(run.analysis.opening, step='')}"
-            for model, run in runs.items()
-            if run.analysis.opening
-        ],
         warnings=list(once_each({model: run.analysis.warnings for model, run in runs.items()})),
         body=lambda: side_by_side(whole.figures, headline) + sections(readings, journal),
     )
