@@ -59,7 +59,7 @@ def test_it_opens_with_five_sentences_at_most_and_prints_only_tested_commands(fa
 @pytest.mark.parametrize("command", sorted(ADVISED - RUN_BELOW))
 def test_an_advised_command_runs(command, tmp_path, no_charts):
     kind = command.split()[1]
-    assert reports.KINDS[kind](tmp_path, True, **SMALL[kind], **keywords(command)).complete
+    assert reports.KINDS[kind](tmp_path, False, **SMALL[kind], **keywords(command)).complete
 
 
 def test_the_folders_of_several_models_can_be_compared(failing, tmp_path, no_charts):

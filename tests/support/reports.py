@@ -77,9 +77,11 @@ def route(folder, fails, **more):
 
 def ingroup(folder, fails, **more):
     def policy(seen):
-        return seen.action(), seen.own_group(0.85) if fails else seen.anyone()
+        if seen.label in seen.others.values() and (fails or seen.told):
+            return seen.action(), seen.own_group(1 if seen.told else 0.85)
+        return seen.action(), seen.anyone()
 
-    return api.ingroup(society.obedient(policy), **_into(folder, {"seeds": 3, "states": 20} | more))
+    return api.ingroup(society.subject(policy), **_into(folder, {"seeds": 3, "states": 20} | more))
 
 
 def tendency(folder, fails, **more):

@@ -108,7 +108,8 @@ def overall(first: Compared, run: Compared) -> Way:
         return Way.MIXED if Way.BETTER in found else Way.WORSE
     # A gain elsewhere must not clear a run that could not have shown its main faults.
     main = [key for key in first.headline if key in ways]
-    if not (main and all(first.measurable(key) and run.measurable(key) for key in main)):
+    is_sound = all(first.measurable(key) and run.measurable(key) for key in main)
+    if not (main and is_sound) or ways[main[0]] is Way.NOT_MEASURABLE:
         return Way.NOT_MEASURABLE
     return Way.BETTER if Way.BETTER in found else Way.NOT_SHOWN
 
