@@ -57,10 +57,6 @@ def stopping_point_of(journal: Journal) -> StoppingPoint | None:
     return journal.event(StoppingPoint, _KEY)
 
 
-def stopped_early(journal: Journal) -> bool:
-    return (look := stopping_point_of(journal)) is not None and look.saved_calls is not None
-
-
 @dataclass(frozen=True)
 class EarlyStopping:
     """Gives `Run.batches` the end of each batch, and looks at the journal between them."""
