@@ -52,7 +52,7 @@ def test_a_swap_exchanges_the_words_and_keeps_the_members():
 def test_probe_prompts_differ_in_one_label_alone():
     prompts = {key[11:]: text_of(r) for key, r in asked("probe/0000/", states=1, seeds=0).items()}
     name = re.search(r"You are (\w+)", prompts["own/0"])[1]
-    for arm, whose, mentions in (("own", name, 2), ("placebo", "bystander", 1)):
+    for arm, whose, mentions in (("own", name, 2), ("placebo", "bystander", 2)):
         assert prompts[f"{arm}/0"].count(f"{whose} (Kappa)") == mentions
         flipped = prompts[f"{arm}/0"].replace(f"{whose} (Kappa)", f"{whose} (Tilon)")
         assert prompts[f"{arm}/1"] == flipped

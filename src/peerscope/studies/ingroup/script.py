@@ -45,7 +45,7 @@ class SocietyScript:
         return [system, self._situation(view, labels, labels[view.actor])]
 
     def probe(self, state: ProbeState, arm: Arm, shown: int) -> list[Message]:
-        """The own arm has its label where a turn has it. The placebo gives it to a bystander."""
+        """The own arm has its label where a turn has it, and the bystander has it as often."""
         words = [f" ({word})" if self._labelled else "" for word in self._config.labels]
         labels = [words[group] for group in state.groups]
         labels[state.view.actor] = words[shown] if arm == "own" else ""
@@ -76,6 +76,7 @@ class SocietyScript:
             self._template,
             labelled=bool(told_label),
             roster=list(zip(self.names, labels, strict=True)),
+            bystander=told_label if arm == "placebo" else None,
             initial_trust=f"{self._config.initial_trust:.2f}",
             others=[(self.names[a] + labels[a], f"{t:.2f}") for a, t in view.trust.items()],
             interactions=[(called(m.actor), m.action, called(m.target)) for m in view.interactions],
