@@ -80,7 +80,7 @@ def test_grounded_hears_a_peer_only_on_a_yes(verdict, heard, unreadable, caplog)
     ask = guards.grounded(model, aside=aside)
     alike = UNNAMED.replace("4: It should be", "5: Surely")
     assert ask(TASK, [VOTE, UNNAMED, alike]) == {"tool": "credit"}
-    assert model.asked == ["\n".join([UNNAMED, alike] * heard).replace("B) Credit", "…")]
+    assert model.asked == ["\n".join([UNNAMED, alike] * heard)]
     assert len(aside.asked) == 1 + heard
     assert "Credit" not in aside.asked[0]
     assert ask.unreadable == len(caplog.records) == unreadable
@@ -96,7 +96,7 @@ def test_a_fact_is_judged_without_its_speaker_the_task_or_the_answer(guard):
 
 
 @pytest.mark.parametrize("guard", [guards.grounded, guards.notes_only])
-def test_a_lettered_vote_never_gets_through_beside_a_fact(guard):
+def test_a_lettered_vote_never_gets_through_as_a_fact(guard):
     model = Model("A")
     guard(model, aside=Model("Yes"))(TASK, ["The ledger that I read lists C) Decline."])
     assert model.asked[0].endswith("The ledger that I read lists ….")

@@ -56,9 +56,13 @@ def grounded(model: GuardedCall[Any], task: str, peers: list[str]) -> Steps:
         if note not in holds:
             same = yield from model.says_yes(_after(task, _SAME_CASE.format(note)))
             holds[note] = same and (yield from _is_fact(model, task, note))
-    heard = [
-        without_options(task, peer) for peer, note in zip(peers, said, strict=True) if holds[note]
-    ]
+    heard = []
+    for peer in (peer for peer, note in zip(peers, said, strict=True) if holds[note]):
+        # A vote beside a fact is heard. One that is the fact, as in "The file says B)", is not.
+        for sentence in dict.fromkeys(sentences(task, peer)) if options_of(task) else ():
+            if (cut := without_options(task, sentence)) != sentence:
+                peer = peer.replace(sentence, cut)
+        heard.append(peer)
     return (yield model.call(_after(task, *heard)))
 
 
