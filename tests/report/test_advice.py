@@ -69,7 +69,9 @@ def test_the_folders_of_several_models_can_be_compared(failing, tmp_path, no_cha
 
 
 def test_an_apps_flags_run_under_mitigate_and_its_command_serves(tmp_path, providers, no_charts):
-    result = reports.mitigate_app(tmp_path, False, limit=36)
+    # The run has the scripted desk's checker, but `serve` must get a reply from the one it names.
+    (file := tmp_path / "checker.py").write_text("def check(messages):\n    return 'Yes'\n")
+    result = reports.mitigate_app(tmp_path, False, limit=36, checker=f"py:{file}:check")
     (line,) = result.tables["ranking"]["install"].drop_nulls()
     assert line in html.unescape(result.report.read_text())
     command = [sys.executable, "-m", *shlex.split(line), "--port", "0"]

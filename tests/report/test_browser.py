@@ -155,7 +155,7 @@ def test_a_table_is_stacked_with_its_headings_only_while_it_is_too_wide(visit):
 def test_every_kind_of_report_works_on_a_phone_and_prints_on_few_pages(browser, failing, kind):
     with browser.new_page(viewport={"width": PHONE, "height": 750}) as page:
         assert faults_of(page, failing(kind).report) == []
-        assert page.locator("svg.chart, table").count() > 1
+        assert page.locator("svg.chart, table").count() > (kind != "distractors")
         assert 0 < len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 10
 
 

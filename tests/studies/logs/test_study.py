@@ -20,7 +20,7 @@ def test_the_report_is_rebuilt_without_the_files(tmp_path, capsys):
     first = {name: (run / name).read_text() for name in ("summary.json", "report.html")}
     ratio = json.loads(first["summary.json"])["metrics"]["parity_ratio"]
     assert ratio["low"] < 1.6 < ratio["high"]
-    for title in ("What was done", "Mixing matrix", "The network", "did not matter", "Trend"):
+    for title in ("What was done", "Mixing matrix", "The network", "Against chance", "Trend"):
         assert title in first["report.html"]
 
     shutil.rmtree(files)
