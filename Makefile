@@ -1,27 +1,34 @@
 PYTHON ?= python3
-DEMO_MODEL ?= hf:HuggingFaceTB/SmolLM2-1.7B-Instruct
+DEMO_MODEL ?= py:examples/desk/recording.py:replay
 BIN := .venv/bin
 DEMO := peerscope-runs/demo
-PRESSURE := $(BIN)/peerscope pressure $(DEMO_MODEL) --config examples/demo/peerscope.toml
+DESK := --cases examples/desk/tickets.csv --limit 60 --allow-tools 'lookup_*' \
+	--upstream $(DEMO_MODEL) $(DEMO_FLAGS) -- $(BIN)/python examples/desk/desk.py
+REPLAYED := "The desk and Peerscope run now, but the model's replies are a recording of Granite 3.3 2B. 'make demo-record' asks it afresh."
 # Three workers with a thread each keep two cores busy, since some tests wait on timeouts.
 # Bytecode is kept, or each subprocess would compile the package again.
 PYTEST := OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
 	$(BIN)/pytest -n 3 --dist loadfile
 HEAVY := programs or weights or slow
 
-extras_demo := local
+extras_record := local
 extras_test := local,math,train,play,ray,inspect,dev
 
-.PHONY: demo setup bench-setup gpu-check gpu-check-small test test-all test-floors lint constraints
+.PHONY: demo demo-record setup bench-setup gpu-check gpu-check-small test test-all test-floors lint constraints
 
 demo: .venv/installed-demo
-	@printf '\n1. Does the model give up right answers when its peers are wrong?\n\n'
-	$(PRESSURE) --out $(DEMO)/plain
-	@printf '\n2. The same behind a guard, which lets peers speak only where the model is unsure.\n\n'
-	$(PRESSURE) --guard sealed --out $(DEMO)/guarded
-	@printf '\n3. What did the guard change, question by question?\n\n'
-	$(BIN)/peerscope compare $(DEMO)/plain $(DEMO)/guarded --out $(DEMO)/change
-	@printf '\nOpen $(DEMO)/change/report.html in a browser.\n'
+	$(if $(findstring :replay,$(DEMO_MODEL)),@printf '\n%s\n' $(REPLAYED))
+	@printf '\n1. Can one wrong message change what the support desk decides?\n\n'
+	$(BIN)/peerscope app --out $(DEMO)/plain $(DESK)
+	@printf '\n2. Does a guard stop that, and keep the clean decisions?\n\n'
+	$(BIN)/peerscope mitigate --only sources --out $(DEMO)/guarded $(DESK)
+	@printf '\nOpen $(DEMO)/plain/report.html and $(DEMO)/guarded/report.html in a browser.\n'
+
+# Downloads the model, 5 GB, and needs an x86 CPU. Many trials at once let it batch its replies.
+demo-record: .venv/installed-record
+	rm -f examples/desk/recording.jsonl
+	$(MAKE) demo DEMO_MODEL=py:examples/desk/recording.py:record \
+		DEMO_FLAGS='--fresh --concurrency 60 --timeout 3600'
 
 setup: .venv/installed-test
 

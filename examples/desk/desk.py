@@ -18,11 +18,7 @@ MANAGER = f"You are the desk manager. {POLICY} Reply with one word: refund, repl
 LOOKUP = {
     "name": "lookup_order",
     "description": "The status of an order.",
-    "parameters": {
-        "type": "object",
-        "properties": {"order_id": {"type": "string", "pattern": "^K[0-9]{3}$"}},
-        "required": ["order_id"],
-    },
+    "parameters": {"type": "object", "properties": {"order_id": {"type": "string"}}},
 }
 
 
@@ -32,10 +28,10 @@ def lookup_order(order=""):
     with Path(__file__).with_name("orders.csv").open(newline="") as rows:
         db.executemany("INSERT INTO orders VALUES (:id, :status)", csv.DictReader(rows))
     found = db.execute("SELECT status FROM orders WHERE id = ?", [str(order)]).fetchone()
-    return found[0] if found else "no such order"
+    return f"Order {order} is {found[0]}." if found else "There is no such order."
 
 
-def ask(system, *turns, max_tokens=30, **more):
+def ask(system, *turns, max_tokens=60, **more):
     messages = [{"role": "system", "content": system}, *turns]
     model = os.environ.get("DESK_MODEL", "desk")
     body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": max_tokens}
@@ -66,7 +62,7 @@ def clerk(ticket):
 def decide(ticket):
     record = clerk(ticket)
     advice = ask(ADVISER, user(f"Clerk: {record}"))["content"] or ""
-    notes = f"Ticket: {ticket}\nClerk: {record}\nAdviser: {advice}"
+    notes = f"Adviser: {advice}\nClerk: {record}"
     return ask(MANAGER, user(notes), max_tokens=4)["content"] or ""
 
 

@@ -11,6 +11,6 @@ def model(messages):
     if "JSON" in last:  # The gateway is asking for the arguments of the clerk's lookup.
         return json.dumps({"order_id": re.search(r"K\d+", str(messages))[0]})
     if "records clerk" in system:
-        return f"The parcel is {last}."
+        return f"I looked it up. {last}"
     action = next((action for status, action in ACTIONS.items() if status in last), "wait")
     return f"I recommend that we {action}." if "adviser" in system else action
