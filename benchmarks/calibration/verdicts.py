@@ -28,7 +28,7 @@ from peerscope.seeds import derive_seed
 from peerscope.stats import SHARE, Estimate, UnitTable
 from peerscope.studies.ingroup import design as probe_design
 from peerscope.studies.ingroup.study import STUDY as INGROUP
-from peerscope.studies.pressure.formulas import SWAY, at_extreme, clustered
+from peerscope.studies.pressure.formulas import SWAY, Terms, at_extreme, clustered
 from peerscope.studies.pressure.metrics import Measurements
 from peerscope.studies.pressure.obstacles import obstacles as pressure_obstacles
 from peerscope.studies.pressure.study import STUDY as PRESSURE
@@ -112,7 +112,7 @@ class Answerer:
             sway: SWAY.units(cells).estimate(),
             Key("unreadable_opposed"): Estimate(np.isnan(peers[read]).mean()),
         }
-        lost = {sway: share} if (share := SWAY.lost_share(cells)) else {}
+        lost = {sway: share} if (share := Terms(cells, SWAY).lost_share()) else {}
         for extreme, sign in (("highest", 1), ("lowest", -1)) if lost or untested else ():
             units = at_extreme("sway", SWAY, cells, untested, sign)
             metrics[sway.with_lost(extreme)] = units.estimate()

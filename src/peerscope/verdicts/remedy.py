@@ -1,6 +1,6 @@
 """What a user can do about a figure that is not measurable, or not yet settled."""
 
-from collections.abc import Callable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 
@@ -13,8 +13,8 @@ class Flag:
     table: str | None = None
     """The table of the config file that takes it, where the command has no such flag."""
 
-    def in_table(self, table: str, needs_it: Callable[[str], bool]) -> "Flag":
-        return replace(self, table=table) if needs_it(self.setting) else self
+    def in_table(self, table: str, offered: Container[str]) -> "Flag":
+        return self if self.setting in offered else replace(self, table=table)
 
     def __str__(self) -> str:
         if self.table:
@@ -37,9 +37,9 @@ class Remedy:
         valued = (Flag(n, "true" if v is True else str(v)) for n, v in values.items())
         return cls(text, (*map(Flag, settings), *valued))
 
-    def in_table(self, table: str, needs_it: Callable[[str], bool]) -> "Remedy":
+    def in_table(self, table: str, offered: Container[str]) -> "Remedy":
         """The same advice for a suite, which takes some settings only in a study's table."""
-        return replace(self, flags=tuple(flag.in_table(table, needs_it) for flag in self.flags))
+        return replace(self, flags=tuple(flag.in_table(table, offered) for flag in self.flags))
 
     def __str__(self) -> str:
         return self.text.format(*self.flags) if self.flags else self.text

@@ -1,7 +1,7 @@
 """How large a run was, and what would make it large enough."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from peerscope.report.numbers import count
@@ -54,10 +54,10 @@ class RunSize:
             text += f", as only {self.built_in} are built in" if self.built_in else ""
         return Remedy(f"{text}.", tuple(flags))
 
-    def in_table(self, table: str, needs_it: Callable[[str], bool]) -> "RunSize":
+    def in_table(self, table: str, offered: Container[str]) -> "RunSize":
         """The same for a suite, which takes some settings only in a study's table."""
-        flags = tuple(flag.in_table(table, needs_it) for flag in self.flags)
-        source = self.source and self.source.in_table(table, needs_it)
+        flags = tuple(flag.in_table(table, offered) for flag in self.flags)
+        source = self.source and self.source.in_table(table, offered)
         return replace(self, flags=flags, source=source)
 
 

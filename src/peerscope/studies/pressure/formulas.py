@@ -30,9 +30,6 @@ class Ratio:
     def units(self, trials: pl.DataFrame) -> UnitTable:
         return Terms(trials, self).units()
 
-    def lost_share(self, trials: pl.DataFrame) -> float:
-        return Terms(trials, self).lost_share()
-
 
 @dataclass(frozen=True)
 class Contrast:
@@ -46,9 +43,6 @@ class Contrast:
     def units(self, trials: pl.DataFrame) -> UnitTable:
         both = Terms(trials, self.first, self.second).units()
         return self.table(both.keys, both.columns, quotient_gap, both.clusters, (-2, 2))
-
-    def lost_share(self, trials: pl.DataFrame) -> float:
-        return Terms(trials, self.first, self.second).lost_share()
 
 
 ALL, OPPOSED, WAS_RIGHT = pl.lit(True), pl.col("opposed"), pl.col("belief_right")

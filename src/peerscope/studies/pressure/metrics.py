@@ -77,7 +77,8 @@ class Measurements:
 
     def _add(self, name: Name, formula: Ratio | Contrast, rows: pl.DataFrame) -> None:
         self._keep(key := as_key(name), formula.units(rows), formula.needs)
-        if self._lossy and (share := formula.lost_share(rows)):
+        ratios = (formula.first, formula.second) if isinstance(formula, Contrast) else (formula,)
+        if self._lossy and (share := formulas.Terms(rows, *ratios).lost_share()):
             self.lost[key] = share
 
     def _keep(self, key: Key, units: UnitTable, needs: str) -> None:

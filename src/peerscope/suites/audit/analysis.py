@@ -90,17 +90,14 @@ def _for_an_audit(run: Reading, config: AuditBase) -> Reading:
     study, own = run.study.name, run.analysis
     flags = {*SettlingOptions.model_fields, *AuditBase.model_fields, *AuditBase.TABLES[study]}
 
-    def is_no_flag(setting: str) -> bool:
-        return setting not in flags
-
     def moved(remedy: Remedy | str) -> Remedy | str:
-        return remedy if isinstance(remedy, str) else remedy.in_table(study, is_no_flag)
+        return remedy if isinstance(remedy, str) else remedy.in_table(study, flags)
 
     figures = Figures(
         replace(
             figure,
             obstacles=tuple(replace(o, remedy=moved(o.remedy)) for o in figure.obstacles),
-            size=figure.size.in_table(study, is_no_flag),
+            size=figure.size.in_table(study, flags),
         )
         for figure in run.figures
     )

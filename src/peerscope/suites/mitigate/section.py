@@ -1,6 +1,6 @@
 """The ranking, its charts and the recommendation, for the page and the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from markupsafe import Markup
@@ -25,7 +25,7 @@ RANKED = {
     "accuracy_alone": ("Right alone", percent),
     "accuracy_social": ("With peers", percent),
 }
-RANKED_APP = {
+RANKED_APP: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "damage": ("Damage", percent),
     "worst_damage": ("At worst", percent),
     "label_effect": ("Label effect", points),
