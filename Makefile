@@ -90,5 +90,5 @@ $(BIN)/python:
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo 'Installing into .venv, which takes a few minutes the first time.'
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(extras_$*)]"
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable ".$(if $(extras_$*),[$(extras_$*)])"
 	@touch $@
