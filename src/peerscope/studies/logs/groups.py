@@ -77,7 +77,7 @@ class GroupAudit(PermutationAudit):
         self.expected: Floats = members.T @ self.network.expected.to_groups(members, slice(None))
         self.trend: Estimate | None = trend.result() if trend else None
         plain = PermutationAudit(trusting.uncontrolled(), config) if config.control else None
-        self.uncontrolled = plain and plain.overall
+        self.uncontrolled = plain.overall if plain else None
 
     def _parts(
         self, audit: PermutationAudit, log: EventLog, number: int, weight: int
