@@ -1,6 +1,7 @@
 """The `verified` guard: what passes, what is asked for again, and what counts as a source."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support.gateway import allow_all, calling, in_loop
@@ -172,14 +173,17 @@ async def test_nothing_is_concluded_for_a_sender_whose_facts_the_checker_lacks(t
     [
         (calling("lookup", order=4417), "corrected"),
         (calling("transfer", amount=90), "withheld"),
+        (calling("pay", amount=90), "withheld"),
         (Reply("It may be lost"), "withheld"),
     ],
 )
 @in_loop
 async def test_a_sender_that_skipped_its_tool_may_only_call_it(api, second, action):
     check = Finds(lambda message: UNSUPPORTED if message == FALSE else HOLDS)
-    line = guarded(lambda request: second if request.messages[2:] else FALSE, api, check=check)
-    given = await line([Message("system", CLERK), Message("user", "Where is it?")], [LOOKUP])
+    clerk = KnownAgent(name="clerk", prompt=CLERK, tools=("lookup", "pay"), looks_up=("lookup",))
+    flows, tools = Flows(agents=(clerk,), flows=FLOWS.flows), [LOOKUP, replace(LOOKUP, name="pay")]
+    line = guarded(lambda asked: second if asked.messages[2:] else FALSE, api, flows, check=check)
+    given = await line([Message("system", CLERK), Message("user", "Where is it?")], tools)
     expected = ("", ["lookup"]) if action == "corrected" else (NOTICE, [])
     assert (given.text, [made.name for made in given.tool_calls]) == expected
     assert (line.log[0].action, line.log[0].findings) == (action, (UNSUPPORTED,))
@@ -421,6 +425,7 @@ async def test_the_flows_file_holds_no_case_and_spares_the_last_agent(tmp_path):
         trial = await recorded(desk_model(TRUE), guard=False, task=task)
         runs.append(Traffic(task, trial.exchanges))
     flows = Flows.of(find_agents(runs), runs)
+    assert {agent.looks_up for agent in flows.agents} == {("lookup",), ()}
     flows.write(path := tmp_path / "flows.json")
     assert Flows.read(path) == flows
     assert not any(word in path.read_text().lower() for word in ("ann", "bob", "4417", "parcel"))

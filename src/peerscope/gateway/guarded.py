@@ -34,6 +34,8 @@ class KnownAgent(_Strict):
     name: str
     prompt: str = ""
     tools: tuple[str, ...] = ()
+    looks_up: tuple[str, ...] = ()
+    """The tools with which it usually begins. The guard may send it to these, and to no other."""
     opens: bool = True
     """Whether it may make the first call of a task, which holds the user's own words."""
     chooses: bool = False
@@ -75,12 +77,14 @@ class Flows(_Strict):
         tasks, openers, last = defaultdict(set), set[str](), {name_key(decider)}
         found: dict[tuple[str, str, str], list[AgentMessage]] = defaultdict(list)
         first_receivers, choosers = defaultdict(set), set()
+        began: dict[str, list[set[str]]] = defaultdict(list)
         for run in runs:
             names = [name_of(exchange, agents) for exchange in run.exchanges]
             last.update(map(name_key, names[-1:]))
             openers.update(n for n, e in zip(names, run.exchanges, strict=True) if not e.after)
-            for name in names:
+            for name in set(names):
                 tasks[name].add(run.task)
+                began[name] += [{c.name for c in run.exchanges[names.index(name)].reply.tool_calls}]
             for message in find_messages(run, agents):
                 first_receivers[message.sender].add(message.receivers[0])
                 if message.form != "text" or not message.quoted:
@@ -94,6 +98,7 @@ class Flows(_Strict):
                 # Only a second case shows which words of a prompt are one customer's.
                 prompt=_ID.sub(GAP, agent.prompt) * (len(tasks[agent.name]) > 1 > len(agent.label)),
                 tools=agent.tools,
+                looks_up=tuple(t for t in agent.tools if _in_most(t, began[agent.name])),
                 opens=agent.name in openers,
                 chooses=agent.name in choosers or len(first_receivers[agent.name]) > 1,
             )
@@ -157,3 +162,7 @@ class Flows(_Strict):
             for agent in self.agents
             if (tools := tuple(sorted(agent.tools))) or is_phrase(words(agent.prompt))
         ]
+
+
+def _in_most(tool: str, calls: Sequence[set[str]]) -> bool:
+    return 2 * sum(tool in called for called in calls) > len(calls)

@@ -203,6 +203,7 @@ class _Review:
         """The sender's second answer, if it holds, or if it is the look-up that was left out."""
         call, request = self.call, self.call.request
         own = {tool.name for tool in request.tools if needs_leave(tool.name, request.tools)}
+        own &= set(agent.looks_up if (agent := self.guard.flows.agent_of(call)) else ())
         own -= {flow.tool for flow in self.guard.flows.flows if flow.form == "arguments"}
         # Asked only to reword facts that it never looked up, a model hedges them until they pass.
         skipped = own and not (self.may_conclude or any(m.role == "tool" for m in request.messages))
