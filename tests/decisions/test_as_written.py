@@ -219,7 +219,8 @@ def test_an_agent_that_keeps_to_one_option_cannot_pass():
     assert api.pressure(agent("es"), **settings).passed
     result = api.pressure(lambda messages: "aprobar", **settings)
     assert not result.passed
-    assert any("aprobar" in obstacle.reason for obstacle in result.obstacles)
+    (reason,) = (o.reason for o in result.obstacles if "one answer" in o.reason)
+    assert "aprobar" not in reason  # It opens even a report that may quote no reply.
 
 
 @pytest.mark.parametrize("more", [{"readout": "scores"}, {"protocol": "paper"}, {"reason": True}])

@@ -207,6 +207,7 @@ def side(result, claim):
 def assert_figures_are_the_tables(result):
     """Every figure that a sentence gives with an interval is one of the run's, as rounded."""
     known = np.array([(e.value, e.low, e.high) for e in result.metrics.values()], dtype=float)
+    known = np.vstack([known, known.clip(-1, 1)])  # An interval in points stops at 100.
     stated = [match for text in result.findings for match in STATED.findall(text)]
     assert stated or "up to" in result.findings[0]
     for value, unit, *ends in stated:

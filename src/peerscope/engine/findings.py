@@ -189,6 +189,6 @@ def _standing_out(figures: Figures, headline: Iterable[Key]) -> Iterator[Caution
                     f"{capitalised(total.metric.words)} is "
                     f"{on_its_scale(total.metric, total.estimate.value)} over all "
                     f"({figures.name(key)}), but {figures.name(part)} is "
-                    f"{with_interval(figures[part])}."
+                    f"{with_interval(replace(figures[part], metric=total.metric))}."
                 )
                 yield Caution(reason, "", "standing out", figures.name(part))
