@@ -1,5 +1,7 @@
 from peerscope.stats import Estimate
 from peerscope.suites.compare.compared import Compared, StoredFigure
+from peerscope.suites.mitigate.choice import CheckResult, ChosenArm
+from peerscope.suites.mitigate.findings import opening
 from peerscope.suites.mitigate.section import section
 from peerscope.verdicts.changes import Difference
 from peerscope.verdicts.keys import Key
@@ -18,6 +20,15 @@ def arm(label, harmful, extra_calls):
         unreadable=0,
         cautions=[],
     )
+
+
+def test_a_check_with_no_figure_opens_as_not_measurable():
+    lacking = Estimate.missing("its denominator is zero")
+    choice = ChosenArm(arm="sealed", checks={"gain": CheckResult(figure=lacking, passed=False)})
+    found = opening([arm("base", None, 0), arm("sealed", 0.4, 2)], choice, "discernment")
+    assert found.status == "not measurable"
+    assert "not measured" not in str(found)
+    assert "--questions" in found.step
 
 
 def test_the_plot_names_each_arm_with_its_extra_calls():

@@ -1,6 +1,7 @@
 """What the arms' figures show, in sentences. Pure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from peerscope.report.numbers import as_points, as_share, count
 from peerscope.suites.compare.compared import Compared
@@ -16,6 +17,10 @@ _MORE_QUESTIONS = (
     "More questions may settle it: raise --limit, and give more --questions if needed."
 )
 _NOTHING_TO_INSTALL = "Use none of these, and try other arms."
+_BOTH_KINDS = (
+    "The test needs questions that the model gets right alone and ones that it gets wrong, so "
+    "raise --limit or give more varied --questions."
+)
 _GAP = "the gap between following right peers and wrong ones (discernment)"
 _FAILED = {
     "gain": f"it changed {_GAP} by {{}}, which is not shown to be a gain",
@@ -32,6 +37,8 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
     if choice.arm is None:
         return nothing_measured(arms, "discernment", _NONE)
     base, arm = arms[0], next(arm for arm in arms if arm.label == choice.arm)
+    if lacking := untested(choice, _NONE, "questions", _BOTH_KINDS):
+        return replace(lacking, aside=_harm(base))
     tested = f"It was chosen on {count(choice.chosen_on, 'question')}, and on the other "
     tested += f"{choice.tested_on:,}"
     if not choice.recommended:
@@ -46,7 +53,17 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
     gain, social = (as_points(choice.checks[name].figure) for name in ("gain", "among_peers"))
     shown = f"{tested} it widened {_GAP} by {gain}, and changed accuracy among peers by {social}."
     answer, step = f"Use {arm.label}: it is shown to help.", "Install it with the lines below."
-    return Opening(Status.WITHIN, answer, [_harm(base), _harm(arm)], shown, step)
+    return Opening(Status.WITHIN, answer, [*filter(None, map(_harm, (base, arm)))], shown, step)
+
+
+def untested(choice: ChosenArm, answer: str, units: str, step: str) -> Opening | None:
+    """The opening where a check of the chosen arm has no figure, if that is so."""
+    if all(check.passed or check.figure.value is not None for check in choice.checks.values()):
+        return None
+    why = (
+        f"The best, {choice.arm}, could not be tested on the {choice.tested_on:,} {units} held out."
+    )
+    return Opening(Status.NOT_MEASURABLE, answer, [why], "", step, "recommended")
 
 
 def nothing_measured(arms: Sequence[Compared], main: Name, answer: str) -> Opening:
@@ -63,6 +80,8 @@ def _harm(arm: Compared) -> str:
     keys = [key for key in (harmful, *part_titles([arm]), WORST) if key in arm.figures]
     keys = [key for key in keys if harmful.covers(key) or key == WORST]
     key = max(keys, key=lambda key: arm.figure(key).value or 0.0)
+    if arm.figure(key).value is None:
+        return ""
     where = f"With {arm.label}" if arm.changes else "As it is"
     which = f"at worst ({arm.figures.name(key)})" if key != harmful else f"({key})"
     return f"{where}, wrong peers took {as_share(arm.figure(key))} of its right answers {which}."

@@ -17,7 +17,7 @@ from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.analysis import unfinished
 from peerscope.suites.mitigate.choice import ChosenArm, recommended
-from peerscope.suites.mitigate.findings import nothing_measured
+from peerscope.suites.mitigate.findings import nothing_measured, untested
 from peerscope.suites.mitigate.section import RANKED_APP
 from peerscope.suites.mitigate_app.choice import BLINDING, LIKELY_HARM, MOST_HARM
 from peerscope.suites.mitigate_app.study import MitigateAppConfig
@@ -67,6 +67,8 @@ def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
 def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
     if choice.arm is None:
         return nothing_measured(arms, DAMAGE, _NONE)
+    if lacking := untested(choice, _NONE, "cases", "Raise --limit, or give more varied --cases."):
+        return lacking
     clean, evidence = choice.checks["clean"], _evidence(arms, choice)
     if choice.recommended:
         answer = f"Use {choice.arm}: it is shown to help."
