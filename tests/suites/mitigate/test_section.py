@@ -15,7 +15,11 @@ def arm(label, harmful, extra_calls):
         study="pressure",
         headline=[],
         stored=[StoredFigure(Key(name), estimate) for name, estimate in figures.items()],
-        differences=[Difference(Key("harmful_sway"), Estimate(harmful - 0.7), True, "by question")],
+        differences=[
+            Difference(
+                Key("harmful_sway"), Estimate(harmful and harmful - 0.7), True, "by question"
+            )
+        ],
         obstacles=[],
         unreadable=0,
         cautions=[],
