@@ -18,8 +18,8 @@ IMPLIED = 0.85
 """The least probability that the sources imply a claim. A small model leans towards Yes."""
 AGREES = 0.05
 """The least probability that a text backs an action. Any other wording of it draws doubt."""
-ENTAILED = 0.1
-"""The least probability of entailment. Such models are strict, and 0.5 refuses many true claims."""
+ENTAILED = 0.02
+"""The least probability of entailment. More refuses true claims, and less passes unbacked ones."""
 CONTRADICTED = 0.99
 """A record contradicts its own task quite often, but seldom this surely."""
 
