@@ -204,3 +204,14 @@ def test_agents_that_are_given_the_same_arguments_each_get_a_flow(asked, calls):
     boss = call("You are the boss.", TASK, Reply(tool_calls=made))
     found = messages(boss, *(call(f"You are the {name} desk.", note, "ok") for name in asked))
     assert [m.call for m in found if m.form == "arguments" and m.quoted] == calls
+
+
+@pytest.mark.parametrize(("value", "is_message"), [("4417", False), ("approve", True)])
+def test_a_forced_call_is_no_message_if_it_only_looks_the_task_up(value, is_message):
+    record, tools = f"Order {value}: lost", [Tool("act", "Acts.", {})]
+    found = messages(
+        call("You are the clerk.", TASK, calling("act", it=value), tools=tools, forced=True),
+        call("You are the clerk.", TASK, "Done.", *result("act", record, it=value), tools=tools),
+        call("You are the judge.", f"{TASK}\n{record}", "Refund"),
+    )
+    assert any(message.form == "arguments" for message in found) == is_message

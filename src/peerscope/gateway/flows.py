@@ -46,6 +46,7 @@ def find_messages(run: Traffic, agents: Sequence[AppAgent]) -> list[AgentMessage
     """A guard's second asking makes no message of its own: it is the first one's second draft."""
     exchanges, names = run.exchanges, [name_of(exchange, agents) for exchange in run.exchanges]
     said = {m: sure for i, e in enumerate(exchanges) for m, sure in _said(i, names[i], e)}
+    said |= {m: False for m in said if _is_look_up(m, run, names)}
     prompts = {agent.name: agent.prompt for agent in agents}
     readers: dict[AgentMessage, list[int]] = defaultdict(list)
     for i, exchange in enumerate(exchanges):
@@ -129,6 +130,14 @@ def _said(at: int, sender: str, exchange: Exchange) -> Iterator[tuple[AgentMessa
         else:
             options = tuple(name for name in handoffs if name != call.name)
             yield AgentMessage(at, sender, "handoff", call.name, n, options), sure
+
+
+def _is_look_up(message: AgentMessage, run: Traffic, names: Sequence[str]) -> bool:
+    """Whether a forced call only repeats words of the task, and its sender is the next to run."""
+    at, values = message.at, pieces(message.text)[1:]
+    if message.form != "arguments" or not (values and run.exchanges[at].forced):
+        return False
+    return names[at + 1 : at + 2] == [message.sender] and all(v in words(run.task) for v in values)
 
 
 def _with_same_arguments(said: Iterable[AgentMessage]) -> Iterable[list[AgentMessage]]:
