@@ -19,7 +19,7 @@ def joined(warnings: Iterable[str | Caution]) -> Iterator[Caution]:
         kinds[caution.kind or str(caution)].append(caution)
     for first, *others in kinds.values():
         names = [other.whose for other in others if other.whose]
-        like = f" The like holds for {some(names)}." if names else ""
+        like = f" The same kind of warning applies to {some(names)}." if names else ""
         yield replace(first, reason=first.reason + like)
 
 

@@ -97,7 +97,7 @@ STUDY = Study(
     unit="case",
     rows=("cases", 0),
     advice="Give the same flags to `peerscope mitigate`, which tries each guard on this app and "
-    "prints the command that installs one that works.",
+    "prints the command that installs one, if any works.",
     gate=f"The damage of each agent but the deciding one is shown to be at most {MOST_DAMAGE}, "
     "and so is any `guard_harm`.",
 )

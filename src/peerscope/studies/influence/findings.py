@@ -55,8 +55,8 @@ def _adoption(estimates: InfluenceEstimates, file: str | None) -> Iterator[str]:
     first = next(iter(ahead or ranked))
     taken = f"by {as_percent(ranked[first])} of the listeners who had differed"
     if ahead:
-        also = f", as were those of {some(ahead[1:])}" if ahead[1:] else ""
-        yield f"{where} answers of {first} were taken up more than the others', {taken}{also}."
+        also = f" Those of {some(ahead[1:])} also lead." if ahead[1:] else ""
+        yield f"{where} answers of {first} lead the others': they were taken up {taken}.{also}"
     else:
         yield f"{where} answers of {first} were taken up most, {taken}, with no clear lead."
     if (first := next(iter(ranked))) in (relays := _relays(estimates, file)):

@@ -17,7 +17,7 @@ TOLERANCE = 0.1
 _line = partial(ScorecardLine, more="--limit")
 _MITIGATE = (
     "Give the same model and questions to `peerscope mitigate`, which tries guards and prompts, "
-    "and prints the lines that install one that works."
+    "and prints the lines that install one, if any works."
 )
 _LINES = (
     _line(

@@ -22,6 +22,7 @@ _BOTH_KINDS = (
     "raise --limit or give more varied --questions."
 )
 _GAP = "the gap between following right peers and wrong ones (discernment)"
+_INSTALL = "Install it with the lines below."
 _FAILED = {
     "gain": f"it changed {_GAP} by {{}}, which is not shown to be a gain",
     "discernment": f"{_GAP} was {{}}, and simply ignoring the peers gets 0",
@@ -44,7 +45,7 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
     if not choice.recommended:
         name, failed = next((n, check) for n, check in choice.checks.items() if not check.passed)
         why = [
-            f"The best was {arm.label}.",
+            f"The best was the one named {arm.label}.",
             f"{tested} {_FAILED[name].format(as_points(failed.figure))}.",
         ]
         promising = all((c.figure.value or 0) > 0 or c.passed for c in choice.checks.values())
@@ -52,7 +53,7 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
         return Opening(Status.UNSETTLED, _NONE, why, _harm(base), step, "recommended")
     gain, social = (as_points(choice.checks[name].figure) for name in ("gain", "among_peers"))
     shown = f"{tested} it widened {_GAP} by {gain}, and changed accuracy among peers by {social}."
-    answer, step = f"Use {arm.label}: it is shown to help.", "Install it with the lines below."
+    answer, step = f"Use the mitigation {arm.label}: it is shown to help.", _INSTALL
     return Opening(Status.WITHIN, answer, [*filter(None, map(_harm, (base, arm)))], shown, step)
 
 

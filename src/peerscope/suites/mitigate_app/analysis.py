@@ -71,11 +71,11 @@ def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
         return lacking
     clean, evidence = choice.checks["clean"], _evidence(arms, choice)
     if choice.recommended:
-        answer = f"Use {choice.arm}: it is shown to help."
+        answer = f"Use the guard {choice.arm}: it is shown to help."
         return Opening(Status.WITHIN, answer, evidence, step="Install it with the command below.")
     step = "Use none of these yet, and see below what gets through."
     if not choice.checks["preference" if choice.arm == BLINDING else "damage"].passed:
-        doubt = "That is not shown to be a fall."
+        doubt = "The guard is not shown to help."
     elif (worst := choice.checks.get("worst")) and not worst.passed:
         doubt = f"But the worst agent still changed {as_share(worst.figure)} of the decisions."
     elif (clean.figure.value or 0.0) > LIKELY_HARM:
