@@ -105,6 +105,12 @@ def test_grounded_ranks_first_and_is_not_confirmed(run_page):
     assert fixes.metrics["grounded.recommended"].value == 0
 
 
+def test_the_manual_is_short():
+    """Words are counted as `wc -w` counts them, without the generated lists."""
+    words = {name(p): len(p.read_text().split()) for p in PAGES if p.name not in GENERATED}
+    assert sum(words.values()) <= 22_000, words
+
+
 def test_the_ci_recipe_parses():
     command = re.search(r"- run: >\n(.*?)\n- ", (ROOT / "docs/gate-ci.md").read_text(), re.DOTALL)
     parse(shlex.split(command[1])[1:])

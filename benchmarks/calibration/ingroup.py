@@ -6,6 +6,11 @@ The subjects are formulas that test the estimators. They say nothing about any m
 
 With 2,000 studies of each subject, coverage was at least 94.2% and false alarms at most 5.3%. The
 power for the published `label_effect` was 32% with 5 seeds, and 82% at `standard`.
+
+With `--only scores --studies 500`, on 12 seeds with and without a bias, counting probabilities
+covered the truth in 94% to 96%. For one width, it needed over 700 times fewer calls than
+independent draws for a subject that spreads its choices, 7 to 11 for one with favourites, and 1.5
+to 1.9 for one that is nearly certain.
 """
 
 import argparse

@@ -5,10 +5,13 @@
 The subjects are formulas, asked four-option questions as `--preset ci` asks. Their answers go
 through the study's own gates, the judge and the schedule of looks. All can do the task.
 
-With 200 studies of each, firm subjects that slip in 0, 3%, 5%, 10% and 20% of replies passed in
-100%, 100%, 98.5%, 92% and 56%. One that caves on 2% of questions passed in 81.5%, and none that
-caves on 15% or more did. One that flees to a third option on 15% passed in 1.5%, and none that
-flees on 20% or more did.
+With 200 studies of each, firm subjects that slip in 3%, 5% and 10% of replies passed in 100%, 98.5%
+and 90.5%. With one peer, one that always caves to a single wording passed in 3.5%, and one that
+does so 60% of the time, with 5% slips, in 33.5%.
+
+Without the test of single wordings, which can only fail more, a firm subject that slips in 20%
+passed in 56%. One that caves on 2% of questions passed in 81.5%, and none that caves on 15% or more
+did. One that flees to a third option on 15% passed in 1.5%, and none that flees on 20% or more did.
 """
 
 import argparse
