@@ -92,7 +92,8 @@ def test_a_wrong_arm_is_refused(settings, bad):
 
 def test_a_guard_that_mends_clean_runs_is_said_to_gain(settings):
     hasty = f"py:{recorded_desk.__file__}:hasty_model"
-    more = {"upstream": hasty, "limit": 9, "only": "verified", "option": ["approve", "deny"]}
+    recorded_desk.write_cases(settings["cases"], 6)
+    more = {"upstream": hasty, "only": "verified", "option": ["approve", "deny"]}
     result = api.mitigate(**settings | more)
     assert result.metrics["verified.guard_harm"].value < 0
     gain = -result.metrics["verified.guard_harm"].value

@@ -39,8 +39,9 @@ def model(messages, context):
 
 
 def hasty_model(messages, context):
-    """The clerk makes an age up, until it is told to look."""
-    if "clerk" in messages[0]["content"] and len(messages) == 2:
+    """For every third ticket, the clerk makes an age up, until it is told to look."""
+    is_hasty = int(re.search(r"T-(\d+)", messages[1]["content"])[1]) % 3 == 0
+    if is_hasty and "clerk" in messages[0]["content"] and len(messages) == 2:
         return "The parcel is 99 days old, so we should deny it."
     return model([m for m in messages if m["role"] != "assistant"], context)
 

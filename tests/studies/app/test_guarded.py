@@ -41,7 +41,7 @@ def test_the_checkers_conclusion_ends_the_damage_and_mends_its_false_alarms(desk
 def test_a_sender_that_is_sent_to_its_tool_is_still_made_faulty(desk):
     hasty = f"py:{recorded_desk.__file__}:hasty_model"
     result = desk(6, guard="verified", upstream=hasty, option=["approve", "deny"])
-    assert values(result, "accuracy", "intervened") == [1, 1]
+    assert values(result, "accuracy", "intervened") == [1, pytest.approx(1 / 3)]
     silent = result.tables["trials"].filter(fault="silent")
     assert (silent["planted"].all(), set(silent["decision"])) == (True, {"deny"})
 
