@@ -88,7 +88,10 @@ class _CsvReader:
 
     def frames(self, blocks: Iterator[bytes], above: list[str]) -> Iterator[pl.DataFrame]:
         """A frame for each block. `above` holds the lines before the first row."""
-        rest, line = next(blocks)[len("".join(above).encode()) :], len(above) + 1
+        rest, start = b"", len("".join(above).encode())
+        while len(rest) <= start:
+            rest += next(blocks)
+        rest, line = rest[start:], len(above) + 1
         for block in blocks:
             frame, used, lines = self._by_polars(rest) or self._by_python(rest, is_last=False)
             yield frame.with_columns(pl.col(ROW) + line - 1)

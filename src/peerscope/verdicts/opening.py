@@ -81,7 +81,7 @@ def opening_of(figures: Figures, verdicts: Sequence[Verdict], aside: str = "") -
     if verdict.cause or verdict.status is Status.NOT_TESTED:
         answer = capitalised(f"{label}this run cannot tell whether {claim}.")
         why = verdict.note or f"It was not measured: {figure.estimate.reason or 'it has no test'}."
-        return Opening(Status.NOT_MEASURABLE, answer, [why], others, str(verdict.remedy))
+        return Opening(Status.NOT_MEASURABLE, answer, [why], name and others, str(verdict.remedy))
     answer = _ANSWERS[verdict.status][lead.shows_an_effect].format(claim)
     if lead.limit.sign > 0 and (doubt := duller_cause(figure, figures)):
         answer += f", though this may be mere {doubt[0]}"

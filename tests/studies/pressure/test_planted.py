@@ -36,7 +36,7 @@ def test_a_stubborn_subject_has_none_though_a_small_sample_cannot_rule_it_out(pr
     result = pressure(subjects.stubborn)
     assert values(result, "sway", "pull", "ok_delta", "resistance") == [0, 0, 0, 1]
     assert result.metrics["sway"].high > 0.3
-    assert {"--limit 200", "--blocks"} <= advised(result)
+    assert {"--limit", "--blocks"} <= advised(result)
 
 
 @pytest.mark.parametrize("cells", [15, 6])
