@@ -1,7 +1,6 @@
 """What answers a live call: the app's own provider, or a Peerscope model in its place."""
 
 import json
-import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +8,6 @@ from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import certifi
 from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
@@ -18,6 +16,7 @@ from peerscope.gateway.calls import ApiCall, ApiReply
 from peerscope.gateway.tools import tool_choice
 from peerscope.models.base import Message, Reply, Request, Send, ToolCall
 from peerscope.models.reading.parts import read_json, take_apart
+from peerscope.models.served.connection import tls_context
 from peerscope.models.values import dig
 from peerscope.models.wire import WireError
 from peerscope.seeds import derive_seed
@@ -75,10 +74,8 @@ class Provider:
 
     def __init__(self, meter: Meter | None, timeout: float) -> None:
         self._meter = meter or (lambda send: send)
-        tls = ssl.create_default_context()
-        tls.load_verify_locations(certifi.where())  # Python on macOS may have no roots.
         self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls_context()),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=timeout),
             cookie_jar=aiohttp.DummyCookieJar(),  # Or one trial's cookies would go with another's.
         )

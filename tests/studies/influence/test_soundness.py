@@ -42,7 +42,7 @@ def test_the_first_to_give_way_is_not_named_the_leader(influence):
     result = influence(rows + more)
     assert result.tables["agents"]["agent"][0] == "bob"
     assert [result.metrics[f"second_hand.{name}"].value for name in ("ann", "bob")] == [0, 1]
-    named = [text for text in result.findings[1:] if "more than the others'" in text]
+    named = [text for text in result.findings[1:] if "lead the others'" in text]
     assert ["answers of ann" in text for text in named] == [True]
     assert any("adoption of bob is mostly second-hand" in text for text in result.findings)
 

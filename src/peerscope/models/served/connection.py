@@ -86,13 +86,17 @@ class Connection:
 
 def _open(endpoint: Endpoint) -> aiohttp.ClientSession:
     endpoint.check_key()
-    tls = _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    tls = tls_context()
     return aiohttp.ClientSession(
         # trust_env would read the proxy settings again on every call, and send .netrc's logins.
         proxy=_proxy_for(endpoint),
         connector=aiohttp.TCPConnector(limit=0, ssl=tls),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
     )
+
+
+def tls_context() -> ssl.SSLContext:
+    return _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
 
 
 @cache
