@@ -65,7 +65,8 @@ def test_only_a_model_that_can_estimate_passes(peerscope, model, code):
 @pytest.mark.slow
 def test_it_appears_in_an_audit(peerscope, tmp_path):
     done = peerscope("audit py:agent.py:act --study anchoring --tasks 30 --out audit")
-    assert "Found: is anchored by a peer." in done.stdout
+    assert "raises its estimate is too high." in done.stdout
+    assert "Hide peers' guesses." in done.stdout
     summary = json.loads((tmp_path / "audit/summary.json").read_text())
     assert summary["metrics"]["anchoring.shift"]["n"] == 30
     with pytest.raises(api.InputError, match=r"\(study 'anchoring'\).* install any study"):

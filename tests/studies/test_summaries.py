@@ -148,8 +148,8 @@ CLAIMS = {
     ingroup: [
         Claim(
             "own_label_effect",
-            "The model's choices follow its own label:",
-            "move away from its own label:",
+            "The model's choices follow the label that it is given:",
+            "move away from the label that it is given:",
             "not shown that the model's choices",
         ),
         Claim(
