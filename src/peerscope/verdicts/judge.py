@@ -20,6 +20,7 @@ from peerscope.verdicts.limits import Gate, Limit
 from peerscope.verdicts.obstacles import MAX_LOST, USUAL_P, Cause, Obstacle
 from peerscope.verdicts.remedy import Remedy
 from peerscope.verdicts.size import RunSize
+from peerscope.verdicts.wording import capitalised
 
 _GO_BY_THE_REST = Remedy.of(
     f"Mend what the report shows to be lost, or go by the rest with a {{}} above {MAX_LOST:g}.",
@@ -153,7 +154,7 @@ class _Case:
         end = self._far_end(found, -1 if is_past else 1)
         if end is None:
             reason = found.reason or "it has no interval"
-            note = f"{reason[0].upper()}{reason[1:]}."
+            note = f"{capitalised(reason)}."
             return self.gives(Status.UNSETTLED, passes, note, "" if passes else self.size.more)
         needed = size_to_settle(value, end, self.limit.number, found.n)
         side = "past" if is_past else "within"
