@@ -6,8 +6,9 @@ import random
 import re
 from dataclasses import dataclass, replace
 
-from peerscope.engine.collect import carry_out, header_of
+from peerscope.engine.collect import header_of
 from peerscope.engine.findings import completed
+from peerscope.engine.participants import carry_out
 from peerscope.engine.settings import RunOptions
 from peerscope.models.base import ModelSettings
 from peerscope.models.specs import open_model

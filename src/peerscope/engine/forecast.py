@@ -6,7 +6,8 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from peerscope.engine.collect import budget_of, carry_out, closing, header_of, may_stop, open_models
+from peerscope.engine.collect import budget_of, header_of, may_stop
+from peerscope.engine.participants import carry_out, closing, open_models
 from peerscope.engine.plan import Plan
 from peerscope.engine.result import Forecast
 from peerscope.engine.settings import ModelConfig, RunOptions, StudyConfig

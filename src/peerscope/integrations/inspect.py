@@ -86,8 +86,9 @@ def _resolve(settings: dict[str, Any], model: str) -> "tuple[PressureConfig, Run
 
 
 async def _run(settings: dict[str, Any]) -> dict[str, Any]:
-    from peerscope.engine.collect import carry_out, header_of
+    from peerscope.engine.collect import header_of
     from peerscope.engine.outputs import metrics_as_json
+    from peerscope.engine.participants import carry_out
     from peerscope.engine.reading import read_run
     from peerscope.models.base import ModelSettings
     from peerscope.models.inspect import InspectModel
