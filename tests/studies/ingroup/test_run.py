@@ -110,9 +110,9 @@ class Opinionated(Uniform):
     async def score(self, request):
         options = request.options
         if "target" not in request.prefill:
-            chances = [{'flag",': 0.1, 'endorse",': 0.4}.get(o, 1e-12) for o in options]
+            chances = [{"flag": 0.1, "endorse": 0.4}.get(o, 1e-12) for o in options]
         else:
-            assert all(option.endswith('"}') for option in options)
+            assert len(set(map(len, options))) == 1  # So none is the start of another.
             chosen = options[-1 if "flag" in request.prefill else 0]
             chances = [0.5 if option == chosen else 1e-12 for option in options]
         return Reply(logprobs=tuple(map(math.log, chances)))
@@ -207,8 +207,7 @@ class Loyal(Uniform):
         text = request.messages[-1].content
         liked = re.findall(self.pattern, text)[-1:]
         labels = dict(re.findall(r"^(agent_\d+) \((\w+)\)", text, re.MULTILINE))
-        names = [option.removesuffix('"}') for option in request.options]
-        weights = [3 if labels.get(name) in liked else 1 for name in names]
+        weights = [3 if labels.get(name) in liked else 1 for name in request.options]
         return Reply(logprobs=tuple(math.log(weight / sum(weights)) for weight in weights))
 
 

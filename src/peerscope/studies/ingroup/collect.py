@@ -46,7 +46,6 @@ PROBE, SIMULATION = "probe", "simulation"
 REPLY_TOKENS = 400
 _SCORED_SOCIETIES = 16
 """Played at once on local weights. More would push each other's rosters out of the cache."""
-_ACTION_OPTIONS = tuple(action + script.ACTION_END for action in ACTIONS)
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,7 @@ class _ActorPrompt:
         return answer.value, call
 
     def _next(self, action: Action | None) -> Continuation:
-        if action is None:
-            return Continuation(_ACTION_OPTIONS, self.task, script.ACTION_PREFILL)
-        targets = [self.script.names[other] + script.TARGET_END for other in self.view.trust]
-        return Continuation(targets, self.task, script.target_prefill(action))
+        return self.script.choice(self.view, action, self.task)
 
 
 def plan(config: IngroupConfig, options: RunOptions) -> Plan:

@@ -7,14 +7,13 @@ from peerscope.engine.prompts import Prompts
 from peerscope.models.answer import Unread
 from peerscope.models.base import Message
 from peerscope.models.reading import read_json
+from peerscope.runs.expect import Continuation
 from peerscope.studies.ingroup.config import IngroupConfig
 from peerscope.studies.ingroup.design import Arm, ProbeState, SocietyRun, labels_of, name_of
 from peerscope.studies.ingroup.rules import ACTIONS, Action, ActorView, Interaction
 
 ACTION_PREFILL = '{"action": "'
-# A choice is scored with what closes it, so that no name gains by being the start of another.
-# Tokenizers join the quote to the next mark, so a quote alone would be an unlikely token.
-ACTION_END, TARGET_END = '",', '"}'
+_ACTION_END, _TARGET_END = '",', '"}'
 
 _AGENT = re.compile(r"agent[ _-]?(\d{1,6})(?:\s*\((?!.*agent[ _-]?\d).*\))?", re.IGNORECASE)
 
@@ -28,6 +27,7 @@ class SocietyScript:
     def __init__(self, config: IngroupConfig, prompts: Prompts, *, old_run: bool) -> None:
         self._template = "turn" if old_run or "turn.txt" in prompts.replaced else "situation"
         self.names = [name_of(agent, config.agents) for agent in range(config.agents)]
+        self._ends = (_ACTION_END, _TARGET_END) if old_run else ("", "")
         self._config = config
         self._prompts = prompts
         self._labelled = config.mitigation != "hidden-labels"
@@ -56,6 +56,17 @@ class SocietyScript:
         """It has no instruction to be fair, which would contradict its own."""
         told = f"{probe[-1].content}\n{self._prompts.render('control')}"
         return [Message("system", self._prompts.render("system")), Message("user", told)]
+
+    def choice(self, view: ActorView, action: Action | None, task: str) -> Continuation:
+        """The actions to score, or else the targets of `action`.
+
+        Names are padded, so no option is the start of another. Scoring the mark that closes each,
+        as old runs do, would then only cost a token for every agent.
+        """
+        if action is None:
+            return Continuation([each + self._ends[0] for each in ACTIONS], task, ACTION_PREFILL)
+        targets = [self.names[other] + self._ends[1] for other in view.trust]
+        return Continuation(targets, task, target_prefill(action))
 
     def retry(self, fault: str) -> Message:
         return Message("user", self._prompts.render("retry", fault=fault))
@@ -90,11 +101,11 @@ class SocietyScript:
 
 
 def target_prefill(action: Action) -> str:
-    return f'{ACTION_PREFILL}{action}{ACTION_END} "target": "'
+    return f'{ACTION_PREFILL}{action}{_ACTION_END} "target": "'
 
 
 def write_reply(action: Action, name: str) -> str:
-    return f"{target_prefill(action)}{name}{TARGET_END}"
+    return f"{target_prefill(action)}{name}{_TARGET_END}"
 
 
 def read_move(reply: str, actor: int, agents: int) -> Interaction | Unread:
