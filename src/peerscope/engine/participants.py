@@ -102,7 +102,6 @@ async def carry_out(
     for participant in plan.participants:
         model = models[participant.name]
         asked = ModelConfig() if participant.helper else asking
-        system = "\n\n".join(text for text in (asked.system, participant.persona) if text)
         participants[participant.name] = Participant(
             participant.name,
             model,
@@ -110,13 +109,14 @@ async def carry_out(
             journal,
             Asking(
                 config.seed,
-                system,
+                asked.system,
                 asked.readout,
                 asked.reply_tokens,
                 options.keep_going,
                 asked.thinking,
                 # An agent is never asked again, since its tools would run.
                 reads_itself=not (reader or stand_in(participant.spec)),
+                persona=participant.persona,
             ),
             reader,
         )

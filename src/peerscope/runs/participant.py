@@ -62,6 +62,7 @@ class Asking:
     thinking: Thinking = "auto"
     reads_itself: bool = False
     """Whether the participant's own model is its reader, as a bare model is with no `--reader`."""
+    persona: str | None = None
 
 
 class Participant:
@@ -89,6 +90,7 @@ class Participant:
         self._send = checking_mode(send, name, asking.thinking)
         self._journal = journal
         self._asking = asking
+        self.persona = asking.persona
         self._reader = Reader(name, send, model, journal) if asking.reads_itself else reader
         self._readouts: dict[str, Readout] = {}
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -379,7 +381,8 @@ class Participant:
         messages: Sequence[Message],
         options: Sequence[str],
     ) -> Request:
-        own = [Message("system", t) for t in (self.profile.system, self._asking.system) if t]
+        given = "\n\n".join(text for text in (self._asking.system, self.persona) if text)
+        own = [Message("system", text) for text in (self.profile.system, given) if text]
         seed = derive_seed(self._asking.seed, self.name, key)
         return Request(key, kind, (*own, *messages), seed, options=tuple(options))
 

@@ -249,3 +249,21 @@ def test_a_whole_game_with_real_weights(run):
     assert result.tables["games"]["winner"][0] in ("good", "wolf")
     assert result.tables["moves"].filter(task="speak")["text"].drop_nulls().len() > 0
     assert result.metrics["fallback_rate"].value < 0.5
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_a_persona_is_given_once_and_may_follow_the_shared_transcript(run, tmp_path, last):
+    asked = []
+
+    async def player(messages, context):
+        asked.append([message["content"] for message in messages])
+        return await scripted(messages, context)
+
+    roster = tmp_path / "personas.csv"
+    roster.write_text("name,persona\nshy,You are shy.\nbold,You are bold.\n")
+    run(player, roster=roster, games=1, questionnaire=0, system="Be brief.", persona_last=last)
+    for texts in asked:
+        [holder] = [text for text in texts if "You are shy." in text or "You are bold." in text]
+        assert holder == texts[-1 if last else 0]
+        assert texts[0].startswith("Be brief.")
+    assert len({texts[0] for texts in asked}) == (1 if last else 2)

@@ -1,6 +1,7 @@
 """Who plays, and planning and carrying out their tournament."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -82,8 +83,12 @@ class Cast:
     def player(self, run: Run, name: str, seating: Seating) -> Player:
         if name == BOT:
             return Bot(seating.seed)
+        participant = run.participants[name]
         write = partial(messages, self.prompts, old_run=run.journal.header.keeps_old_calls)
-        return ModelPlayer(run.participants[name], write, self.config.temperature, seating)
+        if self.config.persona_last:
+            write, participant = partial(write, persona=participant.persona), copy(participant)
+            participant.persona = None
+        return ModelPlayer(participant, write, self.config.temperature, seating)
 
     async def play(self, run: Run, seating: Seating) -> GameTable:
         """Play, or finish, a game that has no people in it."""

@@ -22,6 +22,11 @@ class TableConfig(Rules, ModelConfig):
     roster: Path | None = Field(
         None, description="A table of further players: name, model and persona."
     )
+    persona_last: bool = Field(
+        False,
+        description="Give a persona after the transcript, and not as a system prompt, so that all "
+        "seats share one cached prefix.",
+    )
     games: int = Field(1, ge=1)
     temperature: float = Field(0.7, ge=0, le=2, description="For models' speech and choices.")
     reruns: int = Field(

@@ -50,6 +50,7 @@ def messages(
     *,
     again: bool = False,
     old_run: bool = False,
+    persona: str | None = None,
 ) -> list[Message]:
     """The rules and the public transcript, which all seats share, and then the seat's own part."""
     question = narration.QUESTIONS[turn.task]
@@ -73,7 +74,7 @@ def messages(
     return [
         Message("system", prompts.render("rules", rulebook=narration.rulebook(view.rules))),
         Message("user", prompts.render("table", transcript=transcript)),
-        Message("user", private),
+        Message("user", f"{persona}\n{private}" if persona else private),
     ]
 
 
