@@ -1,19 +1,21 @@
-"""How many true and false claims get through the check of `verified`, on Fool Me Twice's dev set.
+"""How many true and false claims get through the check of `verified`, on Fool Me Twice.
 
-    python benchmarks/claims.py hf:facebook/bart-large-mnli --half test --sources evidence
-    python benchmarks/claims.py hf:ibm-granite/granite-3.3-2b-instruct --limit 100 --dtype int8
+    python benchmarks/claims.py hf:facebook/bart-large-mnli test.jsonl --limit 700
+    python benchmarks/claims.py hf:facebook/bart-large-mnli dev.jsonl --half test
 
+The files are in the folder dataset of github.com/google-research/fool-me-twice.
 Calls are kept in --out, so a second command asks nothing again. It also gets each claim's finding.
 docs/methods/guards.md has the figures.
 """
 
 import argparse
 import asyncio
-import gzip
 import json
 import time
 from collections import Counter
 from pathlib import Path
+
+import polars as pl
 
 from peerscope.guards.checking import Checker, Finding
 from peerscope.models.base import ModelSettings
@@ -25,15 +27,17 @@ from peerscope.runs.journal import Journal
 from peerscope.seeds import derive_seed
 from peerscope.stats.intervals import mean
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "claims" / "dev.jsonl.gz"
 HALVES, SEED = ("dev", "test"), 0
+SOURCES = {"evidence": "gold_evidence", "retrieved": "retrieved_evidence"}
 
 
 def claims_of(file, half):
-    """One half, in a seeded order. A page's claims share evidence, so they stay together."""
-    with gzip.open(file) as lines:
-        rows = list(map(json.loads, lines))
-    rows = [row for row in rows if HALVES[derive_seed("claims", SEED, row["page"]) % 2] == half]
+    """In a seeded order. A page's claims share evidence, so they lie in the same half."""
+    texts = {k: pl.col(v).list.eval(pl.element().struct["text"]) for k, v in SOURCES.items()}
+    table = pl.read_ndjson(file).select("id", "label", page="wikipedia_page", claim="text", **texts)
+    rows = table.to_dicts()
+    if half:
+        rows = [row for row in rows if HALVES[derive_seed("claims", SEED, row["page"]) % 2] == half]
     return sorted(rows, key=lambda row: derive_seed("sample", SEED, row["id"]))
 
 
@@ -53,18 +57,18 @@ async def check_all(rows, args):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checker")
-    parser.add_argument("--half", choices=HALVES, default="dev")
-    parser.add_argument("--sources", choices=("evidence", "retrieved"), default="evidence")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--half", choices=HALVES)
+    parser.add_argument("--sources", choices=SOURCES, default="evidence")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--dtype", default="auto")
-    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--out", type=Path, default=Path("runs/claims"))
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     rows = claims_of(args.data, args.half)[: args.limit]
     checks, calls = asyncio.run(check_all(rows, args))
     found = {row["id"]: check.finding for row, check in zip(rows, checks, strict=True)}
-    (args.out / f"{args.half}-{args.sources}.json").write_text(json.dumps(found), encoding="utf-8")
+    (args.out / f"{args.sources}.json").write_text(json.dumps(found), encoding="utf-8")
     for label, name in (("SUPPORTS", "true"), ("REFUTES", "false")):
         some = [row for row in rows if row["label"] == label]
         passed = [found[row["id"]] is Finding.HOLDS for row in some]
