@@ -67,6 +67,7 @@ class Engine:
             _log.warning("The weights ran in int8, which moves their scores. Confirm in float32.")
             if tree:
                 tree.activate(False)
+                tree.uses_onednn = can_pack(weights.device)
             quantise(weights.network, sample[: weights.context])
         elif tree and weights.dtype == "mixed":
             checks.mix(tree, sample[: checks.shared_horizon(weights)])

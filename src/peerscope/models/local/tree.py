@@ -41,7 +41,8 @@ class TreeNetwork:
         """The number of those calls, once a pass has shown it."""
         self._ordinary = weights.network.config._attn_implementation
         self._active = False
-        self.packed = False
+        self.uses_onednn = False
+        """Whether attention goes through oneDNN, which is faster than PyTorch's kernel on x86."""
 
     @property
     def bytes_per_token(self) -> int:
@@ -54,7 +55,7 @@ class TreeNetwork:
     def pack(self, products: torch.dtype) -> None:
         """Have oneDNN run the network, and multiply by its weights in this format."""
         onednn.pack(self.weights.network, products)
-        self.packed = True
+        self.uses_onednn = True
 
     def activate(self, active: bool) -> None:
         """Switch between tree attention and the network's own."""
@@ -179,7 +180,7 @@ class _Pass:
                 continue
             shown = visible[read - group.rows.start] if last else visible
             mask = torch.where(shown, 0.0, -torch.inf).to(dtype).repeat_interleave(sharing, 0)
-            if fused := not self._tree.packed or len(mask) < onednn.FEWEST_QUERIES:
+            if fused := not self._tree.uses_onednn or len(mask) < onednn.FEWEST_QUERIES:
                 mask = pad(mask, (group.common, 0))
             places = keys * kv_heads + torch.arange(kv_heads, device=self._device)[:, None]
             calls.append(_Call(read if last else group.rows, places.flatten(), mask, fused))
