@@ -151,7 +151,7 @@ class Grpo(Method):
         )
         for network in (trainer.model, trainer.ref_model):
             if network is not None and can_share(student):
-                network.register_forward_pre_hook(share_prompts, with_kwargs=True)
+                share_prompts(network)
         return trainer
 
     @cached_property
