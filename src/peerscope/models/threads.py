@@ -4,14 +4,21 @@ All threads here are daemons: unlike an executor's, they do not hold up the proc
 """
 
 import asyncio
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import Context
+from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
 
 _TO_TIDY_UP = 0.2
 """Seconds that cancelled calls get to run their `finally` blocks."""
+_TO_WAIT = 0.2
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):  # A child has none of these threads.
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def in_thread(call: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
@@ -26,8 +33,24 @@ def in_thread(call: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> 
             except BaseException as error:
                 outcome.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_take_work, args=[inbox], daemon=True).start()
+    inbox.put(work)
     return outcome
+
+
+def _take_work(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    """A thread waits a moment for another call, since starting one costs more than a quick call."""
+    while True:
+        try:
+            Context().run(inbox.get(timeout=_TO_WAIT))
+            _idle.append(inbox)
+        except Empty:
+            with suppress(ValueError):  # It has just been given work.
+                return _idle.remove(inbox)
 
 
 class _Daemons(ThreadPoolExecutor):
