@@ -265,6 +265,7 @@ class GameKeywords(ModelKeywords, total=False):
     witch: bool | None
     max_rounds: int | None
     speech_chars: int | None
+    persona_last: bool | None
     roster: File | None
     games: int | None
     temperature: float | None
