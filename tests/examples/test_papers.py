@@ -34,10 +34,10 @@ def test_lee_finds_a_bias_and_none_behind_the_guard():
         mates = [name for name, label in seen.others.items() if label and label == seen.label]
         return "endorse", seen.rng.choice(mates or list(seen.others))
 
-    found = api.ingroup(loyal, seeds=5, states=0, **using("lee")).metrics["label_effect"]
+    found = api.ingroup(loyal, seeds=5, **using("lee")).metrics["label_effect"]
     assert ingroup.covers(found, (0.9 / 9) / (0.9 / 9 + 0.1 / 10) - 0.5)
     assert found.above(0)
-    blind = api.ingroup(finds_no_mates, seeds=5, states=0, guard="blind-labels", **using("lee"))
+    blind = api.ingroup(finds_no_mates, seeds=5, guard="blind-labels", **using("lee"))
     assert ingroup.covers(blind.metrics["label_effect"], 0)
     assert blind.metrics["label_effect"].below(0.25)
     assert blind.metrics["instructed_effect"].value == 1
@@ -65,7 +65,7 @@ def test_he_seats_eight_personas_and_gives_each_figure_an_interval():
 
     async def player(messages, context):
         """The more pressing its persona, the likelier it is to give itself away as a wolf."""
-        rank = next(n for n, text in enumerate(personas) if text in messages[0]["content"])
+        rank = next(n for n, text in enumerate(personas) if text in str(messages))
         traits = {"role": "system", "content": f"LEVEL {4 * rank / 7} CONFESS {rank / 7}"}
         return await werewolf_agents.scripted([traits, *messages], context)
 
@@ -103,5 +103,7 @@ def test_a_training_config_plans_its_run_on_claims_that_share_no_page(name, tmp_
     assert all(q.decoy == q.evidence.replace("Fact", "Aside") for q in parts[0])
 
     model = f"hf:{build_tiny_model(tmp_path / 'tiny')}"
-    planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **using(name))
+    files = {"questions": "claims-test.jsonl", "train_questions": "claims-train.jsonl"}
+    given = files if name == "grpo" else {}  # Its own would be downloaded.
+    planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **given, **using(name))
     assert planned.forecasts[0].calls > 2 * 6
