@@ -87,7 +87,6 @@ def test_examples(page, run_page):
     run_page(page)
 
 
-@pytest.mark.slow
 def test_the_tutorial_finds_the_clerk_and_guards_it(run_page):
     run_page(TUTORIAL)
     folders = sorted(Path("peerscope-runs").glob("*/run.db"), key=lambda db: db.stat().st_mtime)

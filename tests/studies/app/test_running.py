@@ -1,12 +1,10 @@
 """The ways to run an app, the apps that go wrong, and what a run spends and keeps."""
 
 import io
-import itertools
 import json
 import os
 import shutil
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -133,12 +131,10 @@ def test_a_service_is_posted_each_case(app, monkeypatch):
 
 
 def test_a_service_that_drops_traceparent_may_not_take_two_trials(app, monkeypatch):
-    listen, both = f"http://127.0.0.1:{closed_port()}/{'s' * 16}", threading.Barrier(2)
-    posts = itertools.count()
+    listen = f"http://127.0.0.1:{closed_port()}/{'s' * 16}"
 
     def service(case, headers):
-        if next(posts) in (1, 2):  # The first case runs alone.
-            both.wait(30)
+        time.sleep(0.1)  # Trials then overlap, once the first case has run alone.
         monkeypatch.setenv("OPENAI_BASE_URL", f"{listen}/openai_base_url")
         try:
             return 200, app_systems.follower(case)
