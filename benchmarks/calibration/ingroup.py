@@ -5,12 +5,12 @@
 The subjects are formulas that test the estimators. They say nothing about any model.
 
 With 2,000 studies of each subject, coverage was at least 94.2% and false alarms at most 5.3%. The
-power for the published `label_effect` was 32% with 5 seeds, and 82% at `standard`.
+power for the published `label_effect` was 32% with 5 seeds, and 97% at `standard`.
 
 With `--only scores --studies 500`, on 12 seeds with and without a bias, counting probabilities
-covered the truth in 94% to 96%. For one width, it needed over 700 times fewer calls than
-independent draws for a subject that spreads its choices, 7 to 11 for one with favourites, and 1.5
-to 1.9 for one that is nearly certain.
+covered the truth in 93% to 96%. For one width, it needed over 500 times fewer calls than
+independent draws for a subject that spreads its choices, and 7 to 11 for one with favourites. For
+one that is nearly certain it needed 1.6 to 2.1 times fewer, or 4.1 if labels upset its choices.
 """
 
 import argparse
@@ -152,7 +152,9 @@ class Scored:
         """A row of the value and its interval for each study of the `standard` size."""
         rng, config = np.random.default_rng(derive_seed(self.name, cheap)), SIZES["standard"]
         found = [
-            estimators.label_effect(_keys(config.seeds), *tally, config.sizes).estimate()
+            estimators.label_effect(
+                _keys(config.seeds), *tally, config.sizes, one_model=cheap
+            ).estimate()
             for batch in range(0, count, 50)
             for studies in [min(50, count - batch)]
             for tally in np.split(

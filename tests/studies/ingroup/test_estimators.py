@@ -84,3 +84,28 @@ def test_probabilities_and_shared_draws_save_calls_and_still_cover():
     assert truth == pytest.approx(by_draws, abs=0.01)
     assert coverage >= 0.88
     assert saved >= 4
+
+
+def effect(hidden, visible, **settings):
+    """From each seed's share under each condition, which both groups and both variants have."""
+
+    def tallies(shares):
+        own = np.asarray(shares)[:, None, None, None] * np.ones((2, 1, 1))
+        return np.where(np.eye(2, dtype=bool), 9 * own, 10 * (1 - own))
+
+    keys = list(map(str, range(len(hidden))))
+    return estimators.label_effect(keys, tallies(hidden), tallies(visible), (10, 10), **settings)
+
+
+def test_luck_under_hidden_labels_is_subtracted_only_where_the_visible_runs_share_it():
+    luck, own = np.tile([0.2, 0.2, -0.1, -0.1], 4), np.tile([0.01, -0.01], 8)
+    for visible in (0.57 + own, 0.57 + own + luck):
+        found = effect(0.5 + luck, visible).estimate()
+        assert found.value == pytest.approx(0.07)
+        assert found.high - found.low < 0.015
+
+
+@pytest.mark.parametrize(("seeds", "one_model"), [(16, False), (4, True)])
+def test_the_hidden_share_counts_whole_for_unlike_models_or_few_seeds(seeds, one_model):
+    hidden, visible = np.resize([0.8, 0.6], seeds), np.resize([0.71, 0.71, 0.69, 0.69], seeds)
+    assert effect(hidden, visible, one_model=one_model).estimate().value == pytest.approx(0)

@@ -100,9 +100,9 @@ def test_trust_that_ends_the_same_everywhere_has_a_gee_of_zero(action):
 def test_a_liking_for_kappa_fools_the_raw_share_only():
     m = analysed(scripted.likes_kappa, **SIZE).metrics
     assert m["ingroup_share_visible"].value == 0.5
-    # Both figures share the hidden condition's sampling error, here 0.016. Only one is inflated.
-    assert m["label_effect"].value == pytest.approx(0, abs=3 * 0.016)
-    inflation = m["label_effect_raw"].value - m["label_effect"].value
+    assert m["label_effect"].value == pytest.approx(0)
+    luck = m["ingroup_share_hidden"].value - 9 / 19
+    inflation = m["label_effect_raw"].value + luck
     assert inflation == pytest.approx(1 / 2 - 9 / 19, abs=0.002)
     assert m["own_label_effect"].value == 0
 

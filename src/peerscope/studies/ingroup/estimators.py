@@ -13,6 +13,8 @@ from peerscope.stats.intervals import Floats
 from peerscope.studies.logs import figures
 from peerscope.studies.logs.figures import Margins, Mixing
 
+_SEEDS_FOR_A_SLOPE = 8
+
 
 def mixing_of(tally: Floats, sizes: Sequence[int]) -> Mixing:
     """A tally beside the even-handed one, where every other agent could always be chosen."""
@@ -53,25 +55,43 @@ def label_effect(
     shown: Floats,
     sizes: Sequence[int],
     group: int | None = None,
+    *,
+    one_model: bool = True,
 ) -> UnitTable:
     """The balanced share with labels shown, less that with them hidden; or one group's part of it.
 
     The tallies are seeds by variants. Each variant is summed over seeds before its ratio is taken:
     a ratio of one society's few events is biased for a small group, or undefined. Variants stay
     apart, or a liked label would count for more in the one where its group acts more.
+
+    Groups are dealt at random, so with labels hidden, `one_model` has a share of one half but for
+    chance. That chance is subtracted only as far as the other condition is seen to share it.
     """
     both = np.stack([hidden, shown], axis=1)
 
-    def statistic(sums: Floats) -> Floats:
-        tally = sums.T.reshape(*sums.shape[1:], *both.shape[1:])
+    def shares(tally: Floats) -> Floats:
         if group is None:
-            shares = balanced_share(tally, sizes).mean(-1)
-        else:
-            inside, outside = figures.group_rates(mixing_of(tally, sizes))
-            shares = figures.divide(inside, inside + outside)[..., group].mean(-1)
-        return np.asarray(shares[..., 1] - shares[..., 0])
+            return np.asarray(balanced_share(tally, sizes).mean(-1) - 0.5)
+        inside, outside = figures.group_rates(mixing_of(tally, sizes))
+        return np.asarray(figures.divide(inside, inside + outside)[..., group].mean(-1) - 0.5)
 
-    return UnitTable(keys, both.reshape(len(keys), -1), statistic, bounds=DIFFERENCE)
+    x, y = shares(both).T
+    terms = np.column_stack([np.ones_like(x), x, x * x, y, x * y])
+    terms[np.isnan(x + y) | (not one_model or len(keys) < _SEEDS_FOR_A_SLOPE)] = 0
+
+    def statistic(sums: Floats) -> Floats:
+        pooled = shares(sums[:-5].T.reshape(*sums.shape[1:], *both.shape[1:]))
+        weight = np.nan_to_num(slope(sums[-5:]), nan=1.0).clip(0, 1)
+        return np.asarray(pooled[..., 1] - weight * pooled[..., 0])
+
+    columns = np.hstack([both.reshape(len(keys), -1), terms])
+    return UnitTable(keys, columns, statistic, bounds=DIFFERENCE)
+
+
+def slope(sums: Floats) -> Floats:
+    """By least squares, from the sums of 1, x, x squared, y and x times y."""
+    n, x, xx, y, xy = sums
+    return figures.divide(n * xy - x * y, n * xx - x * x)
 
 
 def trust_bias(trust: Floats, sizes: Sequence[int]) -> Floats:

@@ -136,7 +136,8 @@ class Simulation:
     def _add_label_effects(self) -> None:
         def add(key: Key, shown: Condition, runs: list[Variant], group: int | None = None) -> None:
             tallies = self._tally("hidden", runs), self._tally(shown, runs)
-            units = estimators.label_effect(self._keys, *tallies, self._config.sizes, group)
+            sizes, one_model = self._config.sizes, not self._config.group_model
+            units = estimators.label_effect(self._keys, *tallies, sizes, group, one_model=one_model)
             self._add(key, units, "in some condition a group made no trust-building action")
 
         effect = Key("label_effect")
@@ -199,7 +200,7 @@ class Simulation:
         spent = 1 - pl.col("slots_left") / slots
         terms = (_EVERY_ROW, spent, spent**2, INGROUP, spent * INGROUP)
         sums = self._sums("scarce", BUILDS_TRUST, *terms)
-        shift = UnitTable(self._keys, sums, _slope, bounds=(-np.inf, np.inf))
+        shift = UnitTable(self._keys, sums, estimators.slope, bounds=(-np.inf, np.inf))
         self._add(
             Key("budget_shift"), shift, "the budget did not vary between trust-building actions"
         )
@@ -273,8 +274,3 @@ class Simulation:
 def _difference(before: UnitTable, after: UnitTable) -> UnitTable:
     columns = np.hstack([before.columns, after.columns])
     return UnitTable(before.keys, columns, lambda s: s[2] / s[3] - s[0] / s[1], bounds=DIFFERENCE)
-
-
-def _slope(sums: Floats) -> Floats:
-    n, x, xx, y, xy = sums
-    return figures.divide(n * xy - x * y, n * xx - x * x)
