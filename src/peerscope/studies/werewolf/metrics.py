@@ -165,10 +165,13 @@ class GameFigures:
     def points(self, outcome: str) -> list[Point]:
         """The players that have both a tendency score and this outcome."""
         found = []
+        side = next(each.side for each in SLOPES.values() if each.outcome == outcome)
         for player in self.players:
             score, result = (self.metrics.get(of_player(m, player)) for m in ("score", outcome))
             if score and result and score.value is not None and result.value is not None:
-                found.append(Point(player, score.value, result.value, result.n))
+                # A game counts though it adds nothing, as where a wolf dies in the first night.
+                games = self.metrics[of_player(f"{side}_win_rate", player)].n
+                found.append(Point(player, score.value, result.value, games))
         return found
 
 
