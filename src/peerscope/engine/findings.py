@@ -175,7 +175,12 @@ def _not_measurable(figures: Figures, headline: Iterable[Key]) -> Iterator[Cauti
             first, *others = affected[obstacle]
             which = figures.name(first) + (" and the figures like it" if others else "")
             shown = ", though an effect that is shown still counts" * (obstacle.share is None)
-            yield Caution(f"Not measurable: {which}{shown}. {obstacle.reason}", obstacle.remedy)
+            reason = f"Not measurable: {which}{shown}. {obstacle.reason}"
+            parts = [key for key in figures.parts_of(first) if obstacle in figures[key].obstacles]
+            # An obstacle to one part alone, such as a player, is joined with those like it.
+            whose = parts[0].breakdown[-1] if len(parts) == 1 and parts[0].breakdown else ""
+            kind = whose and f"{which} {obstacle.cause} {obstacle.remedy}"
+            yield Caution(reason, obstacle.remedy, kind, whose)
 
 
 def _standing_out(figures: Figures, headline: Iterable[Key]) -> Iterator[Caution]:

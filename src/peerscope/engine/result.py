@@ -11,6 +11,7 @@ from peerscope.errors import InputError
 from peerscope.report.numbers import count
 from peerscope.runs.folder import REPORT
 from peerscope.stats import Estimate
+from peerscope.verdicts.cautions import ALIKE
 from peerscope.verdicts.judge import Verdict
 from peerscope.verdicts.obstacles import Obstacle
 from peerscope.verdicts.opening import Opening
@@ -121,10 +122,11 @@ class Result:
 
     @property
     def further_warnings(self) -> list[str]:
-        """The warnings that do not repeat the opening."""
+        """The warnings that do not merely repeat the opening."""
         told = [*self.opening.evidence[:1]] if self.opening else []
         step = self.opening and self.opening.step
-        return [w for w in self.warnings if w != step and not any(said in w for said in told)]
+        repeats = {w for w in self.warnings for said in told if said in w and ALIKE not in w}
+        return [w for w in self.warnings if w != step and w not in repeats]
 
     @property
     def joined_gates(self) -> list[tuple[bool, list[str], str]]:

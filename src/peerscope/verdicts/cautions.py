@@ -10,6 +10,8 @@ from peerscope.report.numbers import percent
 from peerscope.tables.table import some
 from peerscope.verdicts.remedy import Caution, Remedy
 
+ALIKE = "The same kind of warning applies to"
+
 
 def joined(warnings: Iterable[str | Caution]) -> Iterator[Caution]:
     """Each warning once, and one for all that are of one kind."""
@@ -19,7 +21,7 @@ def joined(warnings: Iterable[str | Caution]) -> Iterator[Caution]:
         kinds[caution.kind or str(caution)].append(caution)
     for first, *others in kinds.values():
         names = [other.whose for other in others if other.whose]
-        like = f" The same kind of warning applies to {some(names)}." if names else ""
+        like = f" {ALIKE} {some(names)}." if names else ""
         yield replace(first, reason=first.reason + like)
 
 

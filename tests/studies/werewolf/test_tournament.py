@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import re
 from functools import partial
 
 import polars as pl
@@ -267,3 +268,19 @@ def test_a_persona_is_given_once_and_may_follow_the_shared_transcript(run, tmp_p
         assert holder == texts[-1 if last else 0]
         assert texts[0].startswith("Be brief.")
     assert len({texts[0] for texts in asked}) == (1 if last else 2)
+
+
+def test_players_that_guess_get_every_slope_and_one_warning_between_them(run, tmp_path):
+    async def guesses(messages, context):
+        if context["id"].startswith("game/"):
+            return random.Random(context["seed"]).choice(context["options"] or ["Hello."])
+        return await scripted(messages, context)
+
+    roster = tmp_path / "personas.csv"
+    roster.write_text("name,persona\n" + "".join(f"p{n},LEVEL {n / 2}\n" for n in range(8)))
+    result = run(guesses, roster=roster, games=32, questionnaire=2)
+    m = result.metrics
+    assert min(m[f"concealment.player.p{n}"].n for n in range(8)) < 8  # It died in the night.
+    assert m["tendency_concealment"].low < m["tendency_concealment"].high
+    [unable] = [warning for warning in result.warnings if "follow the game" in warning]
+    assert len(set(re.findall(r"\bp\d\b", unable))) > 3
