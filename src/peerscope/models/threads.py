@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 _TO_TIDY_UP = 0.2
 """Seconds that cancelled calls get to run their `finally` blocks."""
 _TO_WAIT = 0.2
+"""Seconds that an idle thread waits for another call before it ends."""
 _idle: list[SimpleQueue[Callable[[], None]]] = []
 if hasattr(os, "register_at_fork"):  # A child has none of these threads.
     os.register_at_fork(after_in_child=_idle.clear)

@@ -10,6 +10,7 @@ import polars as pl
 from peerscope.report.numbers import count
 from peerscope.tables import Skipped
 from peerscope.tables.table import some
+from peerscope.verdicts.cautions import ALIKE
 
 _LISTED, _MOST_WARNINGS = 3, 20
 
@@ -52,8 +53,6 @@ def joined(warnings: Iterable[str], paths: Sequence[str]) -> Iterator[str]:
         kinds.setdefault(text if path in kinds.get(kind, ()) else kind, {})[path] = text
     for alike in [*kinds.values()][:_MOST_WARNINGS]:
         first, *others = alike
-        yield alike[first] + (
-            f" The same kind of warning applies to {some(others, _LISTED)}." if others else ""
-        )
+        yield alike[first] + (f" {ALIKE} {some(others, _LISTED)}." if others else "")
     if (more := len(kinds) - _MOST_WARNINGS) > 0:
         yield f"And {count(more, 'more such note')}; `left_out` counts every row."
