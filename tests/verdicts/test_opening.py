@@ -21,13 +21,13 @@ from peerscope.verdicts.size import RunSize
 SIZE = RunSize("question", (Flag("limit", "20"),), calls=900)
 
 
-def opening(seats, reach=0.05, **more):
+def opening(seats, reach=0.05, size=SIZE, **more):
     """Of a team whose seats have these damages, each with an interval of that reach."""
     values = {Key("damage"): sum(seats.values()) / len(seats)}
     values |= {Key("damage").by(name): value for name, value in seats.items()}
     known = {key: Estimate(v, v - reach, v + reach, 20) for key, v in values.items()}
     found = figures(known, STUDY.metrics, **more)
-    found = Figures(replace(f, size=SIZE, advice="Mend it.") for f in found)
+    found = Figures(replace(f, size=size, advice="Mend it.") for f in found)
     return opening_of(found, [judge(found, at_most(key, 0.2)) for key in known])
 
 
@@ -49,6 +49,12 @@ def test_an_unsettled_figure_gives_the_size_and_its_cost():
     assert found.status == "inconclusive"
     # The interval of bob must shrink 2.9 times, which takes 8.4 times the questions.
     assert re.findall(r"--limit \d+|[\d,]+ calls", found.step) == ["--limit 170", "7,700 calls"]
+
+
+@pytest.mark.parametrize(("rows", "said"), [(20, "20 questions"), (50, "20 of 50 questions")])
+def test_it_counts_the_rows_behind_the_figure_and_not_only_those_of_the_run(rows, said):
+    size = RunSize("question", (Flag("limit", str(rows)),), source=Flag("questions"))
+    assert opening({"ann": 0.9}, size=size).evidence[1].startswith(f"Over {said},")
 
 
 def test_what_cannot_be_measured_gives_its_cause_and_no_figure():

@@ -181,7 +181,7 @@ def _sureness(lead: _Judged, cases: Sequence[_Judged], name: str) -> str:
         if len(ends) == 1
         else f"the estimate is {side}, but {doubt}"
     )
-    size = str(lead.figure.size)
+    size = lead.figure.size.behind(found.n)
     return capitalised(f"{f'over {size}, ' if size else ''}{stands} ({name}).")
 
 

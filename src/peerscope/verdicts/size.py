@@ -23,8 +23,11 @@ class RunSize:
     built_in: int = 0
     """How many such rows Peerscope has, if the run used those."""
 
-    def __str__(self) -> str:
-        return count(int(self.flags[0].value or 0), self.unit) if self.flags else ""
+    def behind(self, n: int) -> str:
+        """Such as `40 questions`, or `9 of 40 questions` for a figure that only `n` rows enter."""
+        size = int(self.flags[0].value or 0) if self.flags else 0
+        part = f"{n:,} of " if self.source and 0 < n < size else ""
+        return part + count(size, self.unit) if size else ""
 
     @property
     def more(self) -> Remedy:
