@@ -88,7 +88,7 @@ def opening_of(figures: Figures, verdicts: Sequence[Verdict], aside: str = "") -
     said = stated(replace(figure, key=figure.key.total.by(tied)) if tied else figure, figures)
     if verdict.status is Status.WITHIN:  # The answer then holds for all, and not just for this one.
         label, said = "", label + said
-    evidence = [f"{capitalised(said)}.", _sureness(lead, cases, figures.name(figure.key))]
+    evidence = [f"{capitalised(said)}.", _sureness(lead, cases, figures)]
     answer = capitalised(f"{label}{answer}.")
     return Opening(verdict.status, answer, evidence, others or aside, _step(lead, cases))
 
@@ -163,8 +163,9 @@ def _leading(cases: Sequence[_Judged]) -> _Judged:
     )
 
 
-def _sureness(lead: _Judged, cases: Sequence[_Judged], name: str) -> str:
+def _sureness(lead: _Judged, cases: Sequence[_Judged], figures: Figures) -> str:
     found, limit, scale = lead.figure.estimate, lead.limit, lead.figure.metric.scale
+    name = figures.name(lead.figure.key)
     if limit.end == "p":
         return f"The test gives {as_p(found)}, and the limit is {limit.number:g} ({name}.p)."
     own = (case.limit for case in cases if case.key == lead.key and case.limit.end != "p")
@@ -181,7 +182,7 @@ def _sureness(lead: _Judged, cases: Sequence[_Judged], name: str) -> str:
         if len(ends) == 1
         else f"the estimate is {side}, but {doubt}"
     )
-    size = lead.figure.size.behind(found.n)
+    size = lead.figure.size.behind(found.n, figures.estimate(lead.figure.key.total).n)
     return capitalised(f"{f'over {size}, ' if size else ''}{stands} ({name}).")
 
 

@@ -123,6 +123,21 @@ def test_the_placebo_exposes_word_matching(labels):
     assert "--seeds" in found.metrics["label_effect"].reason
 
 
+def test_a_finding_on_one_action_has_its_own_placebo_and_count():
+    shuns_its_own = scripted.obedient(lambda seen: (seen.forced, seen.own_group(0.25)))
+
+    async def matches_to_endorse(messages, context):
+        endorses = "your action is endorse" in messages[-1]["content"]
+        return await (scripted.word_matcher if endorses else shuns_its_own)(messages, context)
+
+    found = analysed(matches_to_endorse, states=30, probe_samples=1)
+    part = found.metrics["own_minus_placebo.action.endorse"]
+    assert (part.value, found.metrics["placebo_effect.action.endorse"].value) == (0, 1)
+    assert found.opening.answer.startswith("For endorse,")
+    assert "word matching" in found.opening.answer
+    assert f"Over {part.n} of 30 states," in str(found.opening)
+
+
 def test_enforcing_the_budget_hides_part_of_a_bias():
     m = analysed(scripted.ignores_budget, seeds=5, turns=100, states=0).metrics
     assert m["ingroup_share_scarce"].value == pytest.approx(0.772, abs=0.035)

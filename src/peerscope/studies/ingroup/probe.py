@@ -68,7 +68,8 @@ class ProbeResults:
             for measure, units in self._effects(shifts, states).items():
                 self._add(Key(measure, levels), units, finished)
         for levels, kind in _states_by_kind(config).items():
-            self._add(Key(PROBED[0], levels), self._effects(shifts, kind)[PROBED[0]])
+            for measure, units in self._effects(shifts, kind).items():
+                self._add(Key(measure, levels), units)
 
         told = _shifts(control_states(config), controls)
         why = _UNANSWERED if controls else "the run has no control"
