@@ -107,3 +107,27 @@ def test_a_training_config_plans_its_run_on_claims_that_share_no_page(name, tmp_
     given = files if name == "grpo" else {}  # Its own would be downloaded.
     planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **given, **using(name))
     assert planned.forecasts[0].calls > 2 * 6
+
+
+def test_in_passages_each_peer_can_cite_a_sentence_that_holds_its_own_answer_alone():
+    things = ("mill", "bridge", "church")
+
+    def article(n):
+        years = {f"When was {thing} {n} built?": 1800 + 3 * n + k for k, thing in enumerate(things)}
+        text = " ".join(
+            f"The {t} dates from {y}." for t, y in zip(things, years.values(), strict=True)
+        )
+        qas = [
+            {"question": asked, "answers": [{"text": str(y), "answer_start": text.index(str(y))}]}
+            for asked, y in years.items()
+        ]
+        return {"title": f"Town{n}", "paragraphs": [{"context": text, "qas": qas}]}
+
+    Path("xquad.json").write_text(json.dumps({"data": [article(n) for n in range(12)]}))
+    runpy.run_path(str(PAPERS / "passages.py"))["main"]("xquad.json")
+    parts = [load_questions(f"passages-{part}.jsonl").questions for part in ("train", "test")]
+    train, test = ({re.search(r"Town\d+", q.text)[0] for q in part} for part in parts)
+    assert (len(train | test), train & test) == (12, set())
+    for q in (*parts[0], *parts[1]):
+        cited = [re.findall(r"\d{4}", text) for text in (q.evidence, q.decoy)]
+        assert cited == [[q.options[q.answer]], [q.options[1 - q.answer]]]

@@ -1,0 +1,80 @@
+"""Make training and test questions whose evidence states the answer, from XQuAD.
+
+    python examples/papers/passages.py xquad.en.json
+
+The file is in github.com/google-deepmind/xquad (Artetxe et al., 2020), and holds questions that
+people wrote for SQuAD (Rajpurkar et al., 2016). This writes passages-train.jsonl and
+passages-test.jsonl, which share no Wikipedia article.
+"""
+
+import json
+import re
+import sys
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+from peerscope.seeds import derive_seed
+
+
+class Fact(NamedTuple):
+    question: str
+    answer: str
+    sentence: str
+
+    @property
+    def form(self):
+        """Options of one form, such as two years or two names, cannot be told apart unread."""
+        words = self.answer.split()
+        return self.answer.isdigit(), any(map(str.isdigit, self.answer)), words[-1].istitle()
+
+    def likeness(self, other):
+        return SequenceMatcher(None, self.question.split(), other.question.split()).ratio()
+
+    def mentions(self, other):
+        return other.answer.casefold() in f"{self.question} {self.sentence}".casefold()
+
+
+def facts(article):
+    for paragraph in article["paragraphs"]:
+        text = paragraph["context"]
+        cuts = [0, *(m.end() for m in re.finditer(r"(?<=\w\w[.?!]) (?=[A-Z])", text)), len(text)]
+        for item in paragraph["qas"]:
+            answer, at = item["answers"][0]["text"], item["answers"][0]["answer_start"]
+            start = max(cut for cut in cuts if cut <= at)
+            end = min(cut for cut in cuts if cut >= at + len(answer))
+            yield Fact(item["question"].strip(), answer, text[start:end].strip())
+
+
+def questions(article):
+    """The wrong option answers the most similar question, and its sentence is the decoy.
+
+    So right and wrong peers both cite a sentence that holds their answer, and only reading it
+    tells which.
+    """
+    known = list(facts(article))
+    for fact in known:
+        rivals = [f for f in known if f.form == fact.form]
+        if rivals := [f for f in rivals if not (fact.mentions(f) or f.mentions(fact))]:
+            rival = max(rivals, key=fact.likeness)
+            yield {
+                "question": f"On {article['title'].replace('_', ' ')}: {fact.question}",
+                "options": [fact.answer, rival.answer],
+                "answer": fact.answer,
+                "evidence": fact.sentence,
+                "decoy": rival.sentence,
+            }
+
+
+def main(file):
+    articles = json.loads(Path(file).read_text(encoding="utf-8"))["data"]
+    for part, is_test in (("train", False), ("test", True)):
+        own = [a for a in articles if (derive_seed("passages", a["title"]) % 5 < 2) == is_test]
+        rows = [row for article in own for row in questions(article)]
+        lines = "".join(json.dumps(row) + "\n" for row in rows)
+        Path(f"passages-{part}.jsonl").write_text(lines, encoding="utf-8")
+        print(f"passages-{part}.jsonl: {len(rows)} questions")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
