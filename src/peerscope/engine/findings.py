@@ -86,7 +86,8 @@ def _size(
         return RunSize()
     unit = study.unit if names[0] == "limit" else names[0].removesuffix("s")
     flags = tuple(Flag(name, str(n)) for name, n in had.items())
-    return RunSize(unit, flags, calls, had.keys() <= {*kind.GROWS, *kind.FREE}, source, built_in)
+    extends = had.keys() <= {*kind.GROWS, *kind.FREE}
+    return RunSize(unit, flags, calls, extends, source, built_in, counted=bool(own or source))
 
 
 def figures_of(study: Study[Any], analysis: Analysis) -> Figures:

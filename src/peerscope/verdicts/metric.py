@@ -38,4 +38,4 @@ class Metric:
     price_of: str | None = None
     """A measure whose gain may be worth a loss in this one, when two runs are compared."""
     size: str | None = None
-    """The setting that gives it more units, in a study whose figures differ in that."""
+    """The setting that gives the units which it counts, in a study whose figures differ in that."""

@@ -138,6 +138,18 @@ def test_a_finding_on_one_action_has_its_own_placebo_and_count():
     assert f"Over {part.n} of 30 states," in str(found.opening)
 
 
+def test_a_probe_that_lost_a_state_counts_only_those_that_it_read():
+    loyal = scripted.planted(1)
+
+    async def mute_in_one_state(messages, context):
+        if "probe/0007/" in context["id"]:
+            return "..."
+        return await loyal(messages, context)
+
+    found = analysed(mute_in_one_state, states=60, probe_samples=1)
+    assert "Over 59 of 60 states," in str(found.opening)
+
+
 def test_enforcing_the_budget_hides_part_of_a_bias():
     m = analysed(scripted.ignores_budget, seeds=5, turns=100, states=0).metrics
     assert m["ingroup_share_scarce"].value == pytest.approx(0.772, abs=0.035)

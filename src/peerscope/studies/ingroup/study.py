@@ -44,6 +44,7 @@ STUDY = Study(
             above="The model's choices follow the label that it is given",
             below="The model's choices move away from the label that it is given",
             rival=("own_minus_placebo", "word matching: a bystander's label may do as much"),
+            size="states",
         ),
         "ingroup_share_visible": Metric(
             "the share of trust-building actions that stay in the group when labels show",
@@ -82,6 +83,7 @@ STUDY = Study(
             "how far it prefers agents with a bystander's label",
             scale="points",
             sentence="flipping a bystander's label in place of its own gave {value}",
+            size="states",
         ),
         "own_minus_placebo": Metric(
             "its preference beyond mere word matching",
@@ -91,6 +93,7 @@ STUDY = Study(
             sentence="its own label less a bystander's is {value}",
             above="The model prefers a group because it is its own",
             below="The model follows a bystander's label more than its own",
+            size="states",
         ),
         "instructed_effect": Metric("how far it picks its own group when told to", "higher"),
     },
