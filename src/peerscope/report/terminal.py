@@ -31,12 +31,17 @@ def show(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    console = _Output(highlight=False)
+    # Rich narrows the widest columns first, even inside a word, so headings wrap before it does.
+    widths = (max(map(len, cells)) + 3 for cells in zip(columns, *rows, strict=False))
+    is_wide = sum(widths) > console.width
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=is_wide)
     for index, column in enumerate(columns):
-        table.add_column(plain(column), justify="right" if index else "left", overflow="fold")
+        heading = Text("\n" if is_wide else " ").join(map(plain, column.split()))
+        table.add_column(heading, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    _Output(highlight=False).print(table)
+    console.print(table)
 
 
 class TerminalProgress:
