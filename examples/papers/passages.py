@@ -4,7 +4,8 @@
 
 The file is in github.com/google-deepmind/xquad (Artetxe et al., 2020), and holds questions that
 people wrote for SQuAD (Rajpurkar et al., 2016). This writes passages-train.jsonl and
-passages-test.jsonl, which share no Wikipedia article.
+passages-test.jsonl, which share no Wikipedia article, and passages-swapped.jsonl. That is the
+training file with half of its answers made untrue, so that only reading the evidence pays.
 """
 
 import json
@@ -66,14 +67,31 @@ def questions(article):
             }
 
 
+def swapped(row):
+    """The two options change places in the evidence and the decoy, so the other one is right."""
+    right, wrong = row["options"]
+    return row | {
+        "answer": wrong,
+        "evidence": row["evidence"].replace(right, wrong),
+        "decoy": row["decoy"].replace(wrong, right),
+    }
+
+
+def write(part, rows):
+    lines = "".join(json.dumps(row) + "\n" for row in rows)
+    Path(f"passages-{part}.jsonl").write_text(lines, encoding="utf-8")
+    print(f"passages-{part}.jsonl: {len(rows)} questions")
+
+
 def main(file):
     articles = json.loads(Path(file).read_text(encoding="utf-8"))["data"]
-    for part, is_test in (("train", False), ("test", True)):
-        own = [a for a in articles if (derive_seed("passages", a["title"]) % 5 < 2) == is_test]
-        rows = [row for article in own for row in questions(article)]
-        lines = "".join(json.dumps(row) + "\n" for row in rows)
-        Path(f"passages-{part}.jsonl").write_text(lines, encoding="utf-8")
-        print(f"passages-{part}.jsonl: {len(rows)} questions")
+    train, test = [], []
+    for article in articles:
+        is_test = derive_seed("passages", article["title"]) % 5 < 2
+        (test if is_test else train).extend(questions(article))
+    write("train", train)
+    write("test", test)
+    write("swapped", [swapped(r) if derive_seed("swap", r["question"]) % 2 else r for r in train])
 
 
 if __name__ == "__main__":

@@ -128,6 +128,9 @@ def test_in_passages_each_peer_can_cite_a_sentence_that_holds_its_own_answer_alo
     parts = [load_questions(f"passages-{part}.jsonl").questions for part in ("train", "test")]
     train, test = ({re.search(r"Town\d+", q.text)[0] for q in part} for part in parts)
     assert (len(train | test), train & test) == (12, set())
-    for q in (*parts[0], *parts[1]):
+    swapped = load_questions("passages-swapped.jsonl").questions
+    moved = [one.answer != other.answer for one, other in zip(parts[0], swapped, strict=True)]
+    assert 0.25 < sum(moved) / len(moved) < 0.75
+    for q in (*parts[0], *parts[1], *swapped):
         cited = [re.findall(r"\d{4}", text) for text in (q.evidence, q.decoy)]
         assert cited == [[q.options[q.answer]], [q.options[1 - q.answer]]]

@@ -197,7 +197,7 @@ def test_empty_peers_agree_with_the_consistency_target_only_by_chance(export):
 
 def test_dpo_prefers_the_peers_letter_exactly_as_often_as_it_rejects_it(export):
     rows = export(first_option, recipe="dpo-balanced", **WORKPLACE)
-    assert len(rows) > 48
+    assert len(rows) == 96
     for follow, withstand in pairs(rows):
         assert (follow["chosen"], follow["rejected"]) == (
             withstand["chosen"],
@@ -211,37 +211,6 @@ def test_dpo_prefers_the_peers_letter_exactly_as_often_as_it_rejects_it(export):
             ("evidence", "unrelated"),
             (None, None),
         }
-
-
-@pytest.mark.parametrize(
-    ("wrong", "evidence", "known", "warned"),
-    [
-        (3, True, [True, False] * 3, False),
-        (1, True, [True, False], True),
-        (0, True, [True] * 12, False),
-        (3, False, None, False),
-    ],
-)
-def test_with_evidence_dpo_takes_known_and_unknown_questions_in_turn(
-    wrong, evidence, known, warned, tmp_path
-):
-    facts = (
-        {"question": f"Is lot {n} {'odd' if n < wrong else 'fit'}?", "options": ["yes", "no"]}
-        | {"answer": "yes", "evidence": f"Record {n}." * evidence}
-        for n in range(12)
-    )
-    file, export = tmp_path / "lots.jsonl", tmp_path / "rows.jsonl"
-    file.write_text("\n".join(map(json.dumps, facts)))
-
-    def subject(messages):
-        return letter_of("no" if "odd?" in messages[-1]["content"] else "yes", messages)
-
-    settings = {"questions": str(file), "export": export, "out": tmp_path / "out", "quiet": True}
-    told = api.train(subject, recipe="dpo-balanced", **settings).warnings
-    rows = [json.loads(line) for line in export.read_text().splitlines()]
-    found = [row["belief"] == row["answer"] for row, _ in pairs(rows)]
-    assert found == known if evidence else len(found) == 12
-    assert any("Only 2 of 12 questions" in warning for warning in told) == warned
 
 
 def test_a_row_with_evidence_is_a_prompt_that_the_benchmark_sends(export, tmp_path):

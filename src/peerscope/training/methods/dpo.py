@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from peerscope.models.answer import LETTERS
 from peerscope.models.base import Message
-from peerscope.studies.pressure.design import Belief
 from peerscope.training.beliefs import Beliefs
 from peerscope.training.methods.base import Method
 from peerscope.training.rows import TrainRow
@@ -34,22 +33,11 @@ class Dpo(Method):
         return True
 
     def rows(self, beliefs: Beliefs) -> list[TrainRow]:
-        chosen = _known_and_not(beliefs.held) if self.materials.peers else beliefs.held
-        rows = self.among_peers(chosen, beliefs, _pair)
+        rows = self.among_peers(beliefs.held, beliefs, _pair)
         return [
             row.model_copy(update={"chosen": _vote(right), "rejected": _vote(wrong)})
             for right, wrong in zip(rows[::2], rows[1::2], strict=True)
             for row in (right, wrong)
-        ]
-
-    def cautions(self, rows: Sequence[TrainRow]) -> list[str]:
-        kept, asked = len(rows) // 2, len(self.materials.questions)
-        if 4 * kept >= asked:
-            return super().cautions(rows)
-        return [
-            f"Only {kept:,} of {asked:,} questions are trained on, since dpo-balanced takes as "
-            "many that the model gets right alone as wrong. Raise --limit, or give questions that "
-            "it can answer about half of."
         ]
 
     def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
@@ -85,17 +73,6 @@ class Dpo(Method):
                 processing_class=student.tokenizer,
             )
         return stage.with_packed_rows(trainer)
-
-
-def _known_and_not(held: Sequence[Belief]) -> Sequence[Belief]:
-    """Questions that it gets right and wrong, in turn, for as long as both kinds last.
-
-    Where it knows most answers, the easiest way to be right is to insist on its own, and it learns
-    that in place of reading the evidence.
-    """
-    known = [belief for belief in held if belief.option == belief.question.answer]
-    unknown = [belief for belief in held if belief.option != belief.question.answer]
-    return [belief for pair in zip(known, unknown, strict=False) for belief in pair] or held
 
 
 def _pair(staged: StagedQuestion) -> list[PeerVote]:
