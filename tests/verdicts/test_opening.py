@@ -53,7 +53,7 @@ def test_an_unsettled_figure_gives_the_size_and_its_cost():
 
 @pytest.mark.parametrize(("rows", "said"), [(20, "20 questions"), (50, "20 of 50 questions")])
 def test_it_counts_the_rows_behind_the_figure_and_not_only_those_of_the_run(rows, said):
-    size = RunSize("question", (Flag("limit", str(rows)),), counted=True)
+    size = RunSize("question", (Flag("limit", str(rows)),), source=Flag("questions"))
     assert opening({"ann": 0.9}, size=size).evidence[1].startswith(f"Over {said},")
 
 

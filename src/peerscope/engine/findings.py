@@ -87,7 +87,7 @@ def _size(
     unit = study.unit if names[0] == "limit" else names[0].removesuffix("s")
     flags = tuple(Flag(name, str(n)) for name, n in had.items())
     extends = had.keys() <= {*kind.GROWS, *kind.FREE}
-    return RunSize(unit, flags, calls, extends, source, built_in, counted=bool(own or source))
+    return RunSize(unit, flags, calls, extends, source, built_in, counted=bool(own))
 
 
 def figures_of(study: Study[Any], analysis: Analysis) -> Figures:

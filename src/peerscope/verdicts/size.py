@@ -23,16 +23,17 @@ class RunSize:
     built_in: int = 0
     """How many such rows Peerscope has, if the run used those."""
     counted: bool = False
-    """Whether a figure's `n` is known to count these units."""
+    """Whether the figure names this setting as its own, and so counts these units."""
 
     def behind(self, n: int, in_total: int) -> str:
         """Such as `40 questions`, or `9 of 40 questions` for a figure that only `n` units enter.
 
         A figure may count something else, such as players in a run of games. It counts the run's
-        units if they are `counted`, or if its total has as many as the run.
+        units if they are rows or `counted`, or if its total has as many as the run.
         """
         size = int(self.flags[0].value or 0) if self.flags else 0
-        part = f"{n:,} of " if (self.counted or in_total == size) and 0 < n < size else ""
+        counts_units = self.source or self.counted or in_total == size
+        part = f"{n:,} of " if counts_units and 0 < n < size else ""
         return part + count(size, self.unit) if size else ""
 
     @property
