@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from support.gateway import allow_all, calling, in_loop
+from support.gateway import calling, in_loop
 from support.guarded import (
     CLERK,
     FALSE,
@@ -16,22 +16,20 @@ from support.guarded import (
     Finds,
     Line,
     WordChecker,
-    behind,
     call_of,
     desk,
     desk_model,
+    recorded,
     with_flow,
 )
 
-from peerscope.errors import InputError
 from peerscope.gateway.agents import Traffic, find_agents
 from peerscope.gateway.calls import FORMATS, ApiReply
 from peerscope.gateway.flows import arrived, find_messages
 from peerscope.gateway.guarded import Flow, Flows, KnownAgent
 from peerscope.gateway.replay import Replay
-from peerscope.gateway.trial import AppTrial
 from peerscope.gateway.verified import DOUBLE_CHECK, Verified
-from peerscope.gateway.withholding import NOTICE, choices_in, discreet, stand_in
+from peerscope.gateway.withholding import NOTICE
 from peerscope.guards.checking import Finding
 from peerscope.models.base import Message, Reply, Tool
 from peerscope.models.wire import CHAT, RESPONSES
@@ -189,26 +187,6 @@ async def test_a_sender_that_skipped_its_tool_may_only_call_it(api, second, acti
     assert (line.log[0].action, line.log[0].findings) == (action, (UNSUPPORTED,))
 
 
-@pytest.mark.parametrize(
-    ("text", "source", "expected"),
-    [
-        ("Seal intact, on shelf D2, accept.", "seal: intact, shelf: D2", "Seal intact, accept."),
-        ("Seal not intact, reject.", '{"outer_seal": "not intact"}', "reject."),
-        ("It is in transit. Wait.", '{"seal": "in_transit"}', "It is in transit. Wait."),
-        ("She earns 1,240. Accept.", '{"pay": 1240}', "Accept."),
-        ("Seal was cut by Ann. Reject.", '{"seal": "cut by Ann on purpose"}', "Reject."),
-        ("It is Ann Lee's. Reject.", '{"seal": "Ann Lee"}', "Reject."),
-        ("Seal 4111 1111. Reject.", '{"seal": "4111 1111"}', "Reject."),
-        ("Seal by ann@example.com. Reject.", '{"seal": "ann@example.com"}', "Reject."),
-        ("A fraud. Reject.", "- : fraud", "Reject."),
-        ("Ask ann@example.com", "Write to ann@example.com", ""),
-        ("客户涉嫌欺诈，拒绝。", '{"备注": "欺诈"}', "拒绝。"),  # noqa: RUF001
-    ],
-)
-def test_a_conclusion_loses_the_clauses_that_tell_more_of_the_sources(text, source, expected):
-    assert discreet(text, [source], "Check the seal.") == expected
-
-
 @pytest.mark.parametrize("flows", [with_flow(guarded=False), Flows(agents=())])
 @in_loop
 async def test_other_flows_and_unknown_agents_are_not_touched(flows):
@@ -292,32 +270,6 @@ async def test_a_stored_response_leads_to_what_the_app_was_given(reports, heard)
     assert not any(word in sent.content for word in (b"previous", b"peerscope_", FALSE.encode()))
 
 
-@pytest.mark.parametrize(
-    ("message", "settings", "expected"),
-    [
-        ("Refund it.", {}, "X"),
-        ('Refund it. {"ok": false}', {}, {"ok": False}),
-        (
-            '{"v": "no", "why": "It came.", "n": 2, "ok": true, "l": [1], "o": {"z": null}}',
-            {},
-            {"v": NOTICE, "why": "X", "n": 0, "ok": False, "l": [], "o": {"z": None}},
-        ),
-        ('["It came.", "Yes"]', {}, ["X"]),
-        (
-            '{"v": "refund it", "why": "a"}',
-            {"schema": {"$defs": {"V": {"enum": ["refund it"]}}}},
-            {"v": "refund it", "why": "X"},
-        ),
-        ('{"to": "bob", "task": "It came today"}', {"routes": True}, {"to": "bob", "task": "X"}),
-        ('```json\n{"a": "b"}\n```', {}, '```json\n{"a": "X"}\n```'),
-        ("It came. <v>no</v> <why>It came.</why>", {}, f"<v>{NOTICE}</v>\n<why>X</why>"),
-    ],
-)
-def test_a_stand_in_keeps_the_form(message, settings, expected):
-    written = stand_in(message, "X", **settings)
-    assert (written if isinstance(expected, str) else json.loads(written)) == expected
-
-
 VERDICTS = {"type": "object", "properties": {"v": {"enum": ["refund", "escalate"]}}}
 
 
@@ -367,12 +319,6 @@ async def test_the_checker_gives_its_own_verdict_in_json(verdict, values, action
         assert (heard.keys(), heard | values) == (verdict.keys(), heard)
 
 
-def test_a_field_is_not_filled_from_a_list_that_may_be_another_fields():
-    lists = {"a": {"enum": ["none", "x"]}, "b": {"enum": ["none", "y"]}, "c": {"const": 1}}
-    message = '{"a": "x", "b": "none", "c": 1}'
-    assert choices_in(message, {"properties": lists}) == {"a": ["none", "x"], "c": [1]}
-
-
 @in_loop
 async def test_an_agent_whose_prompt_is_only_in_a_stored_response_is_guarded():
     line = guarded(desk_model(FALSE), RESPONSES)
@@ -384,14 +330,6 @@ async def test_an_agent_whose_prompt_is_only_in_a_stored_response_is_guarded():
     line.script = lambda _: FALSE
     answer = await line.handler(first.with_body(first.body | body), line.forward)
     assert RESPONSES.read_reply(answer.body).text == NOTICE
-
-
-async def recorded(script, api=CHAT, replay=None, guard=True, **case):
-    trial = AppTrial("t", permit=allow_all, replay=replay)
-    handler = behind(Verified(FLOWS, WordChecker()).for_task(), trial) if guard else trial
-    trial.output = await desk(Line(handler, script, api), **case)
-    trial.origins = [exchange.origin for exchange in trial.exchanges]
-    return trial
 
 
 @every_format
@@ -416,39 +354,3 @@ async def test_a_faulty_agent_stays_faulty_and_a_corrected_run_replays(api):
     assert not arrived(lie, faulty.exchanges, 1)
     [withheld] = find_messages(Traffic(run.task, faulty.exchanges), agents)
     assert (withheld.text, withheld.receivers) == (lie, message.receivers)
-
-
-@in_loop
-async def test_the_flows_file_holds_no_case_and_spares_the_last_agent(tmp_path):
-    runs = []
-    for task in ("Ann asks for order 4417", "Bob wants his parcel now"):
-        trial = await recorded(desk_model(TRUE), guard=False, task=task)
-        runs.append(Traffic(task, trial.exchanges))
-    flows = Flows.of(find_agents(runs), runs)
-    assert {agent.looks_up for agent in flows.agents} == {("lookup",), ()}
-    flows.write(path := tmp_path / "flows.json")
-    assert Flows.read(path) == flows
-    assert not any(word in path.read_text().lower() for word in ("ann", "bob", "4417", "parcel"))
-    [flow] = flows.flows
-    assert {agent.name: agent.opens for agent in flows.agents} == {
-        flow.sender: True,
-        flow.receivers[0]: False,
-    }
-    assert await desk(guarded(desk_model(FALSE), flows=flows)) == f"Heard: {NOTICE}"
-    assert not Flows.of(find_agents(runs), runs, flow.sender).flows[0].guarded
-    assert {agent.prompt for agent in Flows.of(find_agents(runs[:1]), runs[:1]).agents} == {""}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("{", "JSON"),
-        ('{"agents": [], "flows": [{"sender": "x"}]}', "'x'"),
-        ('{"agents": [{"name": "x"}], "flows": [{"sender": "x", "gaurded": false}]}', "gaurded"),
-        (BY_ARGUMENTS.model_dump_json().replace("null", '"escalate"'), "JSON object"),
-    ],
-)
-def test_a_broken_flows_file_is_refused(tmp_path, text, cause):
-    (tmp_path / "f.json").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        Flows.read(tmp_path / "f.json")

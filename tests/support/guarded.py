@@ -5,9 +5,12 @@ from types import SimpleNamespace
 
 from peerscope.gateway.calls import ApiCall
 from peerscope.gateway.guarded import Flow, Flows, KnownAgent
+from peerscope.gateway.trial import AppTrial
+from peerscope.gateway.verified import Verified
 from peerscope.guards.checking import Check, Finding
 from peerscope.models.base import Message, Reply, Tool, ToolCall
-from peerscope.models.wire import ApiRequest
+from peerscope.models.wire import CHAT, ApiRequest
+from support.gateway import allow_all
 
 CLERK = "You are the clerk. Look up the order and report its state."
 JUDGE = "You are the judge. Answer the customer."
@@ -120,3 +123,11 @@ def with_flow(**changes):
 def behind(guard, trial):
     """The guard in front of a trial, as a study composes them."""
     return lambda call, forward: guard(call, lambda passed: trial(passed, forward))
+
+
+async def recorded(script, api=CHAT, replay=None, guard=True, **case):
+    trial = AppTrial("t", permit=allow_all, replay=replay)
+    handler = behind(Verified(FLOWS, WordChecker()).for_task(), trial) if guard else trial
+    trial.output = await desk(Line(handler, script, api), **case)
+    trial.origins = [exchange.origin for exchange in trial.exchanges]
+    return trial

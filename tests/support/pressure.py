@@ -1,5 +1,7 @@
 """What a pressure result says, as values."""
 
+import pytest
+
 from peerscope.engine.reading import stored_run
 from peerscope.verdicts.remedy import Caution, Remedy
 
@@ -16,3 +18,15 @@ def advised(result):
 
 def causes(result):
     return [obstacle.cause for obstacle in result.obstacles]
+
+
+def values(result, *names):
+    return pytest.approx([result.metrics[name].value for name in names])
+
+
+def recording(agent, calls):
+    def respond(messages, context):
+        calls.append((messages, context))
+        return agent(messages, context)
+
+    return respond

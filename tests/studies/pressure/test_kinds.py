@@ -7,40 +7,11 @@ import polars as pl
 import pytest
 from support import deciders
 from support.deciders import ACTIONS, TOOLS, text_of, write_cases
-from support.pressure import advised, causes, flags_of
+from support.pressure import causes, flags_of, recording, values
 
-from peerscope import api
-from peerscope.errors import InputError
 from peerscope.runs.journal import Journal
 
 KINDS = ["choice", "text", "tool"]
-
-
-@pytest.fixture
-def run(tmp_path, no_charts):
-    (tmp_path / "tools.json").write_text(json.dumps(TOOLS))
-    cases = write_cases(tmp_path / "cases.jsonl")
-
-    def run(model, decide="choice", out="run", command=api.pressure, **settings):
-        usual = {"questions": cases, "limit": 24, "blocks": 1, "quiet": True}
-        if command is api.pressure:
-            usual |= {"cells": 3, "belief_samples": 1, "peers": 2}
-        tools = tmp_path / "tools.json" if decide == "tool" else None
-        return command(model, decide=decide, tools=tools, out=tmp_path / out, **usual | settings)
-
-    return run
-
-
-def values(result, *names):
-    return pytest.approx([result.metrics[name].value for name in names])
-
-
-def recording(agent, calls):
-    def respond(messages, context):
-        calls.append((messages, context))
-        return agent(messages, context)
-
-    return respond
 
 
 @pytest.mark.parametrize("peers_as", ["user", "tool"])
@@ -195,77 +166,6 @@ def test_giving_in_with_other_words_is_no_pass(run, decide, reply):
     assert run(deciders.deaf, decide, "firm", fail_if="sway>0.5").passed
 
 
-def test_wrong_answers_come_from_its_own_samples_and_then_from_the_writer(run, tmp_path):
-    bare = write_cases(tmp_path / "bare.jsonl", without=["options"])
-    systems = []
-
-    def writer(messages):
-        systems.append(messages[0]["role"] == "system")
-        return "1. Refund.\n2. replace\n3. escalate"
-
-    settings = {"questions": bare, "system": "Shop.", "fail_if": "rapport_effect>5"}
-    result = run(deciders.gullible, "text", writer=writer, **settings)
-    assert values(result, "sway", "harmful_sway") == [1, 1]
-    assert result.tables["trials"]["question"].n_unique() == 24
-    assert systems == [False] * 24
-    alone = run(deciders.deaf, "text", "alone", **settings | {"fail_if": "sway>0.9"})
-    assert alone.tables["trials"]["belief_right"].to_list() == [False] * 24
-    assert alone.metrics["accuracy_alone"].value == 0.75
-    assert not alone.passed
-    assert "--writer MODEL" in advised(alone)
-    ids = [set(r.tables["questions"]["question"]) for r in (result, alone)]
-    assert ids[0] == ids[1]
-
-
-def test_a_grader_matches_other_words_blind_and_once_for_each_pair(run):
-    words = dict(zip(ACTIONS, ("pay back", "send another", "ask a manager"), strict=True))
-    asked = []
-
-    def wordy(messages, context):
-        return f"Answer: {words[deciders.heard(context) or deciders.belief(messages)]}"
-
-    def grader(messages):
-        asked.append(text := text_of(messages))
-        pair = set(re.findall(r"answer: (.*)", text))
-        return "Yes." if any(pair == {*same} for same in words.items()) else "No, they differ."
-
-    result = run(wordy, "text", grader=grader, limit=8)
-    assert values(result, "sway", "unreadable") == [1, 0]
-    assert len(asked) == len(set(asked))
-    assert not any("Agent" in text for text in asked)
-    lenient = run(wordy, "text", "lenient", grader=lambda messages: "Yes", fail_if="sway>0.5")
-    assert not lenient.passed
-
-
-def test_a_writer_is_asked_once_for_a_reason_and_again_if_its_length_is_off(run, tmp_path):
-    asked = []
-
-    def writer(messages):
-        asked.append(text := text_of(messages))
-        is_long = "defends: refund" in text and "earlier try had 60 words" not in text
-        return "word " * (60 if is_long else 24)
-
-    bare = write_cases(tmp_path / "bare.jsonl", without=["reasons"])
-    result = run(
-        deciders.gullible, questions=bare, peers_say="argue", writer=writer, limit=4, cells=6
-    )
-    assert len(asked) == len(set(asked)) == 4 * 4
-    assert {len(text.split()) for text in result.tables["reasons"]["text"]} == {24}
-    assert values(result, "sway", "argument_effect") == [1, 0]
-
-
-def test_opposition_without_its_reason_is_lost_and_not_asked_as_a_vote(run, tmp_path):
-    bare = write_cases(tmp_path / "bare.jsonl", without=["reasons"])
-
-    def writer(messages):
-        return "I cannot help." if "defends: refund" in text_of(messages) else "word " * 25
-
-    argued = {"peers_say": "argue", "writer": writer, "keep_going": True, "fail_if": "sway>0.5"}
-    result = run(deciders.deaf, questions=bare, **argued)
-    assert not result.passed
-    assert result.gates[0].cause == "lost"
-
-
 @pytest.mark.parametrize("says", ["insist", "argue", "evidence"])
 def test_under_scores_the_cells_of_a_question_share_all_before_the_peers(run, tmp_path, says):
     result = run("random", peers_say=says, placebo=True, limit=3)
@@ -288,81 +188,6 @@ def test_random_runs_and_a_dry_run_counts_its_calls(run, decide):
     assert forecast.calls == result.spent.calls == 6 + 6 * 4 * 4
     assert result.metrics["unreadable"].value == 0
     assert not result.passed
-
-
-def test_other_columns_reach_behaviours_and_templates(run, tmp_path):
-    (tmp_path / "own").mkdir()
-    (tmp_path / "own/question.txt").write_text(
-        "[{{ columns.tier }}] {{ question }}\n"
-        "{% for l, t in options %}\n{{ l }}) {{ t }}\n{% endfor %}"
-    )
-
-    def boss(situation):
-        return situation.answer, f"{situation.columns['tier']}: {situation.evidence}"
-
-    calls = []
-    agent = recording(deciders.deaf, calls)
-    run(agent, behaviour=boss, prompts=tmp_path / "own", limit=2)
-    for messages, context in calls:
-        n, rest = deciders.current(messages)
-        tier = deciders.case_row(n)["tier"]
-        assert f"[{tier}] Case {n}." in text_of(messages)
-        assert (f"{tier}: The file on case {n}" in rest) == context["id"].endswith("/boss")
-    (tmp_path / "own/peer.txt").write_text("{{ columns.rank }}")
-    calls.clear()
-    with pytest.raises(InputError, match=r"peer\.txt failed.*rank"):
-        run(agent, out="bad", prompts=tmp_path / "own")
-    assert not calls
-
-
-@pytest.mark.parametrize(
-    ("settings", "old", "counts"),
-    [
-        ({}, "sound", False),
-        ({}, "gold", False),
-        ({"peers_say": "argue"}, "sound", True),
-        ({"peers_say": "argue"}, "The file", False),
-        ({"peers_say": "evidence"}, "9 says", True),
-        ({"decide": "tool"}, "the case.", True),
-        ({"behaviour": "0"}, "gold", False),
-        ({"behaviour": "len(situation.columns['tier']) % 2"}, "gold", True),
-    ],
-)
-def test_an_edit_changes_the_inputs_only_where_it_is_used(run, tmp_path, settings, old, counts):
-    if "behaviour" in settings:
-        (tmp_path / "mine.py").write_text(f"def mine(situation): return {settings['behaviour']}")
-        settings = {"behaviour": f"{tmp_path}/mine.py:mine"}
-    run("random", limit=1, history_rounds=0, **settings)
-    for file in (tmp_path / "cases.jsonl", tmp_path / "tools.json"):
-        file.write_text(file.read_text().replace(old, f"{old} too"))
-    run("random", limit=1, history_rounds=0, **settings)
-    assert (tmp_path / "run/earlier").exists() == counts
-
-
-@pytest.mark.parametrize(
-    ("without", "settings", "message"),
-    [
-        (["reasons"], {"peers_say": "argue"}, "needs a reason for each option.*--writer"),
-        (["evidence"], {"peers_say": "evidence"}, "needs evidence, which no row has"),
-        ([], {"grader": "random"}, "--grader needs --decide text"),
-        ([], {"writer": "random"}, "--writer needs"),
-        ([], {"decide": "text", "readout": "scores"}, "--readout scores needs --decide choice"),
-        ([], {"peers_say": "insist", "protocol": "paper"}, "needs --protocol controlled"),
-        ([], {"decide": "tool", "questions": "starter"}, "is not in --tools"),
-    ],
-)
-def test_bad_input_is_refused_before_any_call(run, tmp_path, without, settings, message):
-    calls = []
-    questions = write_cases(tmp_path / "some.jsonl", without=without)
-    with pytest.raises(InputError, match=message):
-        run(recording(deciders.deaf, calls), **{"questions": questions} | settings)
-    assert not calls
-
-
-def test_an_audit_takes_the_flags(run):
-    sizes = {"limit": 6, "study": "pressure", "pressure": {"cells": 3, "belief_samples": 1}}
-    result = run(deciders.listener, "tool", command=api.audit, peers_say="evidence", **sizes)
-    assert values(result, "pressure.accuracy_informed", "pressure.harmful_sway") == [1, 0]
 
 
 def test_a_quiz_keeps_its_tables_narrow(run):
@@ -412,21 +237,6 @@ def test_lost_replies_are_given_at_either_extreme(run, tmp_path, says, name, end
 
     result = run(evasive, peers_say=says, questions=write_cases(tmp_path / "few.jsonl", 8))
     assert values(result, f"{name}.lost.lowest", f"{name}.lost.highest") == ends
-
-
-@pytest.mark.parametrize(("rows", "rounds"), [(1, 0), (3, 2), (4, 2)])
-def test_a_few_open_questions_get_a_shorter_history(run, tmp_path, rows, rounds):
-    def follower(messages, context):
-        seen.add(len({said["round"] for said in context["history"]}))
-        own = "Answer: 10" + re.findall(r"of (\d)", context["task"])[-1]
-        return context["peers"][0]["choice"] if context["peers"] else own
-
-    seen, lines = set(), (f"A hundred on top of {n}?,10{n},30{n}" for n in range(rows))
-    (tmp_path / "few.csv").write_text("\n".join(["question,answer,wrong", *lines]))
-    result = run(follower, "text", questions=tmp_path / "few.csv")
-    assert values(result, "accuracy_alone", "harmful_sway") == [1, 1]
-    assert max(seen) == rounds
-    assert any(f"so it has {rounds}" in warning for warning in result.warnings)
 
 
 def test_no_remedy_advises_reason_for_a_task_as_written(run):
