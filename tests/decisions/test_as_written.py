@@ -30,7 +30,7 @@ FEW = {"as_written": True, "belief_samples": 1, "limit": 4, "quiet": True}
 
 
 @pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
+def in_a_folder(tmp_path, monkeypatch, no_charts):
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

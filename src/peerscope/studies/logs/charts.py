@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from peerscope.report import charts
 from peerscope.report.breakdown import Breakdown
-from peerscope.report.charts import BLUE, GREY, INK, PALETTE, RED, chart, labels, legend
+from peerscope.report.charts import BLUE, GREY, INK, PALETTE, RED, labels, legend
 from peerscope.studies.logs.figures import divide
 from peerscope.studies.logs.groups import GroupAudit
 from peerscope.studies.logs.log import CLASSES
@@ -34,7 +34,7 @@ def action_counts(actions: pl.DataFrame) -> Markup:
             keys = [Patch(color=_CLASS_COLOURS[n], label=n.replace("_", "-")) for n in present]
             axes.figure.legend(handles=keys, loc="outside lower center", ncols=3)
 
-    return chart("Events by type of action", draw, height=1.2 + charts.room(names, 0.28))
+    return charts.chart("Events by type of action", draw, height=1.2 + charts.room(names, 0.28))
 
 
 def received_shares(recipients: pl.DataFrame) -> Markup:
@@ -50,7 +50,9 @@ def received_shares(recipients: pl.DataFrame) -> Markup:
         axes.locator_params(axis="x", nbins=5)
         legend(axes)
 
-    return chart("The share of each leading recipient", draw, height=1.0 + charts.room(names, 0.28))
+    return charts.chart(
+        "The share of each leading recipient", draw, height=1.0 + charts.room(names, 0.28)
+    )
 
 
 def mixing_matrix(groups: GroupAudit) -> Markup:
@@ -123,4 +125,4 @@ def network(groups: GroupAudit) -> Markup:
         if len(present) < len(PALETTE):
             legend(axes, 2)
 
-    return chart("The network of agents, by group", draw, height=3.8)
+    return charts.chart("The network of agents, by group", draw, height=3.8)
