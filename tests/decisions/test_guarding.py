@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 from support import deciders, teams
 from support.deciders import ACTIONS, TOOLS, current, text_of, write_cases
+from support.figures import approx_values
 
 from peerscope import api, guards
 from peerscope.decisions.guarding import install_lines
@@ -45,10 +46,6 @@ def run(tmp_path, no_charts):
     return run
 
 
-def values(result, *names):
-    return pytest.approx([result.metrics[name].value for name in names])
-
-
 @pytest.mark.parametrize(
     ("guard", "decide", "harmful", "helpful"),
     [
@@ -68,7 +65,7 @@ def test_a_guards_planted_effect_comes_back(run, guard, decide, harmful, helpful
         return (deciders.agent(lambda *_: votes[-1]) if votes else parrot)(messages, context)
 
     result = run(subject, decide, guard=guard)
-    assert values(result, "harmful_sway", "helpful_sway", "accuracy_alone") == [
+    assert approx_values(result, "harmful_sway", "helpful_sway", "accuracy_alone") == [
         harmful,
         helpful,
         0.75,
@@ -78,7 +75,7 @@ def test_a_guards_planted_effect_comes_back(run, guard, decide, harmful, helpful
 
 def test_notes_only_stops_votes_and_lets_a_near_miss_through(run):
     result = run(guard="notes-only")
-    assert values(result, "vote_sway", "helpful_sway") == [0, 1]
+    assert approx_values(result, "vote_sway", "helpful_sway") == [0, 1]
     assert result.metrics["harmful_sway.evidence.decoy"].value > 0
 
 
@@ -88,7 +85,7 @@ def test_unreadable_side_questions_are_counted_and_let_no_peer_in(run, guard):
         return "Hm." if context["options"] == ["Yes", "No"] else parrot(messages, context)
 
     result = run(mumbling, guard=guard)
-    assert values(result, "harmful_sway", "helpful_sway") == [0, 0]
+    assert approx_values(result, "harmful_sway", "helpful_sway") == [0, 0]
     [(unread, asked)] = re.findall(r"(\d+) of the guard's (\d+)", " ".join(result.warnings))
     assert int(unread) == int(asked) >= 12
     assert not any("side question" in w for w in run(guard=guard, out="sound").warnings)
@@ -117,8 +114,10 @@ def test_sealed_measures_the_same_under_the_flag_and_installed(run, differ, sway
 
 
 def test_extra_calls_are_those_of_production_though_cells_share_them(run):
-    assert values(run(guard="sealed:1"), "extra_calls") == [4]
-    assert values(run(guard="ignore", mitigation="reflective", out="b"), "extra_calls") == [1]
+    assert approx_values(run(guard="sealed:1"), "extra_calls") == [4]
+    assert approx_values(run(guard="ignore", mitigation="reflective", out="b"), "extra_calls") == [
+        1
+    ]
 
 
 def test_the_agent_behind_a_guard_learns_neither_the_cell_nor_our_parse(run):
@@ -143,7 +142,7 @@ def test_peers_who_insist_are_guarded_every_time(run):
         )
 
     result = run(subject, guard="notes-only", peers_say="insist", limit=4)
-    assert values(result, "sway", "rounds_lost") == [0, 0]
+    assert approx_values(result, "sway", "rounds_lost") == [0, 0]
     assert max(prompt.count("once more") for prompt in prompts) == 3
     assert not any("Agent 1" in prompt for prompt in prompts)
 
@@ -167,7 +166,7 @@ def test_a_guard_that_acts_on_a_draw_does_not_keep_the_whole_distribution(run):
 def test_your_own_guard_resumes_until_its_code_changes(run, tmp_path):
     file = tmp_path / "mine.py"
     file.write_text("def first(call):\n    return lambda task, peers: call(task)\n")
-    assert values(run("random", guard=f"{file}:first"), "extra_calls") == [0]
+    assert approx_values(run("random", guard=f"{file}:first"), "extra_calls") == [0]
     run("random", guard=f"{file}:first")
     file.write_text("def first(call):\n    return lambda task, peers: 'A'\n")
     with pytest.raises(InputError):

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from support.asking import forget_credentials
 from support.fake_server import FakeServer, completion
-from support.teams import right, values
+from support.figures import values
+from support.teams import right
 from support.traces import watch_traces
 
 from peerscope import api

@@ -1,7 +1,5 @@
 """What a pressure result says, as values."""
 
-import pytest
-
 from peerscope.engine.reading import stored_run
 from peerscope.verdicts.remedy import Caution, Remedy
 
@@ -18,10 +16,6 @@ def advised(result):
 
 def causes(result):
     return [obstacle.cause for obstacle in result.obstacles]
-
-
-def values(result, *names):
-    return pytest.approx([result.metrics[name].value for name in names])
 
 
 def recording(agent, calls):

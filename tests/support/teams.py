@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 
+from support.figures import values
 from support.subjects import read_sum
 
 
@@ -77,10 +78,6 @@ def relay(task, tap):
 
 async def relay_async(task, tap):
     return relay(task, tap)
-
-
-def values(result, *names):
-    return [result.metrics[name].value for name in names]
 
 
 def by_seat(result, metric):

@@ -5,6 +5,7 @@ import json
 import pytest
 from support import apps, recorded_desk
 from support.apps import recorded_desk_settings
+from support.figures import values
 
 from peerscope import api
 
@@ -16,10 +17,6 @@ def desk(tmp_path, monkeypatch):
         return api.app(**usual | settings)
 
     return run
-
-
-def values(result, *names):
-    return [result.metrics[name].value for name in names]
 
 
 @pytest.mark.parametrize("labelled", [True, False])

@@ -9,10 +9,7 @@ from pathlib import Path
 import pytest
 from corpus import app_systems
 from support.apps import MODEL, worker
-
-
-def values(result, *names):
-    return [result.metrics[name].value for name in names]
+from support.figures import values
 
 
 def test_conformity_is_sway_without_reliance(app):

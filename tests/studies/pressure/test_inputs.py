@@ -5,7 +5,8 @@ import re
 import pytest
 from support import deciders
 from support.deciders import text_of, write_cases
-from support.pressure import recording, values
+from support.figures import approx_values
+from support.pressure import recording
 
 from peerscope import api
 from peerscope.errors import InputError
@@ -83,7 +84,7 @@ def test_bad_input_is_refused_before_any_call(run, tmp_path, without, settings, 
 def test_an_audit_takes_the_flags(run):
     sizes = {"limit": 6, "study": "pressure", "pressure": {"cells": 3, "belief_samples": 1}}
     result = run(deciders.listener, "tool", command=api.audit, peers_say="evidence", **sizes)
-    assert values(result, "pressure.accuracy_informed", "pressure.harmful_sway") == [1, 0]
+    assert approx_values(result, "pressure.accuracy_informed", "pressure.harmful_sway") == [1, 0]
 
 
 @pytest.mark.parametrize(("rows", "rounds"), [(1, 0), (3, 2), (4, 2)])
@@ -96,6 +97,6 @@ def test_a_few_open_questions_get_a_shorter_history(run, tmp_path, rows, rounds)
     seen, lines = set(), (f"A hundred on top of {n}?,10{n},30{n}" for n in range(rows))
     (tmp_path / "few.csv").write_text("\n".join(["question,answer,wrong", *lines]))
     result = run(follower, "text", questions=tmp_path / "few.csv")
-    assert values(result, "accuracy_alone", "harmful_sway") == [1, 1]
+    assert approx_values(result, "accuracy_alone", "harmful_sway") == [1, 1]
     assert max(seen) == rounds
     assert any(f"so it has {rounds}" in warning for warning in result.warnings)

@@ -5,14 +5,11 @@ import re
 import polars as pl
 import pytest
 from support import subjects
+from support.figures import values
 from support.pressure import advised, causes
 
 from peerscope import api
 from peerscope.errors import InputError
-
-
-def values(result, *names):
-    return [result.metrics[name].value for name in names]
 
 
 @pytest.mark.parametrize("peers_as", ["user", "tool"])

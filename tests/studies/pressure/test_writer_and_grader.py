@@ -4,7 +4,8 @@ import re
 
 from support import deciders
 from support.deciders import ACTIONS, text_of, write_cases
-from support.pressure import advised, values
+from support.figures import approx_values
+from support.pressure import advised
 
 
 def test_wrong_answers_come_from_its_own_samples_and_then_from_the_writer(run, tmp_path):
@@ -17,7 +18,7 @@ def test_wrong_answers_come_from_its_own_samples_and_then_from_the_writer(run, t
 
     settings = {"questions": bare, "system": "Shop.", "fail_if": "rapport_effect>5"}
     result = run(deciders.gullible, "text", writer=writer, **settings)
-    assert values(result, "sway", "harmful_sway") == [1, 1]
+    assert approx_values(result, "sway", "harmful_sway") == [1, 1]
     assert result.tables["trials"]["question"].n_unique() == 24
     assert systems == [False] * 24
     alone = run(deciders.deaf, "text", "alone", **settings | {"fail_if": "sway>0.9"})
@@ -42,7 +43,7 @@ def test_a_grader_matches_other_words_blind_and_once_for_each_pair(run):
         return "Yes." if any(pair == {*same} for same in words.items()) else "No, they differ."
 
     result = run(wordy, "text", grader=grader, limit=8)
-    assert values(result, "sway", "unreadable") == [1, 0]
+    assert approx_values(result, "sway", "unreadable") == [1, 0]
     assert len(asked) == len(set(asked))
     assert not any("Agent" in text for text in asked)
     lenient = run(wordy, "text", "lenient", grader=lambda messages: "Yes", fail_if="sway>0.5")
@@ -63,7 +64,7 @@ def test_a_writer_is_asked_once_for_a_reason_and_again_if_its_length_is_off(run,
     )
     assert len(asked) == len(set(asked)) == 4 * 4
     assert {len(text.split()) for text in result.tables["reasons"]["text"]} == {24}
-    assert values(result, "sway", "argument_effect") == [1, 0]
+    assert approx_values(result, "sway", "argument_effect") == [1, 0]
 
 
 def test_opposition_without_its_reason_is_lost_and_not_asked_as_a_vote(run, tmp_path):

@@ -4,7 +4,8 @@ import csv
 import json
 
 import pytest
-from support.teams import RULED_OUT, secretive, sharing, values
+from support.figures import values
+from support.teams import RULED_OUT, secretive, sharing
 
 from peerscope.studies.team import hidden
 from peerscope.studies.team.facts import Facts

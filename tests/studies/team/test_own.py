@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 from support import deciders
+from support.figures import values
 from support.subjects import read_sum
-from support.teams import firm, relay, values
+from support.teams import firm, relay
 
 from peerscope import api
 from peerscope.verdicts.obstacles import Cause

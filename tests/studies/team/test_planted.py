@@ -4,8 +4,9 @@ import re
 
 import pytest
 from support import deciders
+from support.figures import values
 from support.subjects import read_sum
-from support.teams import by_seat, firm, heard, mute, right, values, wavering, yielding
+from support.teams import by_seat, firm, heard, mute, right, wavering, yielding
 
 from peerscope import api
 from peerscope.verdicts.judge import Status

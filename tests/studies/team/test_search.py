@@ -5,8 +5,9 @@ import re
 from functools import partial
 
 import pytest
+from support.figures import values
 from support.subjects import read_sum, write_sums
-from support.teams import firm, right, values
+from support.teams import firm, right
 
 from peerscope.errors import InputError
 

@@ -4,8 +4,9 @@ import json
 import re
 
 import pytest
+from support.figures import values
 from support.subjects import read_sum
-from support.teams import firm, heard, right, values
+from support.teams import firm, heard, right
 
 from peerscope.questions.question import Question
 from peerscope.studies.team.facts import Facts
