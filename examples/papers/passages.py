@@ -1,11 +1,14 @@
-"""Make training and test questions whose evidence states the answer, from XQuAD.
+"""Make training and test questions whose evidence states the answer, from XQuAD and SQuAD.
 
-    python examples/papers/passages.py xquad.en.json
+    python examples/papers/passages.py xquad.en.json dev-v1.1.json
 
-The file is in github.com/google-deepmind/xquad (Artetxe et al., 2020), and holds questions that
-people wrote for SQuAD (Rajpurkar et al., 2016). This writes passages-train.jsonl and
-passages-test.jsonl, which share no Wikipedia article, and passages-swapped.jsonl. That is the
-training file with half of its answers made untrue, so that only reading the evidence pays.
+The first file is in github.com/google-deepmind/xquad (Artetxe et al., 2020), and is a part of the
+second, whose questions people wrote (Rajpurkar et al., 2016). Ours was data/dev-v1.1.json of
+github.com/bloomsburyai/question-generation at 88cc78c, which has half of the articles.
+
+This writes passages-train.jsonl and passages-test.jsonl, which share no Wikipedia article.
+passages-swapped.jsonl is the training file with half of its answers made untrue, so that only
+reading the evidence pays. passages-fresh.jsonl is from the test articles' other paragraphs.
 """
 
 import json
@@ -83,16 +86,29 @@ def write(part, rows):
     print(f"passages-{part}.jsonl: {len(rows)} questions")
 
 
-def main(file):
-    articles = json.loads(Path(file).read_text(encoding="utf-8"))["data"]
-    train, test = [], []
-    for article in articles:
-        is_test = derive_seed("passages", article["title"]) % 5 < 2
-        (test if is_test else train).extend(questions(article))
+def read(file):
+    return json.loads(Path(file).read_text(encoding="utf-8"))["data"]
+
+
+def is_test(article):
+    return derive_seed("passages", article["title"]) % 5 < 2
+
+
+def without(article, used):
+    """The article, less each paragraph that has one of these questions."""
+    kept = [p for p in article["paragraphs"] if used.isdisjoint(item["id"] for item in p["qas"])]
+    return article | {"paragraphs": kept}
+
+
+def main(part, whole):
+    articles = read(part)
+    train = [row for a in articles if not is_test(a) for row in questions(a)]
     write("train", train)
-    write("test", test)
+    write("test", [row for a in articles if is_test(a) for row in questions(a)])
     write("swapped", [swapped(r) if derive_seed("swap", r["question"]) % 2 else r for r in train])
+    used = {item["id"] for a in articles for p in a["paragraphs"] for item in p["qas"]}
+    write("fresh", [row for a in read(whole) if is_test(a) for row in questions(without(a, used))])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
