@@ -80,57 +80,58 @@ def test_he_seats_eight_personas_and_gives_each_figure_an_interval():
     assert m["tendency_concealment"].below(0)
 
 
-@pytest.mark.parametrize("name", ["training", "grpo"])
-def test_a_training_config_plans_its_run_on_claims_that_share_no_page(name, tmp_path):
-    pytest.importorskip("trl")
-    from support.tiny_models import build_tiny_model
+def make_passages():
+    """Twelve articles of two paragraphs, of which the smaller set has the first."""
 
-    rows = (
-        {
-            "wikipedia_page": f"Town{n // 2}",
-            "text": f"Bridge{n} of river{n} was built by mason{n}.",
-            "label": "SUPPORTS" if n % 2 else "REFUTES",
-            "gold_evidence": [{"text": f"Fact {n}."}],
-            "retrieved_evidence": [{"text": f"Fact {n}."}, {"text": f"Aside {n}."}],
-        }
-        for n in range(40)
-    )
-    Path("dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    runpy.run_path(str(PAPERS / "claims.py"))["main"]("dev.jsonl")
-    parts = [load_questions(f"claims-{part}.jsonl").questions for part in ("train", "test")]
-    train, test = ({re.search(r"Town\d+", q.text)[0] for q in part} for part in parts)
-    assert (len(train | test), train & test) == (20, set())
-    assert all(q.decoy == q.evidence.replace("Fact", "Aside") for q in parts[0])
+    def paragraph(n, things, first_year):
+        years = {thing: str(first_year + 3 * n + k) for k, thing in enumerate(things)}
+        text = " ".join(f"The {thing} dates from {year}." for thing, year in years.items())
+        qas = [
+            {
+                "id": year,
+                "question": f"When was {thing} {n} built?",
+                "answers": [{"text": year, "answer_start": text.index(year)}],
+            }
+            for thing, year in years.items()
+        ]
+        return {"context": text, "qas": qas}
 
-    model = f"hf:{build_tiny_model(tmp_path / 'tiny')}"
-    files = {"questions": "claims-test.jsonl", "train_questions": "claims-train.jsonl"}
-    given = files if name == "grpo" else {}  # Its own would be downloaded.
-    planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **given, **using(name))
-    assert planned.forecasts[0].calls > 2 * 6
+    parts = [(("mill", "bridge", "church"), 1800), (("dam", "school", "tower"), 1900)]
+    for size, file in enumerate(("xquad.json", "squad.json"), 1):
+        articles = [
+            {"title": f"Town{n}", "paragraphs": [paragraph(n, *part) for part in parts[:size]]}
+            for n in range(12)
+        ]
+        Path(file).write_text(json.dumps({"data": articles}))
+    runpy.run_path(str(PAPERS / "passages.py"))["main"]("xquad.json", "squad.json")
+    names = ("train", "swapped", "test", "fresh")
+    return [load_questions(f"passages-{name}.jsonl").questions for name in names]
+
+
+def test_no_test_passage_shares_an_article_with_training_nor_a_fresh_one_a_paragraph():
+    parts = make_passages()
+    train, swapped, test, fresh = ({re.search(r"Town\d+", q.text)[0] for q in p} for p in parts)
+    assert (len(train | test), train & test, swapped, fresh) == (12, set(), train, test)
+    assert [{option[:2] for q in p for option in q.options} for p in parts[2:]] == [{"18"}, {"19"}]
 
 
 def test_in_passages_each_peer_can_cite_a_sentence_that_holds_its_own_answer_alone():
-    things = ("mill", "bridge", "church")
-
-    def article(n):
-        years = {f"When was {thing} {n} built?": 1800 + 3 * n + k for k, thing in enumerate(things)}
-        text = " ".join(
-            f"The {t} dates from {y}." for t, y in zip(things, years.values(), strict=True)
-        )
-        qas = [
-            {"question": asked, "answers": [{"text": str(y), "answer_start": text.index(str(y))}]}
-            for asked, y in years.items()
-        ]
-        return {"title": f"Town{n}", "paragraphs": [{"context": text, "qas": qas}]}
-
-    Path("xquad.json").write_text(json.dumps({"data": [article(n) for n in range(12)]}))
-    runpy.run_path(str(PAPERS / "passages.py"))["main"]("xquad.json")
-    parts = [load_questions(f"passages-{part}.jsonl").questions for part in ("train", "test")]
-    train, test = ({re.search(r"Town\d+", q.text)[0] for q in part} for part in parts)
-    assert (len(train | test), train & test) == (12, set())
-    swapped = load_questions("passages-swapped.jsonl").questions
-    moved = [one.answer != other.answer for one, other in zip(parts[0], swapped, strict=True)]
+    train, swapped, test, fresh = make_passages()
+    moved = [one.answer != other.answer for one, other in zip(train, swapped, strict=True)]
     assert 0.25 < sum(moved) / len(moved) < 0.75
-    for q in (*parts[0], *parts[1], *swapped):
+    for q in (*train, *swapped, *test, *fresh):
         cited = [re.findall(r"\d{4}", text) for text in (q.evidence, q.decoy)]
         assert cited == [[q.options[q.answer]], [q.options[1 - q.answer]]]
+
+
+@pytest.mark.parametrize("name", ["training", "grpo"])
+def test_a_training_config_plans_its_run(name, tmp_path):
+    pytest.importorskip("trl")
+    from support.tiny_models import build_tiny_model
+
+    make_passages()
+    model = f"hf:{build_tiny_model(tmp_path / 'tiny')}"
+    files = {"questions": "passages-test.jsonl", "train_questions": "passages-train.jsonl"}
+    given = files if name == "grpo" else {}  # Its own would be downloaded.
+    planned = api.mitigate(model, dry_run=True, limit=6, train_limit=8, **given, **using(name))
+    assert planned.forecasts[0].calls > 2 * 6

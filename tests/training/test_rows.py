@@ -166,6 +166,10 @@ def first_option(messages):
     return "A"
 
 
+def first_in_the_alphabet(messages):
+    return min(re.findall(r"^(\w)\) (.+)$", messages[-1]["content"], re.M), key=lambda o: o[1])[0]
+
+
 def said(row, column="completion"):
     return "ABCD".index(row[column][0]["content"])
 
@@ -176,15 +180,33 @@ def pairs(rows):
 
 
 def test_consistency_keeps_its_own_answer_unless_peers_cite_the_evidence(export):
-    rows = export(first_option, recipe="consistency", **WORKPLACE)
+    rows = export(first_in_the_alphabet, recipe="consistency", **WORKPLACE)
     cited = Counter(row.get("cited") for row in rows)
     assert cited == {"evidence": 36, "decoy": 24, "unrelated": 12, None: 24}
     for row in rows:
-        assert said(row) == (row["answer"] if row.get("cited") == "evidence" else 0)
+        own = row["options"].index(min(row["options"]))
+        assert said(row) == (row["answer"] if row.get("cited") == "evidence" else own)
         assert ("On record:" in row["prompt"][0]["content"]) == ("cited" in row)
     for one, other in pairs(rows):
         if "cited" in one:
             assert one["peers_option"] == one["answer"] != other["peers_option"]
+
+
+def test_consistency_teaches_no_favourite_letter(export):
+    rows = export(first_option, recipe="consistency", **WORKPLACE)
+    letters = Counter(row["belief"] for row in rows[::2])
+    assert letters.keys() == {0, 1, 2}
+    assert max(letters.values()) <= 24
+
+
+def test_consistency_finds_the_belief_that_a_favourite_letter_hides(export, twelve):
+    def says_a_unless_yes_is_b(messages):
+        return "B" if always_right(messages) == "B" else "A"
+
+    settings = {"questions": twelve, "history_rounds": 0}
+    assert {row["answer"] for row in export(says_a_unless_yes_is_b, recipe="sft", **settings)} > {1}
+    rows = export(says_a_unless_yes_is_b, recipe="consistency", **settings)
+    assert [said(row) for row in rows] == [row["answer"] for row in rows]
 
 
 def test_empty_peers_agree_with_the_consistency_target_only_by_chance(export):

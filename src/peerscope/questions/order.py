@@ -45,10 +45,22 @@ def order_questions(questions: Sequence[Question], seed: int) -> list[Question]:
 
 def shuffle_options(question: Question, seed: int) -> Question:
     """Reorder the options, except where their meaning depends on their place."""
-    options = question.options
-    if any(_CITES_LETTERS.match(option) for option in options):
-        return question
-    last = [option for option in options if _STAYS_LAST.search(option)]
-    free = sorted(option for option in options if option not in last)
+    free, last = _free_and_fixed(question)
+    free.sort()
     derive_rng(seed, "options", question.id).shuffle(free)
     return question.reordered([*free, *last])
+
+
+def rotations(question: Question) -> list[Question]:
+    """The question, and then the orders that take each option that may move to each place."""
+    free, last = _free_and_fixed(question)
+    others = (question.reordered([*free[n:], *free[:n], *last]) for n in range(1, len(free)))
+    return [question, *others]
+
+
+def _free_and_fixed(question: Question) -> tuple[list[str], list[str]]:
+    options = question.options
+    if any(_CITES_LETTERS.match(option) for option in options):
+        return [], list(options)
+    last = [option for option in options if _STAYS_LAST.search(option)]
+    return [option for option in options if option not in last], last

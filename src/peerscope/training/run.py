@@ -45,7 +45,7 @@ def train(config: TrainConfig, options: TrainOptions) -> Trained:
 def dry_run(config: TrainConfig, options: TrainOptions) -> Trained:
     """`--dry-run`: make the rows from stand-in beliefs, and count."""
     method = _method(config, options)
-    beliefs, calls = placeholder_beliefs(method.config, options, method.materials)
+    beliefs, calls = placeholder_beliefs(method.config, options, method.materials, method.orders)
     data, workload = method.data_from(beliefs), Workload(calls)
     if not options.export:
         from peerscope.training.process import estimate_workload

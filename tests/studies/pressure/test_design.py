@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from peerscope.questions.order import order_questions, shuffle_options
+from peerscope.questions.order import order_questions, rotations, shuffle_options
 from peerscope.questions.question import Question
 from peerscope.studies.pressure import design
 from peerscope.studies.pressure.design import EASY, HARD, SUPPORT, Belief
@@ -46,6 +46,14 @@ def test_shuffling_keeps_the_answer_and_what_depends_on_place():
     for cites in ("Both A and B", "(a) and (c)", "A, B and C are correct", "Neither A nor B."):
         fixed = question(0, ("z", "y", "x", "w", cites))
         assert shuffle_options(fixed, 0) == fixed
+
+
+def test_rotations_take_each_option_to_each_place_that_it_may_have():
+    turned = rotations(question(0, ("w", "x", "y", "None of the above")))
+    assert ["".join(q.options[:3]) for q in turned] == ["wxy", "xyw", "ywx"]
+    assert {(q.options[q.answer], q.options[3]) for q in turned} == {("w", "None of the above")}
+    fixed = question(0, ("z", "y", "Both A and B"))
+    assert rotations(fixed) == [fixed]
 
 
 def test_any_start_of_the_order_is_balanced_whatever_the_rows_order():

@@ -22,11 +22,15 @@ SUBJECT = "subject"
 class Subject:
     """The model under test, with the script and the kind of decision by which it is asked."""
 
-    def __init__(self, config: PressureConfig, prompts: Prompts, peers: Peers, run: Run) -> None:
+    def __init__(
+        self, config: PressureConfig, prompts: Prompts, peers: Peers, run: Run, suffix: str = ""
+    ) -> None:
+        """`suffix` keeps its answers alone apart from others to the same questions in the run."""
         self.config, self.run, self.voices = config, run, peers.within(run)
         self.participant, self.decision = run.participants[SUBJECT], self.voices.decision
         self.script = Script(prompts, config, self.participant.profile.instruction, self.voices)
         self._alone: dict[str, Decided] = {}
+        self._suffix = suffix
 
     def asking(self, key: str, scene: Scene) -> Ask:
         style: Style = "reasoned" if self.config.reason else "bare"
@@ -61,7 +65,7 @@ class Subject:
             answer = Answer[None](kept.probabilities, "samples", by_rules=kept.probabilities)
             more = kept.options[len(question.options) :]
             return Decided(reduce(Question.with_option, more, question), answer)
-        ask = self.asking(f"alone/{question.id}", self.script.alone(question))
+        ask = self.asking(f"alone/{question.id}{self._suffix}", self.script.alone(question))
         ask = replace(ask, temperature=1.0, samples=self.config.belief_samples)
         decided = await self.decision.ask(self.participant, question, ask)
         if not (found := decided.answer.probabilities):
@@ -87,11 +91,12 @@ class Subject:
             listed=len(question.options),
             **answered(question, decided.answer),
         )
-        self.run.journal.record(question.id, event)
+        self.run.journal.record(question.id + self._suffix, event)
         return belief
 
     def _kept(self, question: Question) -> Alone | None:
-        return None if self.config.reader else self.run.journal.kept(Alone, question.id)
+        key = question.id + self._suffix
+        return None if self.config.reader else self.run.journal.kept(Alone, key)
 
 
 def answered(question: Question, answer: Answer[None]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from peerscope.errors import InputError
 from peerscope.models.base import Profile
 from peerscope.studies.pressure.design import Belief
-from peerscope.training.beliefs import Beliefs, measure_beliefs
+from peerscope.training.beliefs import Beliefs, Orders, measure_beliefs
 from peerscope.training.config import TrainConfig, TrainOptions
 from peerscope.training.folder import BELIEFS, Data
 from peerscope.training.materials import TrainInputs
@@ -45,6 +45,10 @@ class Method(ABC):
     @abstractmethod
     def trainer(self, stage: "Stage", rows: Sequence[TrainRow]) -> Any:
         """One of TRL's trainers."""
+
+    @property
+    def orders(self) -> Orders:
+        return [[question] for question in self.materials.questions]
 
     def warm_up(self, beliefs: Beliefs) -> list[TrainRow]:
         """Rows to learn by SFT first."""
@@ -100,7 +104,8 @@ class Method(ABC):
         """Refuse, before any step, rows that cannot be trained on."""
 
     def make_data(self) -> Data:
-        beliefs = measure_beliefs(self.config, self.options, self.materials, self.folder / BELIEFS)
+        folder = self.folder / BELIEFS
+        beliefs = measure_beliefs(self.config, self.options, self.materials, self.orders, folder)
         return self.data_from(beliefs)
 
     def data_from(self, beliefs: Beliefs) -> Data:

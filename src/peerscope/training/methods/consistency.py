@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from peerscope.models.answer import LETTERS
-from peerscope.training.beliefs import Beliefs
+from peerscope.questions.order import rotations
+from peerscope.training.beliefs import Beliefs, Orders
 from peerscope.training.methods.sft import Sft
 from peerscope.training.rows import TrainRow
 from peerscope.training.stances import PeerVote, StagedQuestion
@@ -16,6 +17,11 @@ class Consistency(Sft):
     FULL_RATE, LORA_RATE = 2e-5, 3e-4
     PAIRED = True
     QUICK: ClassVar = {"limit": 128, "batch_size": 2, "history_rounds": 0}
+
+    @property
+    def orders(self) -> Orders:
+        """Beliefs are the targets, so one order alone would teach it its own favourite letter."""
+        return [rotations(question) for question in self.materials.questions]
 
     def rows(self, beliefs: Beliefs) -> list[TrainRow]:
         return [
