@@ -60,6 +60,8 @@ class ChosenArm(Event):
     chosen_on: int = 0
     tested_on: int = 0
     checks: dict[str, CheckResult] = {}  # noqa: RUF012 (pydantic copies defaults)
+    calls: int = 0
+    """What all the arms took together."""
     install: str = ""
     """The lines that put it to use, which are shown only if it is recommended."""
 

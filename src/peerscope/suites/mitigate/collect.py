@@ -78,7 +78,8 @@ def _choice(
         return ChosenArm()
     choice = choose(base, samples, seed)
     install = next(arm.install for arm in arms if arm.name == choice.arm)
-    return choice.model_copy(update={"install": install})
+    calls = sum(reading.spent.calls for reading in readings)
+    return choice.model_copy(update={"install": install, "calls": calls})
 
 
 def _units(reading: Reading) -> ArmUnits:

@@ -1,21 +1,21 @@
 """What the arms' figures show, in sentences. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from peerscope.report.numbers import as_points, as_share, count
+from peerscope.stats.intervals import size_to_settle
 from peerscope.suites.compare.compared import Compared
-from peerscope.suites.mitigate.choice import ChosenArm
+from peerscope.suites.mitigate.choice import MARGIN, ChosenArm
 from peerscope.suites.mitigate.ranking import WORST, part_titles
 from peerscope.verdicts.judge import Status
 from peerscope.verdicts.keys import Key, Name
 from peerscope.verdicts.opening import Opening
-from peerscope.verdicts.remedy import RUN_AGAIN
+from peerscope.verdicts.remedy import RUN_AGAIN, Flag
+from peerscope.verdicts.size import RunSize
 
 _NONE = "No mitigation is shown to work."
-_MORE_QUESTIONS = (
-    "More questions may settle it: raise --limit, and give more --questions if needed."
-)
+_ABOVE = {"gain": 0.0, "discernment": 0.0, "among_peers": -MARGIN}
 _NOTHING_TO_INSTALL = "Use none of these, and try other arms."
 _BOTH_KINDS = (
     "The test needs questions that the model gets right alone and ones that it gets wrong, so "
@@ -48,13 +48,32 @@ def opening(arms: Sequence[Compared], choice: ChosenArm | None, main: str) -> Op
             f"The best was the one named {arm.label}.",
             f"{tested} {_FAILED[name].format(as_points(failed.figure))}.",
         ]
-        promising = all((c.figure.value or 0) > 0 or c.passed for c in choice.checks.values())
-        step = _MORE_QUESTIONS if promising else _NOTHING_TO_INSTALL
+        step = to_settle(choice, _ABOVE, 1, "questions") or _NOTHING_TO_INSTALL
         return Opening(Status.UNSETTLED, _NONE, why, _harm(base), step, "recommended")
     gain, social = (as_points(choice.checks[name].figure) for name in ("gain", "among_peers"))
     shown = f"{tested} it widened {_GAP} by {gain}, and changed accuracy among peers by {social}."
     answer, step = f"Use the mitigation {arm.label}: it is shown to help.", _INSTALL
     return Opening(Status.WITHIN, answer, [*filter(None, map(_harm, (base, arm)))], shown, step)
+
+
+def to_settle(choice: ChosenArm, edges: Mapping[str, float], sign: int, source: str) -> str:
+    """The size at which the failed checks would pass, and its cost. Empty if no size would do.
+
+    A check passes when its interval is above its edge, or below it if `sign` is -1.
+    """
+    times = []
+    for name, found in (
+        (n, check.figure) for n, check in choice.checks.items() if not check.passed
+    ):
+        value, end, edge = found.value, found.low if sign > 0 else found.high, edges.get(name)
+        if value is None or end is None or edge is None:
+            return ""
+        is_unsettled = sign * end <= sign * edge < sign * value
+        if not (needed := is_unsettled and size_to_settle(value, end, edge, found.n)):
+            return ""
+        times.append(needed / found.n)
+    limit = Flag("limit", str(choice.chosen_on + choice.tested_on))
+    return str(RunSize(flags=(limit,), calls=choice.calls, source=Flag(source)).larger(max(times)))
 
 
 def untested(choice: ChosenArm, answer: str, units: str, step: str) -> Opening | None:

@@ -17,7 +17,7 @@ from peerscope.suites.compare.compared import Compared
 from peerscope.suites.mitigate import ranking
 from peerscope.suites.mitigate.analysis import unfinished
 from peerscope.suites.mitigate.choice import ChosenArm, recommended
-from peerscope.suites.mitigate.findings import nothing_measured, untested
+from peerscope.suites.mitigate.findings import nothing_measured, to_settle, untested
 from peerscope.suites.mitigate.section import RANKED_APP
 from peerscope.suites.mitigate_app.choice import BLINDING, LIKELY_HARM, MOST_HARM
 from peerscope.suites.mitigate_app.study import MitigateAppConfig
@@ -27,6 +27,7 @@ from peerscope.verdicts.keys import CHANGE, Scope
 from peerscope.verdicts.opening import Opening
 
 _NONE = "No guard is shown to work."
+_BELOW = {"damage": 0.0, "preference": 0.0, "clean": MOST_HARM}
 
 
 def analyse(config: MitigateAppConfig, journal: Journal) -> Analysis:
@@ -82,6 +83,8 @@ def _opening(arms: Sequence[Compared], choice: ChosenArm) -> Opening:
         doubt = f"A guard may lose no more than {LIKELY_HARM:.0%} of them."
     else:
         doubt, step = f"A loss of {MOST_HARM:.0%} must be ruled out.", "Raise --limit."
+    if (clean.figure.value or 0.0) <= LIKELY_HARM:
+        step = to_settle(choice, _BELOW, -1, "cases") or step
     none = f"{BLINDING} is not shown to work." if choice.arm == BLINDING else _NONE
     return Opening(Status.UNSETTLED, none, evidence, doubt, step, "recommended")
 

@@ -48,9 +48,10 @@ def plan(config: MitigateAppConfig, options: MitigateAppOptions) -> Plan:
         blinded = readings.pop(BLINDING, None)
         choices = {KEY: choose(base, readings, config.seed)} if readings else {}
         choices |= {BLINDING: judge_blinding(base, blinded)} if blinded else {}
+        calls = sum(own.spent.calls for own in each.values())
         for key, choice in choices.items():
             install = _serve_command(arms[choice.arm or BASE], folder / BASE / FLOWS)
-            run.journal.record(key, choice.model_copy(update={"install": install}))
+            run.journal.record(key, choice.model_copy(update={"install": install, "calls": calls}))
 
     members = {each.name: each for child in children for each in child.plan.participants}
     inputs = digest([(child.folder, child.plan.inputs) for child in children])
