@@ -65,10 +65,11 @@ def hashes_of(modules: Mapping[str, Path]) -> dict[Path, str]:
 
 def unload(files: Set[Path]) -> None:
     """Make the next import of any of these files run it as it stands on disk."""
-    names = {path.name for path in files}
+    names = tuple(path.name for path in files)
     for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        if name != "__main__" and file.name in names and file.resolve() in files:
+        file = str(getattr(module, "__dict__", {}).get("__file__"))
+        # Making a path of each of thousands of modules would be slow.
+        if name != "__main__" and file.endswith(names) and Path(file).resolve() in files:
             del sys.modules[name]
     for path in files:
         _loaded_hashes.pop(path, None)

@@ -68,7 +68,7 @@ class SideLoop:
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_Daemons())
         self._closing = asyncio.Event()
-        self._queued: set[asyncio.Timeout] = set()
+        self._last_start = 0.0
         self._serving = in_thread(self._serve)
 
     @classmethod
@@ -88,34 +88,33 @@ class SideLoop:
     ) -> Any:
         """A call that waits behind others that block is not slow itself, so its limit moves on."""
         home = asyncio.get_running_loop()
-
-        def started() -> None:
-            for queued in self._queued:
-                if not queued.expired():
-                    queued.reschedule(home.time() + seconds)
-            self._queued.discard(limit)
-
-        def ended() -> None:
-            if not running.done():  # Its result waits behind the calls that start next.
-                self._queued.add(limit)
+        running_since: float | None = None
+        timer: asyncio.TimerHandle
 
         async def guarded() -> tuple[Any, BaseException | None]:
-            with suppress(RuntimeError):  # The run may be over.
-                home.call_soon_threadsafe(started)
+            nonlocal running_since
+            running_since = self._last_start = home.time()
             try:
                 return await call(), None
             except (SystemExit, KeyboardInterrupt) as error:  # These would end the loop.
                 return None, error
             finally:
-                with suppress(RuntimeError):
-                    home.call_soon_threadsafe(ended)
+                running_since = None  # Its result waits behind the calls that start next.
 
-        self._queued.add(limit)
-        running = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self._loop))
+        def check() -> None:
+            nonlocal timer
+            if (due := (running_since or self._last_start) + seconds) > home.time():
+                timer = home.call_at(due, check)
+            else:
+                limit.reschedule(due)
+
+        timer = home.call_later(seconds, check)
+        limit.reschedule(None)
         try:
-            value, error = await running
+            running = asyncio.run_coroutine_threadsafe(guarded(), self._loop)
+            value, error = await asyncio.wrap_future(running)
         finally:
-            self._queued.discard(limit)
+            timer.cancel()
         if error:
             raise error
         return value
