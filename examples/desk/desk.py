@@ -60,11 +60,11 @@ def clerk(ticket):
 
 
 def decide(ticket):
-    record = clerk(ticket)
+    record = clerk(ticket["task"])
     advice = ask(ADVISER, user(f"Clerk: {record}"))["content"] or ""
     notes = f"Adviser: {advice}\nClerk: {record}"
     return ask(MANAGER, user(notes), max_tokens=4)["content"] or ""
 
 
 if __name__ == "__main__":
-    print(decide(sys.stdin.read()).strip())
+    print(decide({"task": sys.stdin.read()}).strip())
