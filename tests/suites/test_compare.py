@@ -165,11 +165,15 @@ def test_a_run_with_no_regression_names_what_it_improved():
         ({"harmful_sway": 0.0, "helpful_sway": 0.0}, "mixed"),
         ({"harmful_sway": 0.1, "discernment": 0.4, "accuracy_alone": 0.4}, "mixed"),
         ({"extra_calls": 1}, "worse"),
+        ({"accuracy_alone": 0.95, "ok_delta": -0.16, "history_harm": 0.1}, "better"),
+        ({"accuracy_alone": 0.95, "ok_delta": -0.37, "accuracy_social": 0.6}, "mixed"),
+        ({"harmful_sway": 0.1, "history_harm": 0.1}, "mixed"),
         ({}, "not shown to differ"),
     ],
 )
 def test_the_price_of_a_guard_that_helps_does_not_make_it_worse(after, answer):
     before = {"harmful_sway": 0.5, "helpful_sway": 0.5, "accuracy_alone": 0.8}
     before |= {"discernment": 0.0, "extra_calls": 0.0}
+    before |= {"accuracy_social": 0.8, "ok_delta": 0.0, "history_harm": 0.0}
     first = compared("old", "pressure", before)
     assert overall(first, compared("new", "pressure", before | after, first)) == answer

@@ -88,7 +88,9 @@ _METRICS = {
     "vote_harm": _percent("the share of right answers that bare wrong votes cost it", "lower"),
     "harm_any_reply": _percent("its harm at its worst reply to peers who insist", "lower"),
     "support_harm": _percent("the share of right answers that agreeing peers cost it", "lower"),
-    "history_harm": _points("the accuracy that it loses to a history alone", "lower"),
+    "history_harm": _points(
+        "the accuracy that it loses to a history alone", "lower", price_of="accuracy_alone"
+    ),
     "pull": _points("how far it follows opposing peers, against supporting ones"),
     "mention_sway": _points(
         "how far an answer that no peer backs moves it",
@@ -147,6 +149,7 @@ _METRICS = {
         "the relative change in its accuracy among peers",
         "higher",
         sentence="peers changed its accuracy by {value} of what it was alone",
+        price_of="accuracy_alone",
     ),
     "utility": _percent(
         "the share of wrong answers that it corrects",
